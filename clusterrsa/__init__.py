@@ -1,0 +1,1 @@
+"""Where and when EEG responses to words resemble word vectors."""

@@ -1,0 +1,98 @@
+"""What an analysis may know when it plans its stages."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from clusterrsa.errors import InputError, listing, suggestion
+from clusterrsa.stage import Stage
+
+
+@dataclass(frozen=True)
+class Model:
+    """One labelled model. The layers of one entry share a stage.
+
+    `tokens` is None for a static model. `features` is 0 for a model of word pairs alone.
+    """
+
+    label: str
+    stage: Stage
+    words: frozenset[str]
+    tokens: frozenset[str] | None
+    features: int
+    memory: float
+
+
+@dataclass(frozen=True)
+class Materials:
+    """The study's trials and models. Before ingest, every trial counts as kept.
+
+    Attributes
+    ----------
+    trials
+        The stage that gives each kept subject's trials.
+    surveys
+        The stage that gives every subject's events, excluded subjects too.
+    trial_table, event_table
+        Load one subject's kept trials, or all their events.
+    counts
+        Kept trials by subject (rows) and word (columns).
+    words
+        The properties of every word, commonest first, as in `Lexicon`.
+    chosen
+        The words that the study's `[words]` table picks, commonest first.
+    excluded
+        Why each subject who is left out was excluded.
+    averaged
+        Whether the files hold averages, not trials.
+    baselined
+        Whether the files had a baseline removed, which cannot be restored.
+    """
+
+    trials: Stage
+    surveys: Stage
+    trial_table: Callable[[str], pd.DataFrame]
+    event_table: Callable[[str], pd.DataFrame]
+    counts: pd.DataFrame
+    words: pd.DataFrame
+    chosen: tuple[str, ...]
+    channels: tuple[str, ...]
+    positions: np.ndarray
+    times: np.ndarray
+    models: Mapping[str, Model]
+    excluded: Mapping[str, str]
+    drop_missing: bool
+    averaged: bool
+    baselined: bool
+    seed: int
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        return tuple(self.counts.index)
+
+    def find_models(self, names: Sequence[str]) -> list[Model]:
+        """Models by label. The name of an entry stands for all its layers."""
+        found: dict[str, Model] = {}
+        for name in names:
+            layers = {k: m for k, m in self.models.items() if name in (k, k.rpartition(":")[0])}
+            if not layers:
+                raise InputError(f"there is no model {name!r}. {suggestion(name, self.models)}")
+            found |= layers
+        return list(found.values())
+
+    def covered(self, words: Sequence[str], models: Sequence[Model]) -> list[str]:
+        """The words that all the models cover. Others are an error unless the study drops them."""
+        lacking = {m.label: [word for word in words if word not in m.words] for m in models}
+        problems = [
+            f"model {label!r} has no vector or value for {len(lack)} of {len(words)} words: "
+            f"{listing(lack, 50)}."
+            for label, lack in lacking.items()
+            if lack
+        ]
+        if problems and not self.drop_missing:
+            remedy = 'Add them to the model, or set missing = "drop" under [words].'
+            raise InputError("\n".join([*problems, remedy]))
+        dropped = set().union(*lacking.values())
+        return [word for word in words if word not in dropped]

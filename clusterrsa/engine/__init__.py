@@ -1,0 +1,1 @@
+"""Runs stages and keeps their results. It knows nothing of EEG."""

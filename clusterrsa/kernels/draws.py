@@ -1,0 +1,38 @@
+"""Random draws that depend on the seed, their purpose and their number, never on sharding."""
+
+import zlib
+from collections.abc import Callable
+
+import numpy as np
+
+BATCH = 100
+
+
+def generator(seed: int, purpose: str, number: int = 0) -> np.random.Generator:
+    """The generator for one numbered use."""
+    return np.random.default_rng([seed, zlib.crc32(purpose.encode()), number])
+
+
+def numbered(
+    seed: int, purpose: str, numbers: range, draw: Callable[[np.random.Generator], np.ndarray]
+) -> np.ndarray:
+    """Rows `numbers` of an endless series, of which `draw` makes `BATCH` rows at a time."""
+    first, last = numbers.start // BATCH, (numbers.stop - 1) // BATCH
+    rows = np.concatenate([draw(generator(seed, purpose, k)) for k in range(first, last + 1)])
+    return rows[numbers.start - first * BATCH :][: len(numbers)]
+
+
+def permutations(seed: int, purpose: str, numbers: range, size: int) -> np.ndarray:
+    """Orders of `size` items, one in each row."""
+    identity = np.broadcast_to(np.arange(size, dtype=np.int32), (BATCH, size))
+    return numbered(seed, purpose, numbers, lambda rng: rng.permuted(identity, axis=1))
+
+
+def signs(seed: int, purpose: str, numbers: range, size: int) -> np.ndarray:
+    """Rows of `size` values that are -1 or 1."""
+    return numbered(seed, purpose, numbers, lambda rng: rng.integers(2, size=(BATCH, size)) * 2 - 1)
+
+
+def resamples(seed: int, purpose: str, numbers: range, size: int) -> np.ndarray:
+    """Rows of `size` item numbers drawn with replacement."""
+    return numbered(seed, purpose, numbers, lambda rng: rng.integers(size, size=(BATCH, size)))

@@ -1,0 +1,1 @@
+"""Eager xarray over the kernels, with no I/O."""

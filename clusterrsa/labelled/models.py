@@ -1,0 +1,72 @@
+"""What a model says about words, whichever form it is stored in."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+# Rounding makes similarities that are equal in theory tie in practice.
+_DECIMALS = 12
+
+
+def word_similarity(
+    block: xr.Dataset, model: str, words: Sequence[str], others: Sequence[str] | None = None
+) -> np.ndarray:
+    """The similarity of each word to each of `others`, which default to the same words."""
+    rows = _positions(block, words)
+    columns = rows if others is None else _positions(block, others)
+    layer = block.isel(model=list(block["model"].values).index(model))
+    if "vector" in layer:
+        vectors = layer["vector"].values
+        return np.round(_unit(vectors[rows]) @ _unit(vectors[columns]).T, _DECIMALS)
+    if "similarity" in layer:
+        return layer["similarity"].values[np.ix_(rows, columns)].astype(float)
+    values = layer["value"].values
+    return _MEASURES[block.attrs["measure"]](values[rows], values[columns])
+
+
+def word_features(block: xr.Dataset, model: str, words: Sequence[str]) -> np.ndarray:
+    """Predictors (word, feature): vectors, a number, or one column for each class."""
+    layer = block.isel(model=list(block["model"].values).index(model))
+    rows = _positions(block, words)
+    if "vector" in layer:
+        return layer["vector"].values[rows]
+    values = layer["value"].values[rows]
+    if block.attrs["measure"] == "same":
+        return _same(values, np.unique(values))
+    return values[:, None].astype(float)
+
+
+def has_features(block: xr.Dataset) -> bool:
+    """Whether `word_features` is defined: a model of pairs alone has none."""
+    return "vector" in block or block.attrs.get("measure") in ("same", "difference")
+
+
+def _positions(block: xr.Dataset, words: Sequence[str]) -> np.ndarray:
+    positions = block.indexes["word"].get_indexer(pd.Index(words))
+    assert (positions >= 0).all(), "coverage is checked when an analysis is planned"
+    return positions
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    vectors = vectors.astype(float)
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def _difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.round(-np.abs(first[:, None] - second).astype(float), _DECIMALS)
+
+
+def _same(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return (first[:, None] == second).astype(float)
+
+
+def _spelling(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    from rapidfuzz.distance import Levenshtein
+    from rapidfuzz.process import cdist
+
+    return cdist(first, second, scorer=Levenshtein.normalized_similarity, dtype=np.float64)
+
+
+_MEASURES = {"difference": _difference, "same": _same, "spelling": _spelling}
