@@ -1,0 +1,94 @@
+"""What the text in a table's cells means: numbers as people spell them, booleans, formulas."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from clusterrsa.errors import InputError
+
+_MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."})
+_BOOLEANS = {"true": True, "false": False}
+_FORMULA = re.compile(r"'*[=+\-@]")
+_PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+# 1,234 and 1.234 fit both.
+_SPELLINGS = {
+    mark: re.compile(
+        rf"[-+−]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{group}'’\s]\d{{3}})+)"
+        rf"([{mark}]\d*)?([eE][-+]?\d+)?"
+    )
+    for mark, group in (".,", ",.")
+}
+
+
+def escape(cell: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would take for a formula."""
+    if isinstance(cell, str) and _FORMULA.match(cell.lstrip()) and not _PLAIN.fullmatch(cell):
+        return "'" + cell.lstrip()
+    return cell
+
+
+def unescape(cells: Iterable[str]) -> list[str]:
+    """Undo `escape`. Words such as 's keep their apostrophe."""
+    return [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
+
+
+def decimal_mark(columns: Sequence[Sequence[str]], separator: str) -> str:
+    """The decimal mark that a table's numbers or its separator show, or "" if nothing does."""
+    if not any("," in "".join(column) for column in columns):
+        return "."
+    shown = {marks for column in columns if len(marks := _marks(column)) == 1}
+    if shown:
+        return shown.pop() if len(shown) == 1 else ""
+    return {",": ".", ";": ","}.get(separator, "")
+
+
+def typed(
+    cells: Sequence[str], lines: pd.Index, mark: str, *, must: bool, path: Path, name: str
+) -> pd.Series:
+    """A column as numbers or booleans if every cell is one, and otherwise as text.
+
+    `mark` is the table's decimal mark, and `must` refuses anything but numbers.
+    """
+    if mark != "," and all(map(_PLAIN.fullmatch, cells)):
+        return pd.Series(_numbers(cells), lines)
+    present = {cell for cell in set(cells) if cell.lower() not in _MISSING}
+    marks = _marks(present)
+    if marks and (present or must):
+        mark = marks if len(marks) == 1 else mark
+        if not mark and (unsure := next((cell for cell in cells if "," in cell), None)):
+            raise InputError(
+                f"{path}, line {lines[cells.index(unsure)]}: the comma in {name} {unsure!r} could "
+                "mark decimals or thousands. Write decimals with a point, and no thousands mark."
+            )
+        plain = {cell: _plain(cell, mark or ".") for cell in present}
+        return pd.Series(_numbers([plain.get(cell, "nan") for cell in cells]), lines)
+    if must:
+        usual = max(_SPELLINGS.values(), key=lambda s: sum(bool(s.fullmatch(c)) for c in cells))
+        odd = next(cell for cell in cells if cell in present and not usual.fullmatch(cell))
+        raise InputError(
+            f"{path}, line {lines[cells.index(odd)]}: {name} is {odd!r}. It must be a number, "
+            "with no unit, and with the same decimal mark as the rest of the column."
+        )
+    if present and all(cell.lower() in _BOOLEANS or not cell for cell in cells):
+        return pd.Series([_BOOLEANS.get(cell.lower(), np.nan) for cell in cells], lines)
+    return pd.Series(cells, lines, dtype=object)
+
+
+def _marks(cells: Iterable[str]) -> str:
+    """The decimal marks under which every cell is a number."""
+    present = [cell for cell in set(cells) if cell.lower() not in _MISSING]
+    return "".join(mark for mark, form in _SPELLINGS.items() if all(map(form.fullmatch, present)))
+
+
+def _plain(cell: str, mark: str) -> str:
+    return re.sub(rf"[^-+\deE{mark}]", "", cell.replace("−", "-")).replace(mark, ".")
+
+
+def _numbers(cells: Sequence[str]) -> np.ndarray:
+    try:
+        return np.array(cells, dtype=np.int64)
+    except (ValueError, OverflowError):
+        return np.array(cells, dtype=np.float64)
