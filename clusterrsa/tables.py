@@ -5,6 +5,7 @@ import io
 import zipfile
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from types import MappingProxyType
@@ -14,7 +15,7 @@ import pandas as pd
 
 from clusterrsa.cells import decimal_mark, escape, typed, unescape
 from clusterrsa.errors import InputError, byte_size, listing, suggestion
-from clusterrsa.text import fold, match
+from clusterrsa.text import fold, match, tidy
 
 MAX_BYTES = 100_000_000
 SEPARATORS = ",\t;|"
@@ -121,8 +122,10 @@ def _load(path: Path, needed: Sequence[str]) -> tuple[list[_Row], str]:
         content = path.read_text(encoding="utf-8-sig")
         if "\0" in content:
             raise UnicodeError
-        separator = max(SEPARATORS, key=lambda option: _fit(content, option, needed))
-        return list(_text_rows(content, separator, strict=True)), separator
+        # Spaces are common inside cells, so they count only if they part the needed names.
+        options = SEPARATORS + " " * (len(needed) > 1)
+        separator = max(options, key=lambda option: _fit(content, option, needed))
+        return list(_filled(_records(content, separator))), separator
     except UnicodeError:
         raise InputError(
             f"{path} is not UTF-8 text. Save it as 'CSV UTF-8', or as an .xlsx workbook."
@@ -142,27 +145,41 @@ def _check_size(path: Path, size: int, limit: int = MAX_BYTES) -> None:
 
 
 def _filled(rows: Iterable[tuple[int, Iterable[str]]]) -> Iterator[_Row]:
-    """Rows without their padding, leaving out the empty ones."""
+    """Rows without their padding, leaving out the empty ones and those that are only a rule."""
     for line, raw in rows:
-        cells = [cell.strip() for cell in raw]
+        cells = [cell.strip() if cell.isascii() else tidy(cell) for cell in raw]
         while cells and not cells[-1]:
             cells.pop()
-        if cells:
+        joined = "".join(cells)
+        if joined.strip("-`") or len(joined) == len(cells) == 1:
             yield _Row(line, cells)
 
 
-def _text_rows(content: str, separator: str, *, strict: bool = False) -> Iterator[_Row]:
-    reader = csv.reader(io.StringIO(content), delimiter=separator, skipinitialspace=True)
-    for row in _filled((reader.line_num, cells) for cells in reader):
-        yield row
+def _records(content: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The cells of each record, with the line on which it starts."""
+    reader = csv.reader(io.StringIO(content + "\n"), delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            # A stray quote, as in dialogue, would silently swallow the rows up to the next one.
+            if reader.line_num > line and any(
+                "\n" in cell and cell.count(separator) >= len(cells) - 1 for cell in cells
+            ):
+                raise csv.Error
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        raise csv.Error(
+            f"line {line}: a quotation mark opens a cell and is not closed on that line. "
+            "Remove it, or save the table from a spreadsheet."
+        ) from None
 
 
 def _fit(content: str, separator: str, needed: Sequence[str]) -> tuple[bool, bool, bool, int]:
     """How much the start of the file looks like a table with this separator."""
-    try:
-        rows = list(islice(_text_rows(content[:4_000_000], separator), _LOOKAHEAD))
-    except csv.Error:
-        rows = []
+    rows: list[_Row] = []
+    with suppress(csv.Error):
+        rows.extend(islice(_filled(_records(content[:4_000_000], separator)), _LOOKAHEAD))
     if not rows:
         return False, False, False, 0
     start = _header_position(rows, needed)
