@@ -1,5 +1,6 @@
 """The base of all parameters. Each is declared once, for files, Python calls and the docs."""
 
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -27,7 +28,9 @@ class Settings(BaseModel):
     def _refuse_unknown_keys(cls, given: Any) -> Any:
         if isinstance(given, Mapping):
             known = [field.alias or name for name, field in cls.model_fields.items()]
-            unknown = [f"unknown key {k!r}. {suggestion(k, known)}" for k in given if k not in known]
+            unknown = [
+                f"unknown key {k!r}. {suggestion(k, known)}" for k in given if k not in known
+            ]
             if unknown:
                 raise ValueError(" ".join(unknown))
         return given
@@ -53,6 +56,21 @@ S = TypeVar("S", bound=Settings)
 InputPath = Annotated[Path, AfterValidator(_beside_study)]
 Window = Annotated[tuple[float, float], AfterValidator(_ordered)]
 OneOrMore = Annotated[tuple[T, ...], BeforeValidator(_listed)]
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """The tables of a study or site file."""
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Give the path of a TOML file.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path}: this is not valid TOML: {error}. Text goes in straight quotes, paths use /, "
+            "numbers have a decimal point, and true and false are in lower case."
+        ) from None
 
 
 def parse(kind: type[S], given: Any, *, key: str = "", folder: Path = Path()) -> S:
