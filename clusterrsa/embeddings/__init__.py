@@ -1,0 +1,42 @@
+"""Word models: vector files, word properties, similarity matrices and contextual networks."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from clusterrsa.embeddings.matrices import MatrixFile
+from clusterrsa.embeddings.memory import from_memory
+from clusterrsa.embeddings.properties import WordProperty
+from clusterrsa.embeddings.source import ModelSource
+from clusterrsa.embeddings.static import VectorFile
+from clusterrsa.errors import InputError, listing, suggestion
+from clusterrsa.settings import parse
+
+__all__ = ["SOURCES", "ModelSource", "from_memory", "parse_model"]
+
+# Each kind of model is known by the one key that it requires.
+SOURCES: dict[str, type[ModelSource]] = {
+    "path": VectorFile,
+    "property": WordProperty,
+    "matrix": MatrixFile,
+}
+
+
+def parse_model(table: Any, *, key: str, folder: Path) -> ModelSource:
+    """Validate one model's table of the study file.
+
+    Examples
+    --------
+    >>> parse_model({"property": "length"}, key="models.length", folder=Path()).contextual
+    False
+    """
+    if not isinstance(table, Mapping):
+        raise InputError(f'{key}: write a table, such as [{key}] and then path = "glove.txt"')
+    kinds = [kind for kind in SOURCES if kind in table]
+    if len(kinds) == 1:
+        return parse(SOURCES[kinds[0]], table, key=key, folder=folder)
+    if kinds:
+        raise InputError(f"{key}: {listing(kinds)} are different kinds of model; keep one")
+    known = {field for source in SOURCES.values() for field in source.model_fields}
+    hints = [f"Unknown key {k!r}. {suggestion(k, SOURCES)}" for k in table if k not in known]
+    raise InputError(" ".join([f"{key}: add one of the keys {listing(SOURCES)}.", *hints]))

@@ -1,0 +1,164 @@
+"""Vectors as text: a word and its numbers on each line, under an optional header.
+
+Parsing numbers is what makes other readers slow. Here every line's fields are counted and its
+bytes screened with array operations, and only wanted or unusual lines are parsed.
+"""
+
+import codecs
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from clusterrsa.embeddings.formats.scanning import BLOCK_BYTES, Finder, opened
+from clusterrsa.errors import InputError
+
+_LONGEST_LINE = 2**22
+_NUMBER = re.compile(rb"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
+_COUNTS = re.compile(rb"\s*(\d+)\s+(\d+)\s*")
+
+
+def read_text(path: Path, words: Sequence[str]) -> dict[str, np.ndarray]:
+    """Read word2vec text, GloVe, fastText `.vec` or CWE word vectors."""
+    finder: Finder[np.ndarray] = Finder(path, words, "line")
+    with opened(path) as file:
+        number, first = _first_line(file, path)
+        counts = _COUNTS.fullmatch(first)
+        size = int(counts[2]) if counts else _size(first, f"{path}, line {number}")
+        headed = counts or _names_columns(first)
+        number += bool(headed)
+        rows = 0
+        for block in _blocks(file, b"" if headed else first):
+            lines, filled = _scan(block, size, number, finder)
+            number, rows = number + lines, rows + filled
+    if counts and rows != int(counts[1]):
+        raise InputError(
+            f"{path}, line 1: the header announces {int(counts[1])} words, but {rows} follow, up "
+            f"to line {number - 1}. If the file was cut short, fetch it again; else mend the header."
+        )
+    return finder.entries()
+
+
+def parse_line(line: bytes, size: int, place: str) -> tuple[bytes, np.ndarray]:
+    """A line's word, which may hold spaces or be one, and its `size` numbers."""
+    fields = line.split()
+    word, tab, rest = line.partition(b"\t")
+    if tab and len(rest.split()) == size:
+        word = word.strip()
+    elif len(fields) == size and line[:1].isspace():
+        word = b""
+    elif len(fields) == size + 1 or (len(fields) > size and _count_numbers(fields) == size):
+        word = b" ".join(fields[:-size])
+    else:
+        problem = f"{_shown(fields[0])} is followed by {len(fields) - 1} values, not {size}"
+        raise InputError(f"{place}: {problem}. Mend or remove the line.")
+    try:
+        with np.errstate(over="ignore"):
+            vector = np.array(b" ".join(fields[-size:]).replace(b",", b".").split(), np.float32)
+    except ValueError:
+        vector = np.array([_NUMBER.fullmatch(field) and 0 for field in fields[-size:]], float)
+    if not np.isfinite(vector).all():
+        bad = _shown(fields[-size:][np.isfinite(vector).argmin()])
+        raise InputError(
+            f"{place}: {_shown(word)} has {bad} for a number. Mend or remove the line."
+        )
+    return word, vector
+
+
+def _first_line(file: IO[bytes], path: Path) -> tuple[int, bytes]:
+    for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), b""), 1):
+        if (line := line.removeprefix(codecs.BOM_UTF8)).strip():
+            if b"\r" in line.strip():
+                raise InputError(f"{path}: its lines end in CR alone. Save it with LF or CRLF.")
+            return number, line
+    raise InputError(f"{path} is empty. Copy or download it again.")
+
+
+def _names_columns(line: bytes) -> bool:
+    """Whether a line is a table's header, such as `word 0 1 2` or `word V1 V2 V3`."""
+    fields = line.split()
+    numbered = [re.fullmatch(rb"[A-Za-z_]*(\d+)", field) for field in fields[1:]]
+    order = [int(found[1]) for found in numbered if found]
+    if len(order) > 1 and len(order) == len(numbered) and (np.diff(order) == 1).all():
+        return order[0] in (0, 1) and (
+            fields[0].lower() in (b"word", b"0") or not _count_numbers(fields)
+        )
+    return len(fields) > 1 and fields[0].lower() == b"word" and not _count_numbers(fields)
+
+
+def _size(first: bytes, place: str) -> int:
+    fields = first.split()
+    if _names_columns(first):
+        return len(fields) - (not first[:1].isspace())
+    if size := len(first.partition(b"\t")[2].split()) or _count_numbers(fields):
+        return size
+    raise InputError(
+        f"{place}: expected a word and its numbers, separated by spaces or tabs, but found "
+        f"{_shown(first.strip())}. Remove the line or, if this is a table, name the file .csv."
+    )
+
+
+def _count_numbers(fields: list[bytes]) -> int:
+    """How many of the last fields are numbers. The first field is always the word."""
+    numeric = [bool(_NUMBER.fullmatch(field)) for field in reversed(fields[1:])]
+    return [*numeric, False].index(False)
+
+
+def _blocks(file: IO[bytes], start: bytes) -> Iterator[bytes]:
+    """Whole lines, the last of which has its line end too."""
+    while block := b"".join([start, file.read(BLOCK_BYTES), file.readline(_LONGEST_LINE)]):
+        yield block if block.endswith(b"\n") else block + b"\n"
+        start = b""
+
+
+def _scan(block: bytes, size: int, number: int, finder: Finder[np.ndarray]) -> tuple[int, int]:
+    """Offer a block's words to the finder, and count its lines and its vectors."""
+    spaced = block.replace(b"\t", b" ")
+    data = np.frombuffer(spaced, np.uint8)
+    ends = np.flatnonzero(data == ord("\n")) + 1
+    starts = np.append(0, ends[:-1])
+    gaps = [
+        max(start, spaced.find(b" ", start, end))
+        for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
+    ]
+    words = [block[start:gap] for start, gap in zip(starts.tolist(), gaps, strict=True)]
+
+    def parsed(row: int) -> tuple[bytes, np.ndarray]:
+        line = block[starts[row] : ends[row]]
+        return parse_line(line, size, f"{finder.path}, line {number + row}")
+
+    blank = 0
+    for row in np.flatnonzero(_unusual(data, np.array(gaps), ends, size) | (gaps == starts)):
+        if block[starts[row] : ends[row]].isspace():
+            blank += 1
+        else:
+            words[row] = parsed(row)[0]
+    for row in finder.candidates(words):
+        finder.keep(words[row], number + row, parsed(row)[1])
+    return len(ends), len(ends) - blank
+
+
+def _unusual(data: np.ndarray, gaps: np.ndarray, ends: np.ndarray, size: int) -> np.ndarray:
+    """The lines that, after their first gap, are not `size` fields of digits, signs and points."""
+    space = data <= ord(" ")
+    field_follows = space[:-1] > space[1:]
+    numeric = (data - ord("+") <= ord("9") - ord("+")) | (data == ord("e"))
+    unusual = _count_between(field_follows, gaps, ends - 1) != size
+    return unusual | (_count_between(space | numeric, gaps, ends) != ends - gaps)
+
+
+def _count_between(flags: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """How many flags are set in each range, counted 64 at a time."""
+    bits = np.zeros(len(flags) // 64 + 1, "<u8")
+    packed = np.packbits(flags, bitorder="little")
+    bits.view(np.uint8)[: len(packed)] = packed
+    through = np.bitwise_count(bits).cumsum(dtype=np.int64)
+    group, bit = np.divmod([starts, stops], 64)
+    before = through[group] - np.bitwise_count(bits[group] >> bit.astype(np.uint64))
+    return before[1] - before[0]
+
+
+def _shown(field: bytes) -> str:
+    return repr(field[:60].decode(errors="replace"))

@@ -1,0 +1,84 @@
+"""Models whose vectors stand in a file."""
+
+import glob
+from pathlib import Path
+
+import xarray as xr
+from pydantic import Field
+
+from clusterrsa.embeddings.blocks import keyed_token_block, locate, static_block, token_words
+from clusterrsa.embeddings.formats import file_format, read_vectors
+from clusterrsa.embeddings.formats.arrays import read_npz
+from clusterrsa.embeddings.formats.characters import from_characters
+from clusterrsa.embeddings.source import ModelSource, file_size, lookup_keys
+from clusterrsa.errors import InputError
+from clusterrsa.labelled.lexicon import Lexicon
+from clusterrsa.settings import InputPath
+from clusterrsa.stage import Stage
+
+_SCANNING_MEMORY = 1e8
+# As found and as stacked, for vectors of up to 4,096 numbers.
+_BYTES_PER_WORD = 5e4
+
+
+class VectorFile(ModelSource):
+    """Vectors read from a file."""
+
+    path: InputPath = Field(
+        description="word2vec, GloVe, fastText or CWE vectors, compressed or not; a table; or an "
+        "`.npz` with `vectors` and either `word` or `token`."
+    )
+    column: str = Field("word", description="The column of words or trials to look vectors up by.")
+    characters: InputPath | None = Field(
+        None, description="CWE character vectors. A word that `path` lacks gets their mean."
+    )
+    trusted: bool = Field(
+        False, description="Allow a file saved by gensim's `save`, which can run any code."
+    )
+
+    def stage(self, name: str, lexicon: Lexicon) -> Stage:
+        keys = lookup_keys(name, lexicon, self.column)
+        # gensim keeps large arrays beside its file, and they count as input too.
+        beside = f"{glob.escape(self.path.name)}.*.np[yz]"
+        parts = sorted(self.path.parent.glob(beside)) if self.trusted else []
+        size = sum(map(file_size, [self.path, *parts]))
+        arrays = self.path.suffix.lower() == ".npz"
+        table = {".csv", ".tsv", ".xlsx"} & {suffix.lower() for suffix in self.path.suffixes}
+        held = 60 if table else 8 if arrays or self.trusted else 0
+        tokens = token_words(lexicon.tokens) if arrays else {}
+        return Stage(
+            f"model {name}",
+            _read_model,
+            parameters={
+                "name": name,
+                "source": self,
+                "keys": keys,
+                "tokens": tokens,
+                "parts": parts,
+            },
+            memory=_SCANNING_MEMORY + held * size + _BYTES_PER_WORD * len(keys),
+            seconds=size / (1e7 if table else 2e8),
+        )
+
+
+def _read_model(
+    name: str, source: VectorFile, keys: dict[str, str], tokens: dict[str, str], parts: list[Path]
+) -> xr.Dataset:
+    path, wanted = source.path, sorted(set(keys.values()))
+    if path.suffix.lower() == ".npz":
+        dim, available, vectors = read_npz(path)
+        if dim == "token":
+            if source.column != "word" or source.characters:
+                raise InputError(f"{path} is keyed by token; remove column and characters")
+            return keyed_token_block(name, tokens, available, vectors, path)
+        found = {key: vectors[..., row, :] for key, row in locate(wanted, available, path).items()}
+    elif file_format(path) == "pickle" and not source.trusted:
+        raise InputError(
+            f"{path} is a pickle, which can run any code when it is loaded. If you know where it "
+            f"comes from, set trusted = true under [models.{name}]."
+        )
+    else:
+        found = read_vectors(path, wanted)
+    if source.characters:
+        found |= from_characters(source.characters, [key for key in wanted if key not in found])
+    return static_block(name, {w: found[key] for w, key in keys.items() if key in found}, path)
