@@ -1,7 +1,7 @@
 """Tests and intervals across subjects, who run along the first axis. NaN is left out."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from math import comb
 
 import numpy as np
@@ -60,6 +60,7 @@ def mean(values: np.ndarray) -> np.ndarray:
         return np.nansum(values, 0) / np.isfinite(values).sum(0)
 
 
+@lru_cache(maxsize=1)
 def resample_weights(subjects: int, count: int, seed: int) -> np.ndarray:
     """How often each subject (row) is drawn in each bootstrap resample (column)."""
     weights = np.empty((subjects, count), np.float32)

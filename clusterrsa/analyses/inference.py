@@ -1,0 +1,79 @@
+"""The parameters of inference across subjects, for kinds that give each subject a score."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from clusterrsa.analyses.base import Analysis
+from clusterrsa.analyses.materials import Materials
+from clusterrsa.errors import InputError
+from clusterrsa.labelled.channels import locate
+from clusterrsa.labelled.correction import NEEDS_NEIGHBOURS, Method
+from clusterrsa.labelled.group import GroupTests
+
+MOST_DRAWS = 10_000_000
+
+
+class GroupInference(Analysis):
+    """An analysis whose last stage summarises scores with `GroupTests`."""
+
+    test: Literal["wilcoxon", "sign"] = Field(
+        "wilcoxon", description="The test behind `p_group` and the tests between models."
+    )
+    correction: Method | None = Field(
+        None,
+        description="Correction within each model's map. Default: `fdr` over time, and `cluster` "
+        "over channels and time unless permutations are off.",
+    )
+    cluster_alpha: float = Field(
+        0.05, gt=0, lt=0.5, description="The pointwise p under which points join a cluster."
+    )
+    min_duration: float = Field(
+        0, ge=0, description="Seconds that a significant interval must last to be listed."
+    )
+    permutations: int = Field(
+        10_000, ge=0, le=MOST_DRAWS, description="Draws for permutation tests. 0 turns them off."
+    )
+    bootstrap: int | None = Field(
+        None,
+        ge=0,
+        le=MOST_DRAWS // 10,
+        description="Resamples of subjects for intervals. 0 turns them off. Default: 100,000, "
+        "or 10,000 for results over time.",
+    )
+
+    def group_tests(
+        self, materials: Materials, *, over_time: bool, channels: tuple[str, ...] = ()
+    ) -> GroupTests:
+        """The tests for scores that run over time or not, and over these channels."""
+        method = self.correction or ("cluster" if channels and self.permutations else "fdr")
+        self._refuse_idle_settings(method, over_time)
+        positions: np.ndarray | None = None
+        if channels and method in NEEDS_NEIGHBOURS:
+            rows = [materials.channels.index(channel) for channel in channels]
+            positions = locate(channels, materials.positions[rows])
+        usual = 10_000 if over_time else 100_000
+        return GroupTests(
+            test=self.test,
+            method=method if over_time else "none",
+            cluster_alpha=self.cluster_alpha,
+            permutations=self.permutations,
+            bootstrap=usual if self.bootstrap is None else self.bootstrap,
+            alpha=self.alpha,
+            min_duration=self.min_duration,
+            seed=materials.seed,
+            channels=channels,
+            positions=positions,
+        )
+
+    def _refuse_idle_settings(self, method: Method, over_time: bool) -> None:
+        if not over_time and (self.correction not in (None, "none") or self.min_duration):
+            raise InputError(
+                "correction and min_duration apply to results over time, and this analysis gives "
+                "one score for each model. Remove them."
+            )
+        if "cluster_alpha" in self.model_fields_set and method != "cluster":
+            raise InputError('cluster_alpha applies only with correction = "cluster".')
+        if method not in ("none", "fdr") and not self.permutations:
+            raise InputError(f'correction = "{method}" needs permutations above 0.')
