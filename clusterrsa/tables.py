@@ -111,36 +111,49 @@ def write_table(frame: pd.DataFrame, target: Path | str | TextIO) -> None:
     safe.to_csv(target, sep="\t" if is_tsv else ",", index=False, lineterminator="\n")
 
 
-def _load(path: Path, needed: Sequence[str]) -> tuple[list[_Row], str]:
-    """The rows that hold anything, and their separator."""
-    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
-        raise InputError(f"{path}: this format is not read. Save the table as .xlsx or CSV.")
+def read_text(path: Path) -> str:
+    """The content of a UTF-8 text file that is within the size limit."""
     try:
-        _check_size(path, path.stat().st_size)
-        if path.suffix.lower() in (".xlsx", ".xlsm"):
-            return _sheet_rows(path, needed), ""
-        content = path.read_text(encoding="utf-8-sig")
-        if "\0" in content:
+        content = _read_bytes(path).decode("utf-8-sig")
+        if "\0" in content:  # UTF-16 without a byte-order mark decodes, to nonsense.
             raise UnicodeError
-        # Spaces are common inside cells, so they count only if they part the needed names.
-        options = SEPARATORS + " " * (len(needed) > 1)
-        separator = max(options, key=lambda option: _fit(content, option, needed))
-        return list(_filled(_records(content, separator))), separator
     except UnicodeError:
         raise InputError(
-            f"{path} is not UTF-8 text. Save it as 'CSV UTF-8', or as an .xlsx workbook."
+            f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as 'CSV UTF-8')."
         ) from None
-    except csv.Error as error:
-        raise InputError(f"{path}, {error}") from None
+    return content.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        check_size(path, path.stat().st_size)
+        return path.read_bytes()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
 
 
-def _check_size(path: Path, size: int, limit: int = MAX_BYTES) -> None:
+def _load(path: Path, needed: Sequence[str]) -> tuple[list[_Row], str]:
+    """The rows that hold anything, and their separator."""
+    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise InputError(f"{path}: this format is not read. Save the table as .xlsx or CSV.")
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        return _sheet_rows(path, needed), ""
+    content = read_text(path)
+    # Spaces are common inside cells, so they count only if they part the needed names.
+    options = SEPARATORS + " " * (len(needed) > 1)
+    separator = max(options, key=lambda option: _fit(content, option, needed))
+    try:
+        return list(_filled(_records(content, separator))), separator
+    except csv.Error as error:
+        raise InputError(f"{path}, {error}") from None
+
+
+def check_size(path: Path, size: int, limit: int = MAX_BYTES) -> None:
+    """Refuse a file that is past the limit, before reading it."""
     if size > limit:
         raise InputError(
-            f"{path} holds {byte_size(size)}, past the limit of {byte_size(limit)} for a table. "
-            "Keep only the rows and columns that the study needs."
+            f"{path} holds {byte_size(size)}, past the limit of {byte_size(limit)}. "
+            "Keep only what the study needs."
         )
 
 
@@ -196,16 +209,15 @@ def _sheet_rows(path: Path, needed: Sequence[str]) -> list[_Row]:
     """The rows of the sheet that has the needed columns."""
     import openpyxl
 
+    stream, sheets = io.BytesIO(_read_bytes(path)), {}
     try:
-        with zipfile.ZipFile(path) as archive:
-            # Markup makes a sheet about five times the size of the same table as text.
-            _check_size(path, sum(part.file_size for part in archive.infolist()), 5 * MAX_BYTES)
-        with path.open("rb") as stream:
-            sheets = {}
-            for sheet in openpyxl.load_workbook(stream, read_only=True, data_only=True):
-                sheet.reset_dimensions()  # Some programs record them wrongly.
-                cells = (map(_shown, values) for values in sheet.values)
-                sheets[sheet.title] = list(_filled(enumerate(cells, 1)))
+        # Markup makes a sheet about five times the size of the same table as text.
+        unpacked = sum(part.file_size for part in zipfile.ZipFile(stream).infolist())
+        check_size(path, unpacked, 5 * MAX_BYTES)
+        for sheet in openpyxl.load_workbook(stream, read_only=True, data_only=True):
+            sheet.reset_dimensions()  # Some programs record them wrongly.
+            cells = (map(_shown, values) for values in sheet.values)
+            sheets[sheet.title] = list(_filled(enumerate(cells, 1)))
     except (zipfile.BadZipFile, KeyError, SyntaxError):
         raise InputError(f"{path} is not an intact workbook. Save it again as .xlsx.") from None
     fitting = [
