@@ -91,6 +91,15 @@ def read_table(
     )
 
 
+def require_values(table: pd.DataFrame, names: Iterable[str], path: Path) -> None:
+    """Refuse a table from `read_table` that has no rows, or an empty cell in these columns."""
+    if table.empty:
+        raise InputError(f"{path} has column names and no rows. Add the rows.")
+    for name in names:
+        for line in table.index[table[name].isna() | table[name].eq("")]:
+            raise InputError(f"{path}, line {line}: {name} is empty. Fill it, or remove the row.")
+
+
 def write_table(frame: pd.DataFrame, target: Path | str | TextIO) -> None:
     """Write the columns of `frame` as CSV, or as TSV if the file's suffix is .tsv.
 
@@ -170,7 +179,7 @@ def _filled(rows: Iterable[tuple[int, Iterable[str]]]) -> Iterator[_Row]:
 
 def _records(content: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     """The cells of each record, with the line on which it starts."""
-    reader = csv.reader(io.StringIO(content + "\n"), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(content + "\n\n"), delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
