@@ -1,0 +1,20 @@
+"""From recordings and word timings to each subject's trials."""
+
+from clusterrsa.eeg.discovery import NoRecordings, Recording, find_recordings
+from clusterrsa.eeg.memory import from_memory
+from clusterrsa.eeg.settings import EegSettings, EventSettings, PreprocessSettings
+from clusterrsa.eeg.survey import survey_stage
+from clusterrsa.eeg.trials import scan, trials_stage
+
+__all__ = [
+    "EegSettings",
+    "EventSettings",
+    "NoRecordings",
+    "PreprocessSettings",
+    "Recording",
+    "find_recordings",
+    "from_memory",
+    "scan",
+    "survey_stage",
+    "trials_stage",
+]

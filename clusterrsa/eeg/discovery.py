@@ -1,0 +1,171 @@
+"""Finding each subject's files, without opening any recording."""
+
+import glob
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from clusterrsa.eeg.formats import bids, companions, is_recording
+from clusterrsa.eeg.settings import EegSettings, EventSettings, PreprocessSettings
+from clusterrsa.errors import InputError, suggestion
+from clusterrsa.settings import Settings
+
+_FIELD = re.compile(r"(\{subject\}|\{run\}|\*)")
+
+
+class NoRecordings(InputError):
+    """The study's pattern matches no file at all."""
+
+
+class Table(Settings):
+    """A table, which may hold the rows of other subjects or other runs too."""
+
+    path: Path
+    own_subject: bool = True
+    own_run: bool = True
+
+
+class Run(Settings):
+    """One file of signal, with the files that belong to it."""
+
+    label: str
+    file: Path
+    companions: tuple[Path, ...] = ()
+    table: Table | None = None
+    codes: Table | None = None
+    in_bids: bool = False
+
+
+class Recording(Settings):
+    """All that one subject's trials depend on, beside the settings that subjects share."""
+
+    subject: str
+    runs: tuple[Run, ...]
+    bad_channels: tuple[str, ...] = ()
+    bad_trials: Table | None = None
+
+
+def find_recordings(
+    eeg: EegSettings, events: EventSettings, preprocess: PreprocessSettings
+) -> dict[str, Recording]:
+    """Each subject's files, with subjects and runs in natural order.
+
+    Examples
+    --------
+    >>> eeg = EegSettings(files="eeg/sub-{subject}-epo.fif")
+    >>> find_recordings(eeg, EventSettings(), PreprocessSettings())  # doctest: +SKIP
+    {'01': Recording(...), '02': Recording(...)}
+    """
+    files = _signal_files(eeg)
+    named = {"eeg.subjects": eeg.subjects, "eeg.exclude": eeg.exclude}
+    for key, subjects in {**named, "preprocess.bad_channels": preprocess.bad_channels}.items():
+        for subject in subjects:
+            if subject not in files:
+                raise InputError(
+                    f"{key}: there is no subject {subject!r}. {suggestion(subject, files)}"
+                )
+    recordings, problems = {}, []
+    for subject in natural_order(set(eeg.subjects or files) - set(eeg.exclude)):
+        try:
+            recordings[subject] = Recording(
+                subject=subject,
+                runs=tuple(
+                    _run(subject, label, files[subject][label], events)
+                    for label in natural_order(files[subject])
+                ),
+                bad_channels=preprocess.bad_channels.get(subject, ()),
+                bad_trials=_table(preprocess.bad_trials, "preprocess.bad_trials", subject),
+            )
+        except InputError as error:
+            problems.append(str(error))
+    if problems or not recordings:
+        raise InputError("\n".join(dict.fromkeys(problems)) or "eeg.exclude leaves no subject.")
+    return recordings
+
+
+def natural_order(labels: Iterable[str]) -> list[str]:
+    """Labels sorted so that 2 comes before 10."""
+    return sorted(labels, key=lambda s: (re.sub(r"\d+", lambda n: n[0].zfill(20), s), s))
+
+
+def _signal_files(eeg: EegSettings) -> dict[str, dict[str, Path]]:
+    if eeg.files.is_dir():
+        found = bids.find(eeg.files, eeg.task, eeg.session)
+    elif eeg.task or eeg.session:
+        raise InputError("eeg.task and eeg.session apply only where eeg.files is a BIDS root.")
+    else:
+        found = _matches(eeg.files)
+    if not found:
+        raise NoRecordings(
+            f"eeg.files: no recording matches {eeg.files}. Give a file name with {{subject}} in "
+            "it, or the root of a BIDS set, relative to the study file."
+        )
+    # A loose pattern also matches the later parts of a split file, and a header's data file.
+    parts = {part for *_, path in found if is_recording(path) for part in companions(path)}
+    files: dict[str, dict[str, Path]] = {}
+    for subject, run, path in found:
+        if (
+            path not in parts
+            and (other := files.setdefault(subject, {}).setdefault(run, path)) != path
+        ):
+            raise InputError(
+                f"eeg.files matches both {other} and {path} for subject {subject!r}. "
+                "Put {subject} or {run} where their names differ, or narrow the pattern."
+            )
+    return files
+
+
+def _matches(pattern: Path) -> list[tuple[str, str, Path]]:
+    wildcards, expression = "", ""
+    for part in _FIELD.split(pattern.as_posix()):
+        name = part.strip("{}")
+        if not _FIELD.fullmatch(part):
+            wildcards, expression = wildcards + glob.escape(part), expression + re.escape(part)
+            continue
+        wildcards += "*"
+        if part == "*":
+            expression += "[^/]*"
+        else:
+            expression += f"(?P={name})" if f"<{name}>" in expression else f"(?P<{name}>[^/]+?)"
+    found = []
+    # Unlike Path.glob, this skips hidden files, such as the "._" twins that macOS leaves.
+    for path in map(Path, sorted(glob.glob(wildcards))):  # noqa: PTH207
+        if (matched := re.fullmatch(expression, path.as_posix())) and not path.is_dir():
+            fields = matched.groupdict()
+            subject = fields.get("subject") or _lone_subject(path)
+            found.append((subject, fields.get("run", ""), path))
+    if "{subject}" not in str(pattern):
+        return [(found[0][0], run, path) for _, run, path in found]
+    return found
+
+
+def _lone_subject(path: Path) -> str:
+    return re.sub(r"([-_](epo|ave|raw|eeg))?\.\w+(\.gz)?$", "", path.name) or path.name
+
+
+def _run(subject: str, label: str, file: Path, events: EventSettings) -> Run:
+    table = _table(events.table, "events.table", subject, label)
+    codes = _table(events.codes, "events.codes", subject, label)
+    in_bids = bids.is_member(file)
+    others = [*companions(file), *(bids.sidecars(file) if in_bids else ())]
+    for path in (file, *others):
+        if not path.exists():
+            raise InputError(f"{file} needs {path}, which is missing. Put it there.")
+    if in_bids and not table and not events.triggers and (path := bids.events_table(file)):
+        table = Table(path=path)
+    return Run(
+        label=label, file=file, companions=tuple(others), table=table, codes=codes, in_bids=in_bids
+    )
+
+
+def _table(pattern: Path | None, key: str, subject: str, run: str = "") -> Table | None:
+    if pattern is None:
+        return None
+    if "{run}" in str(pattern) and not run:
+        raise InputError(f"{key} holds {{run}}, which stands for nothing there; remove it.")
+    path = Path(str(pattern).replace("{subject}", subject).replace("{run}", run))
+    if not path.is_file():
+        raise InputError(f"{key}: there is no file {path}. Add it, or correct the name.")
+    return Table(
+        path=path, own_subject="{subject}" in str(pattern), own_run="{run}" in str(pattern)
+    )

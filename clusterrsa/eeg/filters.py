@@ -1,0 +1,106 @@
+"""Resampling and zero-phase filtering of (time, channel) signals.
+
+SciPy's routines give the same numbers, but take one channel at a time and copy the signal
+several times over. These run across channels in the processor's vector lanes, in place.
+"""
+
+from fractions import Fraction
+
+import numpy as np
+
+from clusterrsa.eeg.settings import Filter
+from clusterrsa.kernels.jit import jit_sums
+
+
+class Resampler:
+    """Polyphase resampling with the Kaiser window of `scipy.signal.resample_poly`."""
+
+    def __init__(self, ratio: Fraction) -> None:
+        self.up, self.down = ratio.numerator, ratio.denominator
+        slower = max(self.up, self.down)
+        half = 10 * slower if ratio != 1 else 0
+        self.reach = -(-half // self.up)
+        lags = np.arange(-self.reach, self.reach + 1) * self.up - np.arange(self.up)[:, None]
+        kernel = np.sinc(np.arange(-half, half + 1) / slower) * np.kaiser(2 * half + 1, 5.0)
+        taps = np.where(abs(lags) <= half, kernel[(lags + half).clip(0, 2 * half)], 0)
+        # With unequal sums, an amplifier's offset of many millivolts would become a ripple.
+        self.taps = (taps / taps.sum(1, keepdims=True)).astype(np.float32)
+
+    def needs(self, wanted: range, available: range) -> range:
+        """The old samples that go into these new ones."""
+        first, last = (sample * self.down // self.up for sample in (wanted[0], wanted[-1]))
+        return range(
+            max(first - self.reach, available.start), min(last + self.reach + 1, available.stop)
+        )
+
+    def apply(self, old: np.ndarray, old_start: int, new: np.ndarray, new_start: int) -> None:
+        """Fill `new` from `old`, whose end values are taken to continue."""
+        if self.up == self.down:
+            new[:] = old
+        else:
+            _resample(old, old_start, new, new_start, self.taps, self.down)
+
+
+def band_pass(
+    signal: np.ndarray, rate: float, highpass: Filter | None, lowpass: Filter | None
+) -> None:
+    """Apply Butterworth filters forward and back, in place, as `scipy.signal.sosfiltfilt` would.
+
+    Two passes square the gain, which makes it 0.5 at the cutoff, and give 12 dB per octave for
+    each order of the design.
+    """
+    for kind, band in (("highpass", highpass), ("lowpass", lowpass)):
+        if band is None or not len(signal):
+            continue
+        from scipy.signal import butter, sosfilt_zi
+
+        order = band.db_per_octave // 12
+        sections = butter(order, band.hz, kind, fs=rate, output="sos")
+        steady = sosfilt_zi(sections)[:, :, None]
+        pad = min(3 * (order + 1), len(signal) - 1)
+        before = 2 * signal[0] - signal[: pad + 1][::-1]
+        after = 2 * signal[-1] - signal[-pad - 1 :][::-1]
+        before, after = before[:-1], after[1:]
+        for parts, direction in (((before, signal, after), 1), ((after, signal), -1)):
+            state = steady * (parts[0] if pad else signal)[::direction][0]
+            for part in parts:
+                _run_sections(sections, state, part, direction < 0)
+
+
+@jit_sums
+def _resample(
+    old: np.ndarray, old_start: int, new: np.ndarray, new_start: int, taps: np.ndarray, down: int
+) -> None:
+    up, width = taps.shape
+    total = np.empty(old.shape[1], np.float32)
+    for sample in range(len(new)):
+        centre, phase = divmod((new_start + sample) * down, up)
+        first = centre - old_start - width // 2
+        total[:] = 0
+        for tap in range(width):
+            weight, row = taps[phase, tap], old[min(max(first + tap, 0), len(old) - 1)]
+            for channel in range(len(total)):
+                total[channel] += weight * row[channel]
+        new[sample] = total
+
+
+@jit_sums
+def _run_sections(
+    sections: np.ndarray, state: np.ndarray, signal: np.ndarray, backward: bool
+) -> None:
+    values = np.empty(signal.shape[1])
+    for step in range(len(signal)):
+        row = signal[len(signal) - 1 - step if backward else step]
+        for channel in range(len(row)):
+            values[channel] = row[channel]
+        for section in range(len(sections)):
+            b0, b1, b2, _, a1, a2 = sections[section]
+            first, second = state[section, 0], state[section, 1]
+            for channel in range(len(row)):
+                given = values[channel]
+                result = b0 * given + first[channel]
+                first[channel] = b1 * given - a1 * result + second[channel]
+                second[channel] = b2 * given - a2 * result
+                values[channel] = result
+        for channel in range(len(row)):
+            row[channel] = values[channel]

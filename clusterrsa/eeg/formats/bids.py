@@ -1,0 +1,61 @@
+"""BIDS sets. Files are found by name alone, since importing mne-bids takes seconds."""
+
+import re
+from pathlib import Path
+
+from clusterrsa.errors import InputError, listing, suggestion
+
+_SIGNAL = (".vhdr", ".set", ".edf", ".bdf", ".fif")
+_SIDECARS = ("channels.tsv", "electrodes.tsv", "coordsystem.json", "eeg.json")
+
+
+def find(root: Path, task: str | None, session: str | None) -> list[tuple[str, str, Path]]:
+    """The subject, run label and path of each recording."""
+    paths = [*root.glob("sub-*/eeg/sub-*_eeg.*"), *root.glob("sub-*/ses-*/eeg/sub-*_eeg.*")]
+    found = {path: _entities(path) for path in paths if path.suffix.lower() in _SIGNAL}
+    for key, entity, wanted in (("task", "task", task), ("session", "ses", session)):
+        there = sorted({entities.get(entity, "") for entities in found.values()})
+        if wanted and there and wanted not in there:
+            raise InputError(f"eeg.{key}: {root} has no {wanted!r}. {suggestion(wanted, there)}")
+        if key == "task" and not wanted and len(there) > 1:
+            raise InputError(f"{root} has the tasks {listing(there)}. Choose one with eeg.task.")
+        found = {path: e for path, e in found.items() if wanted in (None, e.get(entity))}
+    return [(entities["sub"], _run_label(entities), path) for path, entities in found.items()]
+
+
+def is_member(file: Path) -> bool:
+    root = _root(file)
+    return file.stem.endswith("_eeg") and bool(
+        root and (root / "dataset_description.json").exists()
+    )
+
+
+def sidecars(file: Path) -> list[Path]:
+    return [path for ending in _SIDECARS for path in _inherited(file, ending)]
+
+
+def events_table(file: Path) -> Path | None:
+    return next(iter(_inherited(file, "events.tsv")), None)
+
+
+def _root(file: Path) -> Path | None:
+    return next((p.parent for p in file.parents[:3] if p.name.startswith("sub-")), None)
+
+
+def _entities(path: Path) -> dict[str, str]:
+    return dict(re.findall(r"([a-z]+)-([^_.]+)_", path.name))
+
+
+def _run_label(entities: dict[str, str]) -> str:
+    return "_".join(entities[key] for key in ("ses", "acq", "run") if key in entities)
+
+
+def _inherited(file: Path, ending: str) -> list[Path]:
+    """The files of one kind that apply to a recording, nearest first."""
+    own = _entities(file).items()
+    found = []
+    for folder in file.parents[: file.parents.index(_root(file)) + 1]:
+        for path in sorted(folder.glob(f"[!.]*_{ending}"), key=lambda p: (-len(p.name), p)):
+            if {item for item in _entities(path).items() if item[0] != "space"} <= own:
+                found.append(path)
+    return found

@@ -1,0 +1,157 @@
+"""Trials from the objects that a notebook holds."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from clusterrsa.eeg import columns as cols
+from clusterrsa.eeg.columns import Columns
+from clusterrsa.eeg.discovery import Run
+from clusterrsa.eeg.events import EventReader
+from clusterrsa.eeg.formats.objects import from_epochs, from_evokeds
+from clusterrsa.eeg.layout import plan_layout
+from clusterrsa.eeg.pieces import check_epochs, epoch_pieces, is_finite
+from clusterrsa.eeg.settings import EegSettings, EventSettings, PreprocessSettings
+from clusterrsa.eeg.source import Epoched
+from clusterrsa.eeg.survey import axes, require_trials, skip_reasons
+from clusterrsa.eeg.trials import DIMS, labels
+from clusterrsa.errors import InputError, listing
+
+_TO_MICROVOLTS = {"V": 1e6, "mV": 1e3}
+
+
+def from_memory(
+    data: Any, columns: Mapping[str, str] = MappingProxyType({}), *, subject: str = ""
+) -> xr.Dataset:
+    """One subject's trials block.
+
+    Parameters
+    ----------
+    data
+        `mne.Epochs`; a list of `mne.Evoked` whose comments are the words; or xarray data over
+        (trial, channel, time) with a `word` coordinate, or over (word, channel, time), where
+        `n_trials` may count the trials and a word that is all NaN is missing. xarray data is in
+        microvolts unless its `units` say "V" or "mV".
+    columns
+        The data's own names for trial columns.
+    subject
+        The subject's name.
+
+    Examples
+    --------
+    >>> coords = {"word": ["cat", "dog"], "channel": ["Cz"], "time": [0.0, 0.1]}
+    >>> from_memory(xr.DataArray(np.eye(2)[:, None], coords))["eeg"].dims
+    ('trial', 'channel', 'time')
+    """
+    origin = f"the data of subject {subject!r}" if subject else "the data"
+    if isinstance(data, xr.DataArray | xr.Dataset):
+        return _from_xarray(data, columns, subject, origin)
+    import mne
+
+    if isinstance(data, mne.BaseEpochs):
+        return _from_source(from_epochs(data, origin), columns, subject)
+    if isinstance(data, list | tuple) and all(isinstance(item, mne.Evoked) for item in data):
+        return _from_source(from_evokeds(data, origin), columns, subject)
+    raise InputError(
+        f"{origin} is a {type(data).__name__}. Pass mne.Epochs, a list of mne.Evoked, or xarray "
+        "data with the dimensions trial (or word), channel and time."
+    )
+
+
+def _from_source(source: Epoched, aliases: Mapping[str, str], subject: str) -> xr.Dataset:
+    steps = PreprocessSettings()
+    layout = plan_layout([source], EegSettings(files=Path()), steps)
+    table, _ = EventReader(source, aliases, EventSettings(), Run(label="", file=Path())).read()
+    table["skipped"] = skip_reasons(table, 0, source.name)
+    rows, coords = _kept(table, subject, source.name)
+    eeg = np.empty((len(rows), len(layout.names), len(source.times)), np.float32)
+    done = slice(0, 0)
+    for piece in epoch_pieces(source, layout, steps, rows):
+        done = slice(done.stop, done.stop + len(piece))
+        check_epochs(piece, layout.inputs, rows[done], table["word"][rows[done]], source.name)
+        eeg[done] = piece if layout.mix is None else layout.mix @ piece
+    coords |= axes(layout.names, layout.positions, source.times)
+    attrs = {"baselined": source.baselined, "excluded": "", "interpolated": layout.interpolated}
+    return xr.Dataset({"eeg": (DIMS, eeg)}, coords, attrs)
+
+
+def _from_xarray(
+    data: xr.DataArray | xr.Dataset, aliases: Mapping[str, str], subject: str, origin: str
+) -> xr.Dataset:
+    signal, variables = _signal(data, origin)
+    (dim,) = set(signal.dims) - {"channel", "time"}
+    eeg = signal.transpose(dim, "channel", "time").values
+    given = {k: v.values for k, v in variables.items() if v.dims == (dim,) and k not in _REMADE}
+    table = cols.standardise(given, aliases, origin)
+    cols.require_words(table, origin)
+    table.setdefault("onset", np.full(len(eeg), np.nan))
+    table.setdefault("run", cols.filled(len(eeg)))
+    table["skipped"] = skip_reasons(table, 0, origin)
+    if dim == "word":
+        table.setdefault("n_trials", np.ones(len(eeg), np.int64))
+        for row in np.flatnonzero(np.isnan(eeg[:, 0, 0])):
+            table["skipped"][row] = "missing" if np.isnan(eeg[row]).all() else table["skipped"][row]
+    rows, coords = _kept(table, subject, origin)
+    kept = slice(None) if np.array_equal(rows, np.arange(len(eeg))) else rows
+    eeg = np.ascontiguousarray(eeg[kept], np.float32)
+    if scale := _TO_MICROVOLTS.get(signal.attrs.get("units", "")):
+        eeg = eeg * np.float32(scale)
+    names, positions, times = _axes_of(variables, origin)
+    check_epochs(eeg, names, rows, table["word"][rows], origin)
+    block = {"eeg": (DIMS, eeg)}
+    if "baseline" in variables and variables["baseline"].dims == (dim, "channel"):
+        block["baseline"] = DIMS[:2], variables["baseline"].values[kept] * (scale or 1)
+    attrs = {"baselined": bool(data.attrs.get("baselined", False)), "excluded": ""}
+    return xr.Dataset(block, coords | axes(names, positions, times), attrs)
+
+
+# A stored trials block has these already.
+_REMADE = ("trial", "subject", "event")
+
+
+def _signal(
+    data: xr.DataArray | xr.Dataset, origin: str
+) -> tuple[xr.Variable, Mapping[Any, xr.Variable]]:
+    """The one variable over channel, time and a third dimension, and all that stands beside it."""
+    if isinstance(data, xr.DataArray):
+        candidates, variables = [data.variable], data.coords.variables
+    else:
+        candidates, variables = list(data.variables.values()), data.variables
+    signals = [v for v in candidates if v.ndim == 3 and {"channel", "time"} < set(v.dims)]
+    if len(signals) != 1 or not signals[0].size or signals[0].dtype.kind not in "fiu":
+        raise InputError(
+            f"{origin} must be one array of numbers over trial (or word), channel and time, none "
+            f"of them empty. Its dimensions are {dict(data.sizes)}."
+        )
+    return signals[0], variables
+
+
+def _axes_of(
+    variables: Mapping[Any, xr.Variable], origin: str
+) -> tuple[list[str], np.ndarray, np.ndarray]:
+    if lacking := [name for name in ("channel", "time") if name not in variables]:
+        raise InputError(f"{origin} has no coordinate {listing(lacking)}. Use assign_coords.")
+    names, times = list(cols.as_text(variables["channel"].values)), variables["time"].values
+    if times.dtype.kind == "m":
+        times = times / np.timedelta64(1, "s")
+    if len(set(names)) < len(names):
+        raise InputError(f"{origin}: two channels have the same name. Rename one.")
+    if times.dtype.kind not in "fiu" or not is_finite(times) or (np.diff(times) <= 0).any():
+        raise InputError(f"{origin}: time must be seconds in rising order. Use sortby('time').")
+    positions = np.full((len(names), 3), np.nan)
+    if "channel_position" in variables:
+        positions = variables["channel_position"].transpose("channel", ...).values
+    return names, positions, times.astype(float)
+
+
+def _kept(table: Columns, subject: str, origin: str) -> tuple[np.ndarray, dict[str, object]]:
+    """The rows that are trials, in time order, and their coordinates."""
+    require_trials(table, origin)
+    order = cols.time_order(table, origin)
+    table = cols.take(cols.with_tokens(table), order)
+    kept = np.flatnonzero(table["skipped"] == "")
+    return order[kept], labels(table, kept, table["skipped"], subject)

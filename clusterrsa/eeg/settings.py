@@ -1,0 +1,162 @@
+"""The [eeg], [events] and [preprocess] tables of a study file."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from clusterrsa.settings import InputPath, OneOrMore, Settings, Window
+
+# TOML users write subject 7 and trigger 12 as numbers.
+Label = Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
+Labels = OneOrMore[Label]
+
+
+class EegSettings(Settings):
+    """Where the recordings are, and what their channels and columns are called."""
+
+    files: InputPath = Field(
+        description="A file name with {subject} and perhaps {run} or *, or the root of a BIDS set."
+    )
+    subjects: Labels = Field((), description="Use only these subjects. The default is all.")
+    exclude: Labels = Field((), description="Subjects to leave out.")
+    task: Label | None = Field(None, description="The task to read, if a BIDS set has several.")
+    session: Label | None = Field(
+        None, description="The BIDS session to read. By default each counts as further runs."
+    )
+    columns: dict[str, str] = Field(
+        {}, description='Your names for trial columns, such as { word = "association" }.'
+    )
+    eog: Labels = Field(
+        (), description="Eye channels, besides those that the file or their name marks as EOG."
+    )
+    ignore: Labels = Field(
+        (), description="Channels to leave out. They can still serve as the reference."
+    )
+
+
+class EventSettings(Settings):
+    """Where the words come from, if not from the recording's own metadata or annotations."""
+
+    table: InputPath | None = Field(
+        None,
+        description="A table with onset (seconds), word and any other columns. Its name may hold "
+        "{subject} and {run}; or it may have subject and run columns.",
+    )
+    codes: InputPath | None = Field(
+        None,
+        description="A table with code, word and any other columns, which gives triggers their "
+        "words. Its name may hold {subject} and {run}.",
+    )
+    triggers: Labels = Field(
+        (),
+        description="The trigger codes that mark words. The rows of a table then belong to these "
+        "triggers in order, and need no onsets.",
+    )
+    prefix: str = Field(
+        "", description='Only annotations that start with this, such as "word/", are words.'
+    )
+    delay: float = Field(
+        0.0, description="Seconds from each event to its word, in a continuous recording."
+    )
+    min_duration: float = Field(
+        0.0, ge=0, description="Words whose duration is under this many seconds are no trials."
+    )
+
+    @model_validator(mode="after")
+    def _one_source_of_words(self) -> Self:
+        if self.prefix and (self.table or self.codes):
+            raise ValueError("prefix takes words from annotations; remove it, or table and codes")
+        return self
+
+
+class Filter(Settings):
+    """A zero-phase Butterworth filter, as in ERPLAB."""
+
+    hz: float = Field(gt=0, description="The cutoff, where the gain is 0.5.")
+    db_per_octave: Literal[12, 24, 36, 48, 60, 72, 84, 96] = Field(
+        12, description="The slope of both passes together."
+    )
+
+
+class Rejection(Settings):
+    """A limit on the signal within an epoch."""
+
+    microvolts: float = Field(gt=0, description="Reject a trial that exceeds this on any channel.")
+    measure: Literal["peak_to_peak", "absolute"] = Field(
+        "peak_to_peak", description="Limit the range, or the distance from zero."
+    )
+    window: float | None = Field(
+        None, gt=0, description="Seconds over which the range is taken. The default is the epoch."
+    )
+    step: float | None = Field(
+        None, gt=0, description="Seconds between windows. The default is half a window."
+    )
+
+    @model_validator(mode="after")
+    def _windows_cover_the_epoch(self) -> Self:
+        if self.window and self.measure == "absolute":
+            raise ValueError('measure = "absolute" looks at single samples; remove window')
+        if self.step and self.step > (self.window or 0):
+            raise ValueError("step needs a window that is at least as long")
+        return self
+
+
+class Ica(Settings):
+    """Removal of the independent components that follow the eye channels."""
+
+    components: int = Field(
+        30, ge=2, description="The most components to fit. The rest of the signal is kept."
+    )
+    correlation: float = Field(
+        0.6,
+        gt=0,
+        lt=1,
+        description="Remove components that correlate this much with an eye channel at 1-10 Hz.",
+    )
+
+
+class PreprocessSettings(Settings):
+    """The steps from recording to trials, in the order in which they run, if named."""
+
+    resample: float | None = Field(None, gt=0, description="The new sampling rate in Hz.")
+    highpass: Filter | None = Field(None, description="Removes slow drift.")
+    lowpass: Filter | None = Field(None, description="Removes fast activity.")
+    ica: Ica | None = Field(None, description="Removes blinks; true takes the defaults.")
+    online_reference: Label | None = Field(
+        None, description="The electrode that was the reference while recording. It is restored."
+    )
+    bad_channels: dict[str, Labels] = Field(
+        {},
+        description='Channels to interpolate by subject, such as { "07" = ["T7"] }. Those that '
+        "a file marks as bad are interpolated too.",
+    )
+    reference: Labels = Field(
+        (), description='The new reference: "average", or channels whose mean is subtracted.'
+    )
+    epoch: Window | None = Field(
+        None, description="Seconds around each word. Continuous files need it; epochs are cropped."
+    )
+    baseline: Window | None = Field(None, description="Seconds whose mean is subtracted.")
+    reject: Rejection | None = Field(None, description="A limit on the EEG channels.")
+    reject_eog: Rejection | None = Field(None, description="A limit on the eye channels.")
+    bad_trials: InputPath | None = Field(
+        None,
+        description="A table of trials to reject, by trial (counted from 1) or by onset. Its name "
+        "may hold {subject}; or it may have a subject column.",
+    )
+    max_rejected: float | None = Field(
+        None, ge=0, lt=1, description="Exclude a subject who loses more than this share of trials."
+    )
+
+    @field_validator("ica", mode="before")
+    @classmethod
+    def _switch(cls, given: Any) -> Any:
+        return ({} if given else None) if isinstance(given, bool) else given
+
+    @model_validator(mode="after")
+    def _steps_fit_together(self) -> Self:
+        if self.highpass and self.lowpass and self.highpass.hz >= self.lowpass.hz:
+            raise ValueError("highpass must be below lowpass, or nothing passes; swap them")
+        if self.online_reference and not self.reference:
+            raise ValueError('online_reference needs a new reference; add reference = "average"')
+        return self

@@ -1,0 +1,63 @@
+"""What every format's reader gives: a header, markers, and the signal on request."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Channels:
+    """A file's channels. `kinds` are MNE's, and `positions` are in metres, NaN where unknown."""
+
+    names: list[str]
+    kinds: list[str]
+    positions: np.ndarray
+    bad: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """One open file. Each marker has a code, an onset in seconds, and perhaps further columns."""
+
+    name: str
+    channels: Channels
+    rate: float
+    codes: np.ndarray
+    onsets: np.ndarray
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)
+    # Bytes that stay in memory while the file is read.
+    held: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Continuous(Source):
+    """`read(start, stop, channels)` gives new float32 microvolts as (time, channel).
+
+    `gaps` are spans of seconds, perhaps empty, across which the signal does not continue.
+    `bad_spans` are spans that someone marked as bad. `pulses` reads through a trigger channel,
+    and gives the onsets and codes of the further markers there.
+    """
+
+    length: int
+    read: Callable[[int, int, list[int]], np.ndarray]
+    gaps: np.ndarray
+    bad_spans: np.ndarray
+    pulses: Callable[[], tuple[np.ndarray, np.ndarray]] = lambda: (np.empty(0), np.empty(0, object))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Epoched(Source):
+    """`read(epochs, channels)` gives new float32 microvolts as (trial, channel, time).
+
+    There is one marker for each epoch, with NaN for an unknown onset. `numbers` says which of the
+    `original_count` epochs these are, from before any were dropped. `marked` flags those that
+    someone marked for rejection.
+    """
+
+    times: np.ndarray
+    read: Callable[[np.ndarray, list[int]], np.ndarray]
+    baselined: bool = False
+    numbers: np.ndarray | None = None
+    original_count: int = 0
+    marked: np.ndarray | None = None
