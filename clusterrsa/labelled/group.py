@@ -124,6 +124,11 @@ class GroupTests:
         tests = {f"p_{name}": (dims, p), f"p_{name}_uncorrected": (dims, uncorrected)}
         return xr.Dataset(self._estimates(name, values) | tests, {**values.coords, "bound": BOUNDS})
 
+    def estimates(self, name: str, values: xr.DataArray) -> xr.Dataset:
+        """Like `brief`, with no test."""
+        values = _ordered(values)
+        return xr.Dataset(self._estimates(name, values), {**values.coords, "bound": BOUNDS})
+
     def _coordinates(self, score: xr.DataArray) -> dict:
         others = {"other_model": score["model"].values} if score.sizes["model"] > 1 else {}
         return {**score.coords, **others, "bound": BOUNDS}

@@ -38,13 +38,27 @@ def word_features(block: xr.Dataset, model: str, words: Sequence[str]) -> np.nda
     return values[:, None].astype(float)
 
 
+def trial_features(
+    block: xr.Dataset, model: str, table: pd.DataFrame, per_token: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct predictors (item, feature) of a table's trials, and each trial's item."""
+    items, labels = pd.factorize(table["token" if per_token else "word"])
+    if per_token:
+        layer = block["token_vector"].isel(model=list(block["model"].values).index(model))
+        features = layer.values[_positions(block, labels, "token")]
+    else:
+        features = word_features(block, model, labels)
+    alike = pd.factorize(np.array([row.tobytes() for row in features], object))[0]
+    return features[np.unique(alike, return_index=True)[1]], alike[items]
+
+
 def has_features(block: xr.Dataset) -> bool:
     """Whether `word_features` is defined: a model of pairs alone has none."""
     return "vector" in block or block.attrs.get("measure") in ("same", "difference")
 
 
-def _positions(block: xr.Dataset, words: Sequence[str]) -> np.ndarray:
-    positions = block.indexes["word"].get_indexer(pd.Index(words))
+def _positions(block: xr.Dataset, labels: Sequence[str], dim: str = "word") -> np.ndarray:
+    positions = block.indexes[dim].get_indexer(pd.Index(labels))
     assert (positions >= 0).all(), "coverage is checked when an analysis is planned"
     return positions
 

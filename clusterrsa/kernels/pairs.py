@@ -1,0 +1,200 @@
+"""Ranks of every pair of trials, by counting where others sort.
+
+A triangle is a flat array that holds the pair (i, j <= i) at i (i + 1) / 2 + j. Similarities are
+held as levels: integers from 0 up, in the order of the similarities, equal where those tie.
+"""
+
+import numpy as np
+
+from clusterrsa.kernels.jit import jit, jit_sums
+
+# Cosines are counted in the steps that single precision has near 1.
+_STEPS = 2**24
+_STRIP = 1024
+# With fewer pairs than this, a sort is quicker than a pass over every possible level.
+_FEW = 2**20
+COUNTING_MEMORY = 8 * 2 * _STEPS + 48 * _FEW
+
+
+def triangle_size(count: int) -> int:
+    return count * (count + 1) // 2
+
+
+def strip_memory(count: int) -> int:
+    """The bytes that `cosine_levels` needs beside its input and its result."""
+    return 4 * _STRIP * (count + _STRIP)
+
+
+@jit_sums
+def standardise(rows: np.ndarray, usable: np.ndarray) -> int:
+    """Centre the usable rows, scale them to length 1, move them to the top, and count them.
+
+    A row that turns out to be constant is marked as not usable.
+    """
+    count = 0
+    for number in np.flatnonzero(usable):
+        row, total, power = rows[number], 0.0, 0.0
+        for column in range(len(row)):
+            total += row[column]
+        mean = total / len(row)
+        for column in range(len(row)):
+            power += (row[column] - mean) ** 2
+        usable[number] = power > 0
+        if usable[number]:
+            row -= np.float32(mean)
+            row *= np.float32(power**-0.5)
+            if count < number:
+                rows[count] = row
+            count += 1
+    return count
+
+
+def cosine_levels(units: np.ndarray) -> np.ndarray:
+    """The triangle of cosines between float32 rows of length 1."""
+    levels = np.empty(triangle_size(len(units)), np.int32)
+    products = np.empty((min(_STRIP, len(units)), len(units)), np.float32)
+    for first in range(0, len(units), _STRIP):
+        strip = units[first : first + _STRIP]
+        last = first + len(strip)
+        np.matmul(strip, units[:first].T, out=products[: len(strip), :first])
+        products[: len(strip), first:last] = strip @ strip.T
+        _store_levels(products, first, last, levels)
+    return levels
+
+
+def table_levels(similarity: np.ndarray) -> np.ndarray:
+    """The triangle of a symmetric matrix on any scale."""
+    return _dense(similarity[np.tri(len(similarity), dtype=bool)])
+
+
+def pair_ranks(levels: np.ndarray, kept: np.ndarray, items: np.ndarray | None = None) -> np.ndarray:
+    """Average ranks among the kept pairs of trials, less their mean. Other pairs get 0.
+
+    Parameters
+    ----------
+    levels
+        A triangle over trials or, if `items` is given, over items such as words.
+    kept
+        A boolean triangle over trials.
+    items
+        Each trial's item. Pairs of trials with the same two items tie exactly.
+
+    Examples
+    --------
+    >>> kept = np.array([0, 1, 0, 1, 1, 0], bool)
+    >>> pair_ranks(np.array([9, 4, 9], np.int32), kept, np.array([0, 1, 1]))[kept]
+    array([-0.5, -0.5,  1. ], dtype=float32)
+    """
+    if len(levels) < _FEW:
+        levels = _dense(levels)
+    counts = np.zeros(levels.max() + 1, np.uint32)
+    ranks = np.empty(len(kept), np.float32)
+    if items is None:
+        _count(levels, kept, counts)
+        _look_up(levels, kept, _middle_ranks(counts), ranks)
+    else:
+        trials = np.argsort(items, kind="stable")
+        starts = np.searchsorted(items[trials], np.arange(items.max() + 2))
+        items = items.astype(np.uint32)
+        _count_items(levels, kept, items, trials, starts, counts)
+        _look_up_items(levels, kept, items, trials, starts, _middle_ranks(counts), ranks)
+    return ranks
+
+
+@jit_sums
+def product(first: np.ndarray, second: np.ndarray) -> float:
+    """The dot product of two float32 triangles, summed in double precision."""
+    total = 0.0
+    for pair in range(len(first)):
+        total += np.float64(first[pair]) * np.float64(second[pair])
+    return total
+
+
+@jit
+def triangle_row(triangle: np.ndarray, row: int) -> np.ndarray:
+    """A view of the pairs (row, 0) to (row, row)."""
+    start = row * (row + 1) // 2
+    return triangle[start : start + row + 1]
+
+
+def _dense(values: np.ndarray) -> np.ndarray:
+    return np.unique(values, return_inverse=True)[1].astype(np.int32)
+
+
+@jit
+def _store_levels(cosines: np.ndarray, first: int, last: int, levels: np.ndarray) -> None:
+    for row in range(first, last):
+        source, target = cosines[row - first], triangle_row(levels, row)
+        for column in range(row):
+            steps = np.rint(source[column] * np.float32(_STEPS))
+            target[column] = np.minimum(np.maximum(np.int32(steps), -_STEPS), _STEPS) + _STEPS
+        target[row] = 2 * _STEPS
+
+
+@jit
+def _middle_ranks(counts: np.ndarray) -> np.ndarray:
+    ranks = np.empty(len(counts), np.float32)
+    twice_below = -np.int64(counts.sum())
+    for level in range(len(counts)):
+        count = np.int64(counts[level])
+        ranks[level] = (twice_below + count) / 2
+        twice_below += 2 * count
+    return ranks
+
+
+@jit
+def _count(levels: np.ndarray, kept: np.ndarray, counts: np.ndarray) -> None:
+    for pair in range(len(levels)):
+        counts[np.uint32(levels[pair])] += kept[pair]
+
+
+@jit
+def _look_up(levels: np.ndarray, kept: np.ndarray, table: np.ndarray, ranks: np.ndarray) -> None:
+    for pair in range(len(levels)):
+        ranks[pair] = table[np.uint32(levels[pair])] * kept[pair]
+
+
+@jit
+def _level(levels: np.ndarray, item: int, other: int) -> int:
+    larger = max(item, other)
+    return levels[larger * (larger + 1) // 2 + min(item, other)]
+
+
+# These two take one item's trials together, so the large tables are read once for each item.
+@jit
+def _count_items(
+    levels: np.ndarray,
+    kept: np.ndarray,
+    items: np.ndarray,
+    trials: np.ndarray,
+    starts: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    for item in range(len(starts) - 1):
+        partners = np.zeros(len(starts) - 1, np.uint32)
+        for trial in trials[starts[item] : starts[item + 1]]:
+            keep = triangle_row(kept, trial)
+            for other in range(trial):
+                partners[items[other]] += keep[other]
+        for partner in np.flatnonzero(partners):
+            counts[_level(levels, item, partner)] += partners[partner]
+
+
+@jit
+def _look_up_items(
+    levels: np.ndarray,
+    kept: np.ndarray,
+    items: np.ndarray,
+    trials: np.ndarray,
+    starts: np.ndarray,
+    table: np.ndarray,
+    ranks: np.ndarray,
+) -> None:
+    partners = np.empty(len(starts) - 1, np.float32)
+    for item in range(len(partners)):
+        for other in range(len(partners)):
+            partners[other] = table[_level(levels, item, other)]
+        for trial in trials[starts[item] : starts[item + 1]]:
+            keep, row = triangle_row(kept, trial), triangle_row(ranks, trial)
+            for other in range(trial + 1):
+                row[other] = partners[items[other]] * keep[other]
