@@ -1,1 +1,30 @@
-"""Where and when EEG responses to words resemble word vectors."""
+"""Where and when EEG responses to words resemble a language model's word vectors."""
+
+from importlib import import_module
+from typing import Any
+
+from clusterrsa.errors import ClusterRsaError, IncompleteError, InputError, RunError
+from clusterrsa.version import __version__
+
+# Imported on first use, so that the command line starts at once.
+_MODULES = {
+    "api.kinds": ("rsa", "trial_rsa", "priming", "erp", "behavior", "encoding"),
+    "api.notebook": ("analyse",),
+    "api.results": ("open_results", "open_trials", "open_responses", "open_quality"),
+    "api.steps": ("average", "similarity", "model_similarity", "compare", "group_test"),
+    "api.studies": ("run", "check"),
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+
+__all__ = ["ClusterRsaError", "IncompleteError", "InputError", "RunError", "__version__"]
+__all__ += list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'clusterrsa' has no attribute {name!r}")
+    return getattr(import_module(f"clusterrsa.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

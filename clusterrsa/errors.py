@@ -1,6 +1,7 @@
 """Errors that reach users as a message with no traceback, and help in wording them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -18,6 +19,25 @@ class IncompleteError(ClusterRsaError):
 
 class RunError(ClusterRsaError):
     """The machine, the queue or the disk stopped a run."""
+
+
+class Problems:
+    """Gathers the mistakes of several steps, so that one pass reports them all."""
+
+    def __init__(self) -> None:
+        self.messages: list[str] = []
+
+    @contextmanager
+    def at(self, place: str = "") -> Iterator[None]:
+        """Note an InputError from the enclosed step, and carry on."""
+        try:
+            yield
+        except InputError as error:
+            self.messages.append(f"{place}: {error}" if place else str(error))
+
+    def raise_any(self) -> None:
+        if self.messages:
+            raise InputError("\n".join(dict.fromkeys(self.messages)))
 
 
 def listing(items: Iterable[object], most: int = 20) -> str:

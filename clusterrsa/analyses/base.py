@@ -35,6 +35,13 @@ class Analysis(Settings):
         The result's attribute `notes` lists, in sentences, what was left out or is undefined.
         """
 
+    def previews(self, name: str, materials: Materials) -> list[Stage]:
+        """Quick stages that need no EEG and no contextual model, to run before the long work.
+
+        They raise what can be known early, and `check` prints their `notes`.
+        """
+        return []
+
     def extra_words(self) -> list[str]:
         """Words that need vectors although no event names them."""
         return []
@@ -175,7 +182,9 @@ def has_value(column: pd.Series, values: Sequence[Value], key: str) -> np.ndarra
     for value in values:
         if not (labels == _label(value)).any():
             choices = column.dropna().unique()
-            raise InputError(f"{key}: nothing has the value {value!r}. {suggestion(value, choices)}")
+            raise InputError(
+                f"{key}: nothing has the value {value!r}. {suggestion(value, choices)}"
+            )
     return labels.isin([_label(value) for value in values]).to_numpy()
 
 

@@ -14,7 +14,8 @@ from clusterrsa.stage import Stage
 class Model:
     """One labelled model. The layers of one entry share a stage.
 
-    `tokens` is None for a static model. `features` is 0 for a model of word pairs alone.
+    `tokens` is None for a static model. `features` is 0 for a model of word pairs alone. A
+    model that is not `ready` has only been previewed, because it is costly.
     """
 
     label: str
@@ -23,6 +24,7 @@ class Model:
     tokens: frozenset[str] | None
     features: int
     memory: float
+    ready: bool = True
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Materials:
     ----------
     trials
         The stage that gives each kept subject's trials.
+    tables
+        The stage that gives those trials' coordinates alone. It needs no ingest in `check`.
     surveys
         The stage that gives every subject's events, excluded subjects too.
     trial_table, event_table
@@ -52,6 +56,7 @@ class Materials:
     """
 
     trials: Stage
+    tables: Stage
     surveys: Stage
     trial_table: Callable[[str], pd.DataFrame]
     event_table: Callable[[str], pd.DataFrame]

@@ -1,0 +1,199 @@
+"""Analyses of data that a notebook already holds, with no files and no cluster."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clusterrsa import eeg, embeddings
+from clusterrsa.analyses import parse_analysis
+from clusterrsa.analyses.base import Analysis
+from clusterrsa.analyses.materials import Materials, Model
+from clusterrsa.engine.memory import MemoryRunner
+from clusterrsa.errors import InputError, Problems
+from clusterrsa.labelled.lexicon import Lexicon
+from clusterrsa.schema import columns as table_of
+from clusterrsa.settings import parse
+from clusterrsa.stage import Stage
+from clusterrsa.study.layout import shared_layout
+from clusterrsa.study.materials import gather_materials, labelled_models
+from clusterrsa.study.words import WordSettings, gather_vocabulary, relabelled
+from clusterrsa.text import match
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+def analyse(
+    kind: str,
+    data: Any,
+    models: Any = None,
+    *,
+    columns: Mapping[str, str] | None = None,
+    words: pd.DataFrame | None = None,
+    missing: str = "error",
+    case: str = "merge",
+    seed: int = 0,
+    workers: int | None = None,
+    client: Client | None = None,
+    **settings: Any,
+) -> xr.Dataset:
+    """Run one analysis through the same stages as a study file.
+
+    Parameters
+    ----------
+    kind
+        As in the study file, such as "rsa".
+    data
+        One subject's data, a list or a mapping of subjects' data, or an xarray object with a
+        `subject` dimension. A subject's data is `mne.Epochs` with a `word` column in its metadata,
+        a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time).
+    models
+        One model, or a mapping from names to models. A model is gensim's `KeyedVectors`, a mapping
+        from words to vectors, `(words, array)`, a labelled array, the path of a vector file, or
+        a table as in the study file, such as `{"property": "length"}`.
+    columns
+        Your names for trial columns, such as `{"word": "association"}`.
+    words
+        Properties of the words, indexed by word or with a `word` column.
+    missing, case
+        As under `[words]` in the study file.
+    workers
+        Threads to use. Default: as many as BLAS may use.
+    client
+        A dask client, whose workers then do the work.
+    **settings
+        The keys that this kind takes in the study file.
+
+    Examples
+    --------
+    >>> from clusterrsa.simulate import example
+    >>> epochs, vectors = example()
+    >>> analyse("rsa", epochs, vectors, permutations=0)["score"].dims
+    ('subject', 'model')
+    """
+    analysis = parse_analysis({"kind": kind, **settings}, key=kind, folder=Path())
+    choice = parse(WordSettings, {"missing": missing, "case": case})
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"seed must be a whole number from 0 up, not {seed!r}.")
+    runner = MemoryRunner(workers, client)
+    blocks = subject_trials(data, columns or {})
+    materials = in_memory(analysis, blocks, models, choice, words, int(seed), runner)
+    last = analysis.stages(kind, materials)[-1]
+    runner.compute([last])
+    described = {"kind": kind, "settings": json.dumps(analysis.model_dump(mode="json"))}
+    return runner.read(last).assign_attrs(described)
+
+
+def subject_trials(data: Any, columns: Mapping[str, str]) -> dict[str, xr.Dataset]:
+    """Each subject's trials block."""
+    if isinstance(data, xr.DataTree):
+        data = data.to_dataset()
+    if isinstance(data, xr.DataArray | xr.Dataset):
+        if "subject" in data.dims:
+            labels = data["subject"].values
+            given = [(label, data.isel(subject=row)) for row, label in enumerate(labels)]
+        else:
+            given = [("1", data)]
+    elif isinstance(data, Mapping):
+        given = list(data.items())
+    elif isinstance(data, Sequence) and not (data and hasattr(data[0], "nave")):
+        given = list(enumerate(data, 1))
+    else:
+        given = [("1", data)]
+    if not given or len({str(subject) for subject, _ in given}) < len(given):
+        raise InputError("data must hold at least one subject, and each subject only once.")
+    blocks, problems = {}, Problems()
+    for subject, own in given:
+        with problems.at(f"subject {str(subject)!r}"):
+            blocks[str(subject)] = eeg.from_memory(own, columns)
+    problems.raise_any()
+    return blocks
+
+
+def in_memory(
+    analysis: Analysis,
+    blocks: Mapping[str, xr.Dataset],
+    models: Any,
+    choice: WordSettings,
+    table: pd.DataFrame | None,
+    seed: int,
+    runner: MemoryRunner,
+) -> Materials:
+    """The materials of a study whose trials and models are Python objects."""
+    layout = shared_layout(blocks.items())
+    if table is not None and "word" not in table:
+        table = table.rename_axis("word").reset_index()
+    vocabulary = gather_vocabulary(blocks.values(), choice, analysis.extra_words(), table)
+    trials = {
+        subject: _respelled(relabelled(block, vocabulary.spelling), layout.channels)
+        for subject, block in blocks.items()
+    }
+    own = {subject: {"block": block} for subject, block in trials.items()}
+    excluded = analysis.exclusions(list(trials), lambda s: table_of(_survey(trials[s]), "event"))
+    given = Stage("trials", _given, subjects=own).only(s for s in trials if s not in excluded)
+    return gather_materials(
+        trials=given,
+        tables=given,
+        surveys=Stage("events", _survey, subjects=own),
+        load_table=trials.__getitem__,
+        load_survey=lambda subject: _survey(trials[subject]),
+        layout=layout,
+        vocabulary=vocabulary,
+        models=_models(models, vocabulary.lexicon, runner),
+        excluded=excluded,
+        drop_missing=choice.missing == "drop",
+        seed=seed,
+    )
+
+
+def _models(given: Any, lexicon: Lexicon, runner: MemoryRunner) -> dict[str, Model]:
+    if given is None:
+        return {}
+    is_vector = (isinstance(v, np.ndarray | list) and np.ndim(v) == 1 for v in _values(given))
+    named = {"model": given} if next(is_vector, True) or _is_table(given) else given
+    models: dict[str, Model] = {}
+    for name, model in named.items():
+        table = {"path": model} if isinstance(model, str | Path) else model
+        if _is_table(table):
+            source = embeddings.parse_model(table, key=str(name), folder=Path())
+            stage = source.stage(str(name), lexicon)
+            runner.compute([stage])
+            block = runner.read(stage)
+        else:
+            block = embeddings.from_memory(str(name), model, lexicon)
+            stage = Stage(str(name), _given, parameters={"block": block})
+        models |= labelled_models(stage, block)
+    return models
+
+
+def _values(given: Any) -> Any:
+    return given.values() if isinstance(given, Mapping) else ()
+
+
+def _is_table(model: Any) -> bool:
+    return isinstance(model, Mapping) and any(
+        isinstance(model.get(key), str | Path) for key in embeddings.SOURCES
+    )
+
+
+def _respelled(block: xr.Dataset, channels: tuple[str, ...]) -> xr.Dataset:
+    own = block.variables["channel"].values.tolist()
+    if set(own) == set(channels):
+        return block
+    return block.assign_coords(channel=np.array(channels, object)[match(own, channels)])
+
+
+def _given(block: xr.Dataset) -> xr.Dataset:
+    return block
+
+
+def _survey(block: xr.Dataset) -> xr.Dataset:
+    events = block.drop_vars(["eeg", "baseline", "event"], errors="ignore").rename(trial="event")
+    return events.assign_coords(skipped=("event", np.full(events.sizes["event"], "", object)))

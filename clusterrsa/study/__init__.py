@@ -1,0 +1,1 @@
+"""From a study's settings and inputs to the stages that carry it out."""

@@ -1,0 +1,78 @@
+"""The channels and samples that all subjects must share."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from clusterrsa.errors import InputError, listing
+from clusterrsa.text import fold, match
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Channels in the first subject's order and spelling, their mean positions, and times."""
+
+    channels: tuple[str, ...]
+    positions: np.ndarray
+    times: np.ndarray
+    averaged: bool
+    baselined: bool
+
+
+def shared_layout(subjects: Iterable[tuple[str, xr.Dataset]]) -> Layout:
+    """The layout of the subjects' surveys or trials. Everyone who differs is reported."""
+    layouts = {subject: _layout(block) for subject, block in subjects}
+    (first, usual), *_ = layouts.items()
+    problems = [
+        f"subject {subject!r} {difference}"
+        for subject, layout in layouts.items()
+        for difference in _differences(layout, usual, f"subject {first!r}")
+    ]
+    if problems:
+        raise InputError("\n".join(problems))
+    positions = np.array(
+        [layout.positions[match(usual.channels, layout.channels)] for layout in layouts.values()]
+    )
+    with np.errstate(invalid="ignore"):
+        mean = np.nansum(positions, 0) / np.isfinite(positions).sum(0)
+    baselined = any(layout.baselined for layout in layouts.values())
+    # Rounding hides the last bits of the mean, so that a further subject changes no fingerprint.
+    return Layout(usual.channels, mean.round(9), usual.times, usual.averaged, baselined)
+
+
+def _layout(block: xr.Dataset) -> Layout:
+    variables = block.variables
+    return Layout(
+        tuple(variables["channel"].values.tolist()),
+        np.array(variables["channel_position"].values),
+        np.array(variables["time"].values),
+        "n_trials" in variables,
+        bool(block.attrs.get("baselined")),
+    )
+
+
+def _differences(layout: Layout, usual: Layout, other: str) -> Iterable[str]:
+    own, shared = ({fold(name): name for name in one.channels} for one in (layout, usual))
+    for verb, names, among, clause in (
+        ("lacks", shared, own, "has"),
+        ("has", own, shared, "lacks"),
+    ):
+        if odd := [name for key, name in names.items() if key not in among]:
+            yield (
+                f"{verb} the channels {listing(odd)}, which {other} {clause}. Subjects need the "
+                "same channels: list these in `ignore` under [eeg]."
+            )
+    if len(layout.times) != len(usual.times) or np.abs(layout.times - usual.times).max() > 1e-6:
+        yield (
+            f"has {_sampling(layout.times)}, but {other} has {_sampling(usual.times)}. Subjects "
+            "need the same sampling: set `resample` and `epoch` under [preprocess]."
+        )
+    if layout.averaged != usual.averaged:
+        yield f"and {other} differ: one has averages, the other trials. Give the same for all."
+
+
+def _sampling(times: np.ndarray) -> str:
+    rate = f" at {1 / (times[1] - times[0]):g} Hz" if len(times) > 1 else ""
+    return f"{len(times)} samples{rate} from {times[0]:g} to {times[-1]:g} s"

@@ -1,0 +1,169 @@
+"""The study's vocabulary: how each word is spelled, what is known of it, and which are used."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from pydantic import Field, model_validator
+
+from clusterrsa.errors import InputError, listing
+from clusterrsa.labelled.lexicon import Lexicon
+from clusterrsa.settings import InputPath, Settings
+from clusterrsa.tables import read_table
+from clusterrsa.text import common_spellings, fold, match, tidy
+
+_TOKEN_COLUMNS = ("token", "word", "text", "sentence", "position")
+_OF_EVENTS = {*_TOKEN_COLUMNS, "onset", "onset_error", "run", "skipped", "event", "n_trials"}
+_OF_EVENTS |= {"subject", "prime", "role"}
+
+
+class WordSettings(Settings):
+    """The [words] table of a study file."""
+
+    top: int | None = Field(
+        None, ge=1, description="Study only this many of the commonest words, before rejection."
+    )
+    table: InputPath | None = Field(
+        None, description="A table with `word` and any properties, such as class or frequency."
+    )
+    listed_only: bool = Field(False, description="Study only the words that the table lists.")
+    missing: Literal["error", "drop"] = Field(
+        "error", description="What an analysis does with a word that one of its models lacks."
+    )
+    case: Literal["merge", "keep"] = Field(
+        "merge",
+        description="With `merge`, words that differ only in letter case are one word, under "
+        "its commonest spelling.",
+    )
+
+    @model_validator(mode="after")
+    def _listing_needs_a_table(self) -> Self:
+        if self.listed_only and not self.table:
+            raise ValueError("listed_only needs a table")
+        return self
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The label of each written word, the lexicon, and the chosen words, commonest first."""
+
+    spelling: dict[str, str]
+    lexicon: Lexicon
+    chosen: tuple[str, ...]
+
+
+def gather_vocabulary(
+    subjects: Iterable[xr.Dataset],
+    settings: WordSettings,
+    extra: Iterable[str] = (),
+    table: pd.DataFrame | None = None,
+) -> Vocabulary:
+    """Go once through the subjects' surveys or trials. `table` stands in for the settings' own."""
+    tally = _Tally()
+    for block in subjects:
+        tally.add(block)
+    if not tally.counts:
+        raise InputError("no event has a word. Check the word column, and [events].")
+    written = dict.fromkeys([*map(tidy, extra), *tally.primes], 0) | tally.counts
+    spelling = common_spellings(written) if settings.case == "merge" else {w: w for w in written}
+    counts: Counter[str] = Counter()
+    for word, count in written.items():
+        counts[spelling[word]] += count
+    labels = sorted(counts, key=lambda word: (-counts[word], fold(word), word))
+    properties = {"count": [counts[word] / tally.subjects for word in labels]}
+    words = pd.DataFrame(properties | tally.properties(spelling, labels), pd.Index(labels, object))
+    chosen = [word for word in labels if counts[word]]
+    if settings.table:
+        table = read_table(settings.table, required=["word"])
+    if table is not None:
+        listed = _listed_properties(table, labels, settings.table or "the word table")
+        replaced = [name for name in words if match([name], listed)[0] >= 0]
+        words = words.drop(columns=replaced).join(listed)
+        chosen = [word for word in chosen if word in listed.index or not settings.listed_only]
+    lexicon = Lexicon(words.rename_axis("word"), tally.token_table(spelling))
+    return Vocabulary(spelling, lexicon, tuple(chosen[: settings.top]))
+
+
+def relabelled(block: xr.Dataset, spelling: Mapping[str, str]) -> xr.Dataset:
+    """The block with its words and primes under the study's labels."""
+    changed = {written: label for written, label in spelling.items() if written != label}
+    if not changed:
+        return block
+    labelled = {
+        name: column.copy(data=np.array([changed.get(w, w) for w in column.values], object))
+        for name, column in block.variables.items()
+        if name in ("word", "prime")
+    }
+    return block.assign_coords(labelled)
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self.subjects = 0
+        self.counts: Counter[str] = Counter()
+        self.primes: set[str] = set()
+        self._values: dict[str, set[tuple[str, Any]]] = defaultdict(set)
+        self._varying = set(_OF_EVENTS)
+        self._tokens: dict[str, dict[str, Any]] = {}
+
+    def add(self, block: xr.Dataset) -> None:
+        along = block.variables["word"].dims
+        columns = {str(name): v.values for name, v in block.variables.items() if v.dims == along}
+        used = columns["skipped"] == "" if "skipped" in columns else slice(None)
+        words = columns["word"][used].tolist()
+        self.subjects += 1
+        self.counts.update(words)
+        if "prime" in columns:
+            self.primes |= set(columns["prime"][used]) - {""}
+        for name in [name for name in columns if name not in self._varying]:
+            known = self._values[name]
+            pairs = set(zip(words, columns[name][used].tolist(), strict=True))
+            known |= {(word, value) for word, value in pairs if value == value and value != ""}
+            if len(dict(known)) < len(known):
+                self._varying.add(name)
+        if "token" in columns:
+            self._add_tokens({name: columns[name] for name in _TOKEN_COLUMNS if name in columns})
+
+    def _add_tokens(self, columns: dict[str, np.ndarray]) -> None:
+        for row, token in enumerate(columns["token"].tolist()):
+            if token not in self._tokens and token != "" and token == token:
+                self._tokens[token] = {name: values[row] for name, values in columns.items()}
+
+    def properties(self, spelling: Mapping[str, str], labels: list[str]) -> dict[str, Any]:
+        """The trial columns that have one value for each word."""
+        properties = {}
+        for name, written in self._values.items():
+            pairs = {(spelling[word], value) for word, value in written}
+            if name not in self._varying and len(by_word := dict(pairs)) == len(pairs):
+                properties[name] = [by_word.get(label, np.nan) for label in labels]
+        return properties
+
+    def token_table(self, spelling: Mapping[str, str]) -> pd.DataFrame:
+        if not self._tokens:
+            return pd.DataFrame(columns=["token", "word"])
+        tokens = pd.DataFrame(list(self._tokens.values()))
+        return tokens.assign(word=[spelling.get(word, word) for word in tokens["word"]])
+
+
+def _listed_properties(table: pd.DataFrame, labels: list[str], origin: Path | str) -> pd.DataFrame:
+    """The table's rows for the study's words, indexed by their labels."""
+    table = table.assign(word=table["word"].map(tidy)).drop_duplicates()
+    table = table[table["word"] != ""]
+    if len(repeated := table["word"][table["word"].duplicated()].unique()):
+        raise InputError(
+            f"{origin} lists {listing(repeated)} more than once, with different properties. "
+            "Keep one row for each word."
+        )
+    rows = np.array(match(labels, table["word"]))
+    if (rows < 0).all():
+        raise InputError(
+            f"{origin} lists none of the study's words, which begin {listing(labels[:5])}. "
+            "Spell its word column as the events do."
+        )
+    found = table.iloc[rows[rows >= 0]].drop(columns="word")
+    return found.set_axis(pd.Index(labels, object)[rows >= 0])
