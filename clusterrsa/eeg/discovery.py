@@ -94,7 +94,7 @@ def _signal_files(eeg: EegSettings) -> dict[str, dict[str, Path]]:
     elif eeg.task or eeg.session:
         raise InputError("eeg.task and eeg.session apply only where eeg.files is a BIDS root.")
     else:
-        found = _matches(eeg.files)
+        found = matches(eeg.files)
     if not found:
         raise NoRecordings(
             f"eeg.files: no recording matches {eeg.files}. Give a file name with {{subject}} in "
@@ -115,7 +115,8 @@ def _signal_files(eeg: EegSettings) -> dict[str, dict[str, Path]]:
     return files
 
 
-def _matches(pattern: Path) -> list[tuple[str, str, Path]]:
+def matches(pattern: Path) -> list[tuple[str, str, Path]]:
+    """The subject, run label and path of each file that fits a pattern."""
     wildcards, expression = "", ""
     for part in _FIELD.split(pattern.as_posix()):
         name = part.strip("{}")

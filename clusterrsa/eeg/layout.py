@@ -16,7 +16,7 @@ from clusterrsa.text import fold, match
 _EYE = re.compile(r".*eog.*|[hv]eo[a-z]?|eye.*", re.IGNORECASE)
 _OTHER = re.compile(
     r".*(ecg|ekg|emg).*|(status|trig|sti\b|stim|marker|event|gsr|eda|resp|plet|temp|photo|audio"
-    r"|aux|misc|erg\d|exg).*",
+    r"|aux|misc|erg[\do]|exg).*",
     re.IGNORECASE,
 )
 

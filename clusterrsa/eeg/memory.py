@@ -102,7 +102,7 @@ def _from_xarray(
         eeg = eeg * np.float32(scale)
     names, positions, times = _axes_of(variables, origin)
     check_epochs(eeg, names, rows, table["word"][rows], origin)
-    block = {"eeg": (DIMS, eeg)}
+    block: dict[str, Any] = {"eeg": (DIMS, eeg)}
     if "baseline" in variables and variables["baseline"].dims == (dim, "channel"):
         block["baseline"] = DIMS[:2], variables["baseline"].values[kept] * (scale or 1)
     attrs = {"baselined": bool(data.attrs.get("baselined", False)), "excluded": ""}

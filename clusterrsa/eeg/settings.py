@@ -17,20 +17,24 @@ class EegSettings(Settings):
     files: InputPath = Field(
         description="A file name with {subject} and perhaps {run} or *, or the root of a BIDS set."
     )
-    subjects: Labels = Field((), description="Use only these subjects. The default is all.")
-    exclude: Labels = Field((), description="Subjects to leave out.")
-    task: Label | None = Field(None, description="The task to read, if a BIDS set has several.")
+    subjects: Labels = Field(default=(), description="Use only these subjects. The default is all.")
+    exclude: Labels = Field(default=(), description="Subjects to leave out.")
+    task: Label | None = Field(
+        default=None, description="The task to read, if a BIDS set has several."
+    )
     session: Label | None = Field(
-        None, description="The BIDS session to read. By default each counts as further runs."
+        default=None,
+        description="The BIDS session to read. By default each counts as further runs.",
     )
     columns: dict[str, str] = Field(
-        {}, description='Your names for trial columns, such as { word = "association" }.'
+        default={}, description='Your names for trial columns, such as { word = "association" }.'
     )
     eog: Labels = Field(
-        (), description="Eye channels, besides those that the file or their name marks as EOG."
+        default=(),
+        description="Eye channels, besides those that the file or their name marks as EOG.",
     )
     ignore: Labels = Field(
-        (), description="Channels to leave out. They can still serve as the reference."
+        default=(), description="Channels to leave out. They can still serve as the reference."
     )
 
 
@@ -38,28 +42,30 @@ class EventSettings(Settings):
     """Where the words come from, if not from the recording's own metadata or annotations."""
 
     table: InputPath | None = Field(
-        None,
+        default=None,
         description="A table with onset (seconds), word and any other columns. Its name may hold "
         "{subject} and {run}; or it may have subject and run columns.",
     )
     codes: InputPath | None = Field(
-        None,
+        default=None,
         description="A table with code, word and any other columns, which gives triggers their "
         "words. Its name may hold {subject} and {run}.",
     )
     triggers: Labels = Field(
-        (),
+        default=(),
         description="The trigger codes that mark words. The rows of a table then belong to these "
         "triggers in order, and need no onsets.",
     )
     prefix: str = Field(
-        "", description='Only annotations that start with this, such as "word/", are words.'
+        default="", description='Only annotations that start with this, such as "word/", are words.'
     )
     delay: float = Field(
-        0.0, description="Seconds from each event to its word, in a continuous recording."
+        default=0.0, description="Seconds from each event to its word, in a continuous recording."
     )
     min_duration: float = Field(
-        0.0, ge=0, description="Words whose duration is under this many seconds are no trials."
+        default=0.0,
+        ge=0,
+        description="Words whose duration is under this many seconds are no trials.",
     )
 
     @model_validator(mode="after")
@@ -74,7 +80,7 @@ class Filter(Settings):
 
     hz: float = Field(gt=0, description="The cutoff, where the gain is 0.5.")
     db_per_octave: Literal[12, 24, 36, 48, 60, 72, 84, 96] = Field(
-        12, description="The slope of both passes together."
+        default=12, description="The slope of both passes together."
     )
 
 
@@ -83,13 +89,15 @@ class Rejection(Settings):
 
     microvolts: float = Field(gt=0, description="Reject a trial that exceeds this on any channel.")
     measure: Literal["peak_to_peak", "absolute"] = Field(
-        "peak_to_peak", description="Limit the range, or the distance from zero."
+        default="peak_to_peak", description="Limit the range, or the distance from zero."
     )
     window: float | None = Field(
-        None, gt=0, description="Seconds over which the range is taken. The default is the epoch."
+        default=None,
+        gt=0,
+        description="Seconds over which the range is taken. The default is the epoch.",
     )
     step: float | None = Field(
-        None, gt=0, description="Seconds between windows. The default is half a window."
+        default=None, gt=0, description="Seconds between windows. The default is half a window."
     )
 
     @model_validator(mode="after")
@@ -105,10 +113,10 @@ class Ica(Settings):
     """Removal of the independent components that follow the eye channels."""
 
     components: int = Field(
-        30, ge=2, description="The most components to fit. The rest of the signal is kept."
+        default=30, ge=2, description="The most components to fit. The rest of the signal is kept."
     )
     correlation: float = Field(
-        0.6,
+        default=0.6,
         gt=0,
         lt=1,
         description="Remove components that correlate this much with an eye channel at 1-10 Hz.",
@@ -118,34 +126,40 @@ class Ica(Settings):
 class PreprocessSettings(Settings):
     """The steps from recording to trials, in the order in which they run, if named."""
 
-    resample: float | None = Field(None, gt=0, description="The new sampling rate in Hz.")
-    highpass: Filter | None = Field(None, description="Removes slow drift.")
-    lowpass: Filter | None = Field(None, description="Removes fast activity.")
-    ica: Ica | None = Field(None, description="Removes blinks; true takes the defaults.")
+    resample: float | None = Field(default=None, gt=0, description="The new sampling rate in Hz.")
+    highpass: Filter | None = Field(default=None, description="Removes slow drift.")
+    lowpass: Filter | None = Field(default=None, description="Removes fast activity.")
+    ica: Ica | None = Field(default=None, description="Removes blinks; true takes the defaults.")
     online_reference: Label | None = Field(
-        None, description="The electrode that was the reference while recording. It is restored."
+        default=None,
+        description="The electrode that was the reference while recording. It is restored.",
     )
     bad_channels: dict[str, Labels] = Field(
-        {},
+        default={},
         description='Channels to interpolate by subject, such as { "07" = ["T7"] }. Those that '
         "a file marks as bad are interpolated too.",
     )
     reference: Labels = Field(
-        (), description='The new reference: "average", or channels whose mean is subtracted.'
+        default=(),
+        description='The new reference: "average", or channels whose mean is subtracted.',
     )
     epoch: Window | None = Field(
-        None, description="Seconds around each word. Continuous files need it; epochs are cropped."
+        default=None,
+        description="Seconds around each word. Continuous files need it; epochs are cropped.",
     )
-    baseline: Window | None = Field(None, description="Seconds whose mean is subtracted.")
-    reject: Rejection | None = Field(None, description="A limit on the EEG channels.")
-    reject_eog: Rejection | None = Field(None, description="A limit on the eye channels.")
+    baseline: Window | None = Field(default=None, description="Seconds whose mean is subtracted.")
+    reject: Rejection | None = Field(default=None, description="A limit on the EEG channels.")
+    reject_eog: Rejection | None = Field(default=None, description="A limit on the eye channels.")
     bad_trials: InputPath | None = Field(
-        None,
+        default=None,
         description="A table of trials to reject, by trial (counted from 1) or by onset. Its name "
         "may hold {subject}; or it may have a subject column.",
     )
     max_rejected: float | None = Field(
-        None, ge=0, lt=1, description="Exclude a subject who loses more than this share of trials."
+        default=None,
+        ge=0,
+        lt=1,
+        description="Exclude a subject who loses more than this share of trials.",
     )
 
     @field_validator("ica", mode="before")

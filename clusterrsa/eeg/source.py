@@ -16,6 +16,14 @@ class Channels:
     bad: tuple[str, ...] = ()
 
 
+def in_metres(positions: np.ndarray) -> np.ndarray:
+    """Files hold positions in any unit from millimetres up, and zeros for unknown ones."""
+    radii = np.linalg.norm(positions, axis=1)
+    known = radii > 0
+    scale = 10 ** np.round(np.log10(0.09 / np.median(radii[known]))) if known.any() else 1
+    return np.where(known[:, None], positions * scale, np.nan)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Source:
     """One open file. Each marker has a code, an onset in seconds, and perhaps further columns."""

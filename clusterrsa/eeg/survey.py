@@ -90,7 +90,7 @@ def open_runs(recording: Recording) -> list[Source]:
     sources = [open_recording(run.file, in_bids=run.in_bids) for run in recording.runs]
     if len({type(source) for source in sources}) > 1:
         raise InputError(
-            f"subject {recording.subject!r} has both continuous and epoched files. Narrow eeg.files."
+            f"subject {recording.subject!r} has continuous and epoched files. Narrow eeg.files."
         )
     return sources
 
@@ -187,8 +187,6 @@ def _check_steps(source: Source, times: np.ndarray, steps: PreprocessSettings) -
             )
     if isinstance(source, Epoched):
         _check_steps_for_epochs(source, steps)
-    elif steps.ica and rate <= 20:
-        raise InputError("preprocess.ica needs a sampling rate above 20 Hz.")
 
 
 def _check_steps_for_epochs(source: Epoched, steps: PreprocessSettings) -> None:

@@ -132,9 +132,8 @@ class _Ingest:
     def remove_blinks(self, seed: int) -> None:
         from clusterrsa.eeg.ica import blink_remover
 
-        cleaner, self.attrs["ica_removed"] = blink_remover(
-            self.sources, self.layout, self.steps, seed
-        )
+        sources = [source for source in self.sources if isinstance(source, Continuous)]
+        cleaner, self.attrs["ica_removed"] = blink_remover(sources, self.layout, self.steps, seed)
         self.mix = cleaner if self.mix is None else self.mix @ cleaner
 
     def epochs(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from clusterrsa.eeg.formats import fif
+from clusterrsa.eeg.formats import bids, brainvision, edf, eeglab, erplab, fif
 from clusterrsa.eeg.source import Source
 from clusterrsa.errors import InputError, listing
 
@@ -22,6 +22,11 @@ class Format(NamedTuple):
 FORMATS = {
     ".fif": Format("FIF", fif.open_fif, fif.later_parts),
     ".fif.gz": Format("FIF", fif.open_fif, fif.later_parts),
+    ".set": Format("EEGLAB", eeglab.open_set, eeglab.data_file),
+    ".erp": Format("ERPLAB", erplab.open_erp),
+    ".vhdr": Format("BrainVision", brainvision.open_vhdr, brainvision.named_files),
+    ".edf": Format("EDF", edf.open_edf),
+    ".bdf": Format("BDF", edf.open_edf),
 }
 
 
@@ -36,7 +41,7 @@ def companions(path: Path) -> list[Path]:
 
 
 def open_recording(path: Path, *, in_bids: bool = False) -> Source:
-    """Read a file's header and markers.
+    """Read a file's header and markers, and with `in_bids` what its sidecars add to them.
 
     Examples
     --------
@@ -45,7 +50,8 @@ def open_recording(path: Path, *, in_bids: bool = False) -> Source:
     array([ 2.5, 14.1])
     """
     with reading(path):
-        return _format(path).open(path)
+        source = _format(path).open(path)
+        return bids.with_sidecars(source, path) if in_bids else source
 
 
 @contextmanager

@@ -1,12 +1,17 @@
 """BIDS sets. Files are found by name alone, since importing mne-bids takes seconds."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from clusterrsa.eeg.formats.objects import from_raw
+from clusterrsa.eeg.source import Continuous, Source
 from clusterrsa.errors import InputError, listing, suggestion
 
 _SIGNAL = (".vhdr", ".set", ".edf", ".bdf", ".fif")
-_SIDECARS = ("channels.tsv", "electrodes.tsv", "coordsystem.json", "eeg.json")
+_SIDECARS = ("channels.tsv", "electrodes.tsv", "coordsystem.json", "eeg.json", "events.tsv")
 
 
 def find(root: Path, task: str | None, session: str | None) -> list[tuple[str, str, Path]]:
@@ -36,6 +41,22 @@ def sidecars(file: Path) -> list[Path]:
 
 def events_table(file: Path) -> Path | None:
     return next(iter(_inherited(file, "events.tsv")), None)
+
+
+def with_sidecars(source: Source, file: Path) -> Source:
+    """Take the channels' types, states and positions, and the bad spans, from the sidecars."""
+    if not isinstance(source, Continuous):
+        return source
+    import mne_bids
+
+    raw = mne_bids.read_raw_bids(mne_bids.get_bids_path_from_fname(file), verbose="error")
+    described = from_raw(raw, source.name)
+    return replace(
+        source,
+        channels=described.channels,
+        gaps=np.vstack([source.gaps, described.gaps]),
+        bad_spans=np.vstack([source.bad_spans, described.bad_spans]),
+    )
 
 
 def _root(file: Path) -> Path | None:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from clusterrsa.eeg.columns import as_text, take
 from clusterrsa.eeg.markers import gaps_and_bad_spans
-from clusterrsa.eeg.source import Channels, Continuous, Epoched
+from clusterrsa.eeg.source import Channels, Continuous, Epoched, in_metres
 from clusterrsa.errors import InputError
 
 if TYPE_CHECKING:
@@ -71,7 +71,9 @@ def from_epochs(epochs: mne.BaseEpochs, name: str) -> Epoched:
 
     def read(rows: np.ndarray, channels: list[int]) -> np.ndarray:
         if epochs.preload:
-            return _microvolts(epochs.get_data(copy=False, verbose="error")[np.ix_(rows, channels)])
+            return _microvolts(
+                epochs.get_data(copy=False, verbose="error")[rows[:, None], channels]
+            )
         return _microvolts(epochs.get_data(channels, item=rows, verbose="error"))
 
     return Epoched(
@@ -119,8 +121,7 @@ def from_evokeds(evokeds: Sequence[mne.Evoked], name: str) -> Epoched:
 
 
 def channels_of(info: mne.Info) -> Channels:
-    positions = np.array([channel["loc"][:3] for channel in info["chs"]], float)
-    positions[~positions.any(axis=1)] = np.nan
+    positions = in_metres(np.array([channel["loc"][:3] for channel in info["chs"]], float))
     return Channels(list(info.ch_names), info.get_channel_types(), positions, tuple(info["bads"]))
 
 
