@@ -1,0 +1,172 @@
+"""A simulated story-listening study, with the words and counts of He et al.'s Table 1."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from clusterrsa.kernels.draws import generator
+from clusterrsa.recipes import CONFIGS
+from clusterrsa.settings import Settings
+from clusterrsa.simulate.noise import MONTAGE, Session, bump, noisy_session, scalp_mixing, smoothed
+from clusterrsa.tables import read_table
+
+EPOCH = (-0.2, 1.0)
+_FEATURES = 24
+_CONTEXT_TOKENS = 12.0
+
+
+class StoryDesign(Settings):
+    """What a simulated listening study holds. Sizes of signals are microvolts."""
+
+    subjects: int = Field(12, ge=1, le=1000, description="Number of listeners.")
+    words: int = Field(100, ge=4, le=100, description="How many of Table 1's words occur.")
+    scale: float = Field(1, gt=0, le=10, description="Multiplies Table 1's counts.")
+    rare_tokens: int = Field(0, ge=0, le=100_000, description="Tokens of further, rare words.")
+    channels: int = Field(29, ge=1, le=len(MONTAGE), description="Number of EEG channels.")
+    rate: float = Field(250, ge=10, le=2000, description="Sampling rate in Hz.")
+    effect: float = Field(2, ge=0, description="Size of the response that follows the vectors.")
+    latency: float = Field(0.35, ge=0, le=1, description="Seconds at which that response peaks.")
+    width: float = Field(0.2, gt=0, description="Its width in seconds, at half its height.")
+    noise: float = Field(10, ge=0, description="Size of the background EEG.")
+    drift: float = Field(0, ge=0, description="Size of drift over minutes.")
+    own_responses: float = Field(
+        0, ge=0, description="Size of each subject's own word responses, unrelated to the vectors."
+    )
+    shared_responses: float = Field(
+        0, ge=0, description="Size of unrelated word responses that all subjects share."
+    )
+    order: Literal["spread", "two_stories", "blocked"] = Field(
+        "spread",
+        description="Words are spread over the session, partly confined to one of two stories, or "
+        "blocked by meaning.",
+    )
+    phrases: float = Field(
+        0.2, ge=0, le=1, description="Share of tokens that tend to recur beside a similar word."
+    )
+    seed: int = Field(0, ge=0, description="Every random draw derives from this.")
+
+
+@dataclass(frozen=True)
+class Story:
+    """What all listeners hear.
+
+    Attributes
+    ----------
+    events
+        A row for each token: `onset`, `duration`, `word`, `sentence`, `position` and `token`.
+    words
+        Indexed by word, with `class` and `count`.
+    vectors
+        Static models, indexed by word: "planted", "related" to it, and "unrelated".
+    contextual
+        (token, feature): the planted vectors, plus a context that drifts through the story.
+    planted
+        (token, feature): what the planted response follows.
+    """
+
+    events: pd.DataFrame
+    words: pd.DataFrame
+    vectors: dict[str, pd.DataFrame]
+    contextual: np.ndarray
+    planted: np.ndarray
+
+
+def tell_story(design: StoryDesign) -> Story:
+    """Draw the words' vectors, their order and their timing."""
+    rng = generator(design.seed, "story")
+    words = _vocabulary(rng, design)
+    counts = words["count"].to_numpy()
+    planted, other, unrelated = rng.standard_normal((3, len(words), _FEATURES))
+    # Real embeddings encode frequency, which is what turns unequal counts into a bias.
+    commonness = np.log(counts / counts.min() + 1)
+    planted[:, 0] += 2 * commonness
+    other[:, 0] += 2 * commonness
+    sequence = _sequence(rng, design, counts, planted)
+    vectors = {"planted": planted, "related": planted + other, "unrelated": unrelated}
+    context = smoothed(rng.standard_normal((_FEATURES, len(sequence))), _CONTEXT_TOKENS).T
+    return Story(
+        _timed(rng, words.index.to_numpy(object)[sequence]),
+        words,
+        {name: pd.DataFrame(values, words.index) for name, values in vectors.items()},
+        planted[sequence] + context,
+        planted[sequence],
+    )
+
+
+def listen(story: Story, design: StoryDesign, subject: int) -> Session:
+    """One subject's EEG. Words come every 0.3 s or so, so their responses overlap."""
+    rng = generator(design.seed, "listener", subject)
+    channels = MONTAGE[: design.channels]
+    session = noisy_session(rng, story.events, channels, design.rate, design.noise, design.drift)
+    times, mixing = np.arange(round(EPOCH[1] * design.rate)) / design.rate, scalp_mixing(channels)
+    codes, words = pd.factorize(story.events["word"])
+
+    common = bump(times, 0.2, 0.08) - bump(times, 0.1, 0.06) - bump(times, 0.4, 0.25)
+    session.add(3 * np.outer(mixing[0], common)[None], 0 * codes)
+    shared = generator(design.seed, "shared responses")
+    for size, source in ((design.own_responses, rng), (design.shared_responses, shared)):
+        if size:
+            white = source.standard_normal((len(words) * len(channels), len(times)))
+            waves = smoothed(white, 0.1 * design.rate).reshape(len(words), len(channels), -1)
+            session.add(size * mixing @ waves, codes)
+    if design.effect:
+        directions = story.planted / np.linalg.norm(story.planted, axis=1, keepdims=True)
+        sources = generator(design.seed, "planted sources", subject)
+        maps = directions @ sources.standard_normal((directions.shape[1], len(channels))) @ mixing.T
+        wave = design.effect * bump(times, design.latency, design.width)
+        session.add(maps.astype(np.float32)[:, :, None] * np.float32(wave), np.arange(len(codes)))
+    return session
+
+
+@cache
+def _table_1() -> pd.DataFrame:
+    return read_table(CONFIGS / "he-words.csv").set_index("word")
+
+
+def _vocabulary(rng: np.random.Generator, design: StoryDesign) -> pd.DataFrame:
+    table = _table_1()
+    words = table.iloc[np.linspace(0, len(table) - 1, design.words).round().astype(int)]
+    words = words.assign(count=np.ceil(words["count"] * design.scale).astype(int))
+    counts = np.bincount(rng.integers(design.rare_tokens // 3 + 1, size=design.rare_tokens))
+    rare = pd.DataFrame({"class": "content", "count": counts[counts > 0]}).rename("rare{}".format)
+    return pd.concat([words, rare]).rename_axis("word")
+
+
+def _sequence(
+    rng: np.random.Generator, design: StoryDesign, counts: np.ndarray, vectors: np.ndarray
+) -> np.ndarray:
+    """Each token's word. Tokens draw a place in the session, and are sorted by it."""
+    tokens = np.repeat(np.arange(len(counts)), counts)
+    places = rng.random(len(tokens))
+    topic = vectors[:, 1].argsort().argsort() / len(counts)
+    if design.order == "blocked":
+        places += np.floor(10 * topic[tokens])
+    elif design.order == "two_stories":
+        later = np.select([topic < 0.15, topic >= 0.85], [0.0, 1.0], 0.5)
+        places += rng.random(len(tokens)) < later[tokens]
+    directions = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    for word in range(design.words):
+        partner = np.argsort(directions @ directions[word])[-2]
+        own, theirs = np.flatnonzero(tokens == word), np.flatnonzero(tokens == partner)
+        joined = round(design.phrases * min(len(own), len(theirs)))
+        leaders = places[rng.choice(theirs, joined, replace=False)]
+        # A word follows its partner only in the parts of the session where it occurs anyway.
+        nearby = np.isin(np.floor(leaders), np.floor(places[own]))
+        places[own[:joined][nearby]] = leaders[nearby] + 1e-12
+    return tokens[np.argsort(places)]
+
+
+def _timed(rng: np.random.Generator, words: np.ndarray) -> pd.DataFrame:
+    count = len(words)
+    sentence = np.repeat(np.arange(count), rng.integers(6, 18, count))[:count]
+    position = np.arange(count) - np.searchsorted(sentence, sentence)
+    duration = rng.uniform(0.12, 0.4, count).round(2)
+    onset = (2 + np.cumsum(duration) - duration + 0.4 * sentence).round(2)
+    events = {"onset": onset, "duration": duration, "word": words}
+    events |= {"sentence": sentence + 1, "position": position + 1}
+    tokens = [f"{s + 1}:{p + 1}" for s, p in zip(sentence, position, strict=True)]
+    return pd.DataFrame(events | {"token": tokens})
