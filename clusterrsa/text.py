@@ -33,6 +33,11 @@ def match(wanted: Iterable[str], available: Iterable[str]) -> list[int]:
     ]
 
 
+def alphabetical(words: Iterable[str]) -> list[str]:
+    """An order that depends on the words alone, not on their case or their counts."""
+    return sorted(words, key=lambda word: (fold(word), word))
+
+
 def common_spellings(counts: Mapping[str, int]) -> dict[str, str]:
     """Map each spelling to the commonest one of the same word, which becomes its label."""
     # Aligners write whole transcripts in capitals, which says nothing about the words.

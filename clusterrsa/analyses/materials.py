@@ -77,6 +77,11 @@ class Materials:
     def subjects(self) -> tuple[str, ...]:
         return tuple(self.counts.index)
 
+    @property
+    def trial_count(self) -> int:
+        """The most rows that any subject's trials have."""
+        return int((self.counts > 0 if self.averaged else self.counts).to_numpy().sum(1).max())
+
     def find_models(self, names: Sequence[str]) -> list[Model]:
         """Models by label. The name of an entry stands for all its layers."""
         found: dict[str, Model] = {}

@@ -23,6 +23,8 @@ def labelled_models(stage: Stage, block: xr.Dataset, ready: bool = True) -> dict
     words = frozenset(block["word"].values.tolist())
     tokens = frozenset(block["token"].values.tolist()) if "token" in block.dims else None
     features = block.sizes.get("feature", int(block.attrs.get("measure") in ("same", "difference")))
+    if block.attrs.get("measure") == "same":
+        features = len(set(block["value"].values.flat))
     labels = block["model"].values.tolist()
     previewed = 4 * len(labels) * features * (len(words) + len(tokens or ()))
     memory = max(block.nbytes, previewed)

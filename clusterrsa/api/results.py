@@ -1,0 +1,63 @@
+"""Opening what a run has stored. Each function refuses what is unfinished or damaged."""
+
+from pathlib import Path
+
+import xarray as xr
+
+from clusterrsa.engine.records import verified_outputs
+from clusterrsa.errors import InputError, suggestion
+from clusterrsa.text import file_name
+
+
+def open_results(out: str | Path) -> xr.DataTree:
+    """The results as a lazy tree, with one node for each analysis.
+
+    Examples
+    --------
+    >>> open_results("out")["main"]["score"].mean("subject")  # doctest: +SKIP
+    """
+    places = [place for place in verified_outputs(Path(out)) if place.startswith("results.zarr/")]
+    return xr.DataTree.from_dict({place.split("/")[1]: _open(out, place) for place in places})
+
+
+def open_trials(out: str | Path, subject: str) -> xr.Dataset:
+    """One subject's kept trials: `eeg(trial, channel, time)` in microvolts, read lazily.
+
+    Examples
+    --------
+    >>> open_trials("out", "01")["eeg"].sel(channel="Cz")  # doctest: +SKIP
+    """
+    subjects = open_quality(out)["subject"].values
+    place = f"trials/{file_name(str(subject))}.zarr"
+    if place not in verified_outputs(Path(out), only=place):
+        raise InputError(f"{out} has no trials of {subject!r}. {suggestion(subject, subjects)}")
+    return _open(out, place)
+
+
+def open_responses(out: str | Path) -> xr.Dataset:
+    """The averages `erp(subject, word, channel, time)` in microvolts, with `n_trials`.
+
+    Examples
+    --------
+    >>> open_responses("out")["erp"].sel(word="door")  # doctest: +SKIP
+    """
+    return _open_verified(out, "responses.zarr")
+
+
+def open_quality(out: str | Path) -> xr.Dataset:
+    """Counts before and after rejection, each dropped trial and subject, and models' coverage.
+
+    Examples
+    --------
+    >>> open_quality("out")[["count_before", "kept_mean", "kept_sd"]].to_pandas()  # doctest: +SKIP
+    """
+    return _open_verified(out, "quality.zarr")
+
+
+def _open_verified(out: str | Path, place: str) -> xr.Dataset:
+    verified_outputs(Path(out), only=place)
+    return _open(out, place)
+
+
+def _open(out: str | Path, place: str) -> xr.Dataset:
+    return xr.open_zarr(Path(out) / place, consolidated=False, chunks=None)

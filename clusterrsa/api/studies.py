@@ -1,0 +1,148 @@
+"""Checking and running study files."""
+
+from __future__ import annotations
+
+import json
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from clusterrsa import eeg
+from clusterrsa.analyses.materials import Materials
+from clusterrsa.engine.folder import FolderRunner, open_run
+from clusterrsa.engine.forecast import Forecast, forecast
+from clusterrsa.engine.memory import MemoryRunner
+from clusterrsa.engine.site import Site, read_site
+from clusterrsa.errors import Problems, byte_size, listing
+from clusterrsa.study.file import Study, read_study
+from clusterrsa.study.pipeline import Pipeline
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+log = logging.getLogger("clusterrsa")
+
+
+def run(
+    study: str | Path,
+    out: str | Path,
+    *,
+    workers: int | None = None,
+    site: str | Path | None = None,
+    client: Client | None = None,
+) -> None:
+    """Run a study file into a folder, computing only what is not there yet.
+
+    Parameters
+    ----------
+    workers
+        Processes on this machine. With 1, the work is done in this process.
+    site
+        A site file, which sends the work to a cluster.
+    client
+        Your own dask client. Its workers must see the study's files and `out`.
+
+    Examples
+    --------
+    >>> run("study.toml", "out")  # doctest: +SKIP
+    """
+    parsed = read_study(Path(study))
+    where = read_site(Path(site)) if site else None
+    with open_run(
+        Path(out), base=parsed.folder, site=where, workers=workers, client=client
+    ) as runner:
+        recordings = _recordings(parsed, runner)
+        pipeline = Pipeline(parsed, recordings, runner)
+        provisional = pipeline.provisional()
+        outputs = pipeline.outputs(provisional, runner.input_hashes)
+        pipeline.preview(provisional)
+        runner.promise(outputs)
+        _remember(parsed, recordings, runner)
+        outputs = pipeline.outputs(pipeline.ingest(), runner.input_hashes)
+        runner.promise(outputs)
+        runner.compute(outputs)
+        runner.finish()
+
+
+@dataclass(frozen=True)
+class Checked:
+    """What a valid study holds, and what it will cost. Print it to read it."""
+
+    materials: Materials
+    forecast: Forecast
+    notes: dict[str, list[str]]
+
+    def __str__(self) -> str:
+        materials, cost, words = self.materials, self.forecast, self.materials.chosen
+        trials, times = materials.counts.sum(axis=1), materials.times
+        lines = [
+            f"Subjects: {len(trials)} ({listing(trials.index, 6)})",
+            *(f"  {subject!r} is left out: {why}" for subject, why in materials.excluded.items()),
+            f"Words: {len(words)} ({listing(words, 6)})",
+            f"Trials: {trials.min()} to {trials.max()} for each subject, before rejection",
+            f"Channels: {len(materials.channels)}",
+            f"Samples: {len(times)}, from {times[0]:g} to {times[-1]:g} s",
+        ]
+        for label, model in materials.models.items():
+            lacking = [word for word in words if word not in model.words]
+            lines.append(
+                f"Model {label!r}: covers {len(words) - len(lacking)} of {len(words)} words"
+            )
+            lines += [f"  It lacks {listing(lacking)}."] if lacking else []
+        for name, notes in self.notes.items():
+            lines += [f"Analysis {name!r}", *(f"  {note}" for note in notes)]
+        lines += [
+            f"Shards: {cost.shards}",
+            f"Memory: at most {byte_size(cost.memory)} for a shard",
+            f"Disk: about {byte_size(cost.disk)} in {cost.files} files",
+        ]
+        return "\n".join(lines)
+
+
+def check(study: str | Path, *, site: str | Path | None = None, signal: bool = True) -> Checked:
+    """Validate a study file and all that it names, and write nothing.
+
+    With `signal`, the recordings are read through for missing values too.
+
+    Examples
+    --------
+    >>> print(check("study.toml"))  # doctest: +SKIP
+    """
+    parsed = read_study(Path(study))
+    where: Site | None = read_site(Path(site)) if site else None
+    recordings = eeg.find_recordings(parsed.eeg, parsed.events, parsed.preprocess)
+    pipeline = Pipeline(parsed, recordings, MemoryRunner(workers=1))
+    materials = pipeline.provisional()
+    cost = forecast(pipeline.outputs(materials, lambda stage: {}), where, None)
+    notes, problems = pipeline.preview(materials), Problems()
+    for subject in materials.subjects if signal else ():
+        with problems.at():
+            eeg.scan(pipeline.surveyed[subject], recordings[subject], parsed.eeg, parsed.preprocess)
+    problems.raise_any()
+    return Checked(materials, cost, notes)
+
+
+def _recordings(study: Study, runner: FolderRunner) -> dict[str, eeg.Recording]:
+    """The study's recordings or, once they are all gone, those that the stored trials came from."""
+    try:
+        return eeg.find_recordings(study.eeg, study.events, study.preprocess)
+    except eeg.NoRecordings:
+        last = runner.recall("recordings")
+        if not last or last["settings"] != _ingest_settings(study):
+            raise
+    log.warning("The recordings are not at hand, so the stored trials stand in for them.")
+    # Inputs are known by their paths from the study file, wherever that lies now.
+    was, now = (json.dumps(folder)[:-1] for folder in (last["folder"], str(study.folder)))
+    found = json.loads(json.dumps(last["found"]).replace(was, now))
+    return {subject: eeg.Recording.model_validate(own) for subject, own in found.items()}
+
+
+def _remember(study: Study, recordings: dict[str, eeg.Recording], runner: FolderRunner) -> None:
+    found = {subject: own.model_dump(mode="json") for subject, own in recordings.items()}
+    record = {"settings": _ingest_settings(study), "folder": str(study.folder), "found": found}
+    runner.remember("recordings", record)
+
+
+def _ingest_settings(study: Study) -> list[object]:
+    return study.plain([study.eeg, study.events, study.preprocess])

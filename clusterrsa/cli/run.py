@@ -1,0 +1,34 @@
+"""`clusterrsa run`."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("study", type=Path, metavar="STUDY", help="the study file")
+    parser.add_argument("--out", type=Path, required=True, help="the folder for the results")
+    run_options(parser)
+
+
+def run_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--workers",
+        type=_count,
+        metavar="N",
+        help="processes on this machine; 1 starts none (default: as many as cores and memory allow)",
+    )
+    parser.add_argument("--site", type=Path, help="a site file, to run on a cluster")
+    parser.add_argument("--no-report", action="store_true", help="leave out the report and figures")
+
+
+def execute(given: Namespace) -> None:
+    from clusterrsa.api.studies import run
+
+    run(given.study, given.out, workers=given.workers, site=given.site)
+    print(f"The results are in {given.out}.")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise ArgumentTypeError(f"give a whole number from 1 up, not {text!r}")
+    return int(text)

@@ -1,0 +1,174 @@
+"""A study's stages, in the order in which they become known.
+
+Events and static models come first, because they are quick and show most mistakes. They allow a
+provisional plan, in which every trial is kept. After ingest the plan is made again.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+import xarray as xr
+
+from clusterrsa import eeg
+from clusterrsa.analyses import kind_of
+from clusterrsa.analyses.materials import Materials, Model
+from clusterrsa.engine.runner import Runner
+from clusterrsa.errors import Problems
+from clusterrsa.schema import columns
+from clusterrsa.stage import Stage, each
+from clusterrsa.study.file import Study
+from clusterrsa.study.layout import shared_layout
+from clusterrsa.study.materials import Loader, gather_materials, labelled_models
+from clusterrsa.study.provenance import published
+from clusterrsa.study.quality import quality_stage
+from clusterrsa.study.responses import responses_stage
+from clusterrsa.study.words import gather_vocabulary, relabelled
+
+
+class Pipeline:
+    """Surveys the recordings and reads the static models as it is made."""
+
+    def __init__(self, study: Study, recordings: dict[str, eeg.Recording], runner: Runner) -> None:
+        self._study, self._runner = study, runner
+        self._surveys = eeg.survey_stage(recordings, study.eeg, study.events, study.preprocess)
+        runner.compute([self._surveys], here=True)
+        self.surveyed = _Blocks(runner, self._surveys)
+        self._excluded = self._exclusions(list(recordings))
+        kept = {s: recording for s, recording in recordings.items() if s not in self._excluded}
+        surveyed = _Blocks(runner, self._surveys.only(kept or recordings))
+        self._layout = shared_layout(surveyed.items())
+        extra = [word for analysis in study.analyses.values() for word in analysis.extra_words()]
+        self._vocabulary = gather_vocabulary(surveyed.values(), study.words, extra)
+        self._models = self._read_models()
+        self.trials = eeg.trials_stage(
+            self._surveys,
+            surveyed,
+            kept,
+            study.eeg,
+            study.preprocess,
+            spelling=self._vocabulary.spelling,
+            channels=self._layout.channels,
+            seed=study.seed,
+        )
+        self._tables = Stage(
+            "trial tables", _without_signal, {"trials": self.trials}, {}, each(kept), memory=5e7
+        )
+
+    def provisional(self) -> Materials:
+        """The materials if every trial is kept."""
+        spelling = {"spelling": self._vocabulary.spelling}
+        subjects = self._tables.subjects
+        tables = Stage("events", _unskipped, {"survey": self._surveys}, spelling, subjects)
+        return self._materials(tables, lambda s: _unskipped(self.surveyed[s], **spelling))
+
+    def ingest(self) -> Materials:
+        """Make the trials and run the costly models, and give the materials that result."""
+        costly = [model.stage for model in self._models.values() if not model.ready]
+        self._runner.compute([self._tables, *dict.fromkeys(costly)])
+        return self._materials(self._tables, _Blocks(self._runner, self._tables).__getitem__)
+
+    def preview(self, materials: Materials) -> dict[str, list[str]]:
+        """Raise what analyses can find wrong without EEG, and give their notes."""
+        problems, stages = Problems(), {}
+        for name, analysis in self._study.analyses.items():
+            with problems.at(f"analyses.{name}"):
+                stages[name] = analysis.previews(name, materials)
+        problems.raise_any()
+        self._runner.compute([stage for own in stages.values() for stage in own], here=True)
+        return {
+            name: [note for stage in own for note in self._runner.read(stage).attrs["notes"]]
+            for name, own in stages.items()
+        }
+
+    def outputs(
+        self, materials: Materials, input_hashes: Callable[[Stage], Mapping[str, str]]
+    ) -> list[Stage]:
+        """Every stage that publishes something."""
+        study, problems = self._study, Problems()
+        quality = quality_stage(materials, self._tables, self._vocabulary.spelling)
+        records = {"settings": study.settings(), "inputs": input_hashes(quality)}
+        outputs = [published(quality, "quality.zarr", "quality", records)]
+        for name, analysis in study.analyses.items():
+            with problems.at(f"analyses.{name}"):
+                result = analysis.stages(name, materials)[-1]
+                settings = {**study.plain(analysis), "seed": study.seed}
+                records = {"settings": settings, "inputs": input_hashes(result)}
+                place = f"results.zarr/{name}"
+                outputs.append(published(result, place, kind_of(analysis), records))
+        problems.raise_any()
+        return [self.trials, responses_stage(materials), *outputs]
+
+    def _exclusions(self, subjects: list[str]) -> dict[str, str]:
+        problems, excluded = Problems(), {}
+        for name, analysis in self._study.analyses.items():
+            with problems.at(f"analyses.{name}"):
+                excluded |= analysis.exclusions(
+                    subjects, lambda s: columns(self.surveyed[s], "event")
+                )
+        problems.raise_any()
+        return excluded
+
+    def _read_models(self) -> dict[str, Model]:
+        sources, lexicon, problems = self._study.models, self._vocabulary.lexicon, Problems()
+        stages, previews = {}, {}
+        for name, source in sources.items():
+            with problems.at():
+                if source.contextual:
+                    previews[name] = source.preview(name, lexicon)
+                stages[name] = source.stage(name, lexicon)
+        with problems.at():
+            self._runner.compute(
+                [s for name, s in stages.items() if name not in previews], here=True
+            )
+        problems.raise_any()
+        models: dict[str, Model] = {}
+        for name, stage in stages.items():
+            block = previews[name] if name in previews else self._runner.read(stage)
+            models |= labelled_models(stage, block, ready=name not in previews)
+        return models
+
+    def _materials(self, tables: Stage, load_table: Loader) -> Materials:
+        return gather_materials(
+            trials=self.trials,
+            tables=tables,
+            surveys=self._surveys,
+            load_table=load_table,
+            load_survey=self.surveyed.__getitem__,
+            layout=self._layout,
+            vocabulary=self._vocabulary,
+            models=self._models,
+            excluded=self._excluded,
+            drop_missing=self._study.words.missing == "drop",
+            seed=self._study.seed,
+        )
+
+
+@dataclass(frozen=True)
+class _Blocks(Mapping[str, xr.Dataset]):
+    """A stage's blocks by subject. Each is read when asked for, so that memory stays flat."""
+
+    runner: Runner
+    stage: Stage
+
+    def __getitem__(self, subject: str) -> xr.Dataset:
+        return self.runner.read(self.stage, subject)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.stage.subjects or ())
+
+    def __len__(self) -> int:
+        return len(self.stage.subjects or ())
+
+
+def _without_signal(trials: xr.Dataset) -> xr.Dataset:
+    return trials.drop_vars(["eeg", "baseline"], errors="ignore").compute()
+
+
+def _unskipped(survey: xr.Dataset, spelling: Mapping[str, str]) -> xr.Dataset:
+    events = (survey.variables["skipped"].values == "").nonzero()[0]
+    table = {
+        name: ("trial", column.values[events])
+        for name, column in survey.variables.items()
+        if column.dims == ("event",) and name not in ("skipped", "event")
+    }
+    return relabelled(xr.Dataset(coords=table | {"event": ("trial", events)}), spelling)

@@ -1,0 +1,109 @@
+"""The record of what was kept and what was dropped, and of each model's coverage."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clusterrsa.analyses.materials import Materials
+from clusterrsa.labelled.words import word_coordinates
+from clusterrsa.schema import Variable, describe
+from clusterrsa.stage import Stage
+from clusterrsa.study.words import relabelled
+
+VARIABLES = {
+    "n_events": Variable("Events that could have become trials"),
+    "n_kept": Variable("Trials that passed rejection"),
+    "excluded": Variable("Why the subject is left out; empty if they are not"),
+    "interpolated": Variable("Channels that were interpolated"),
+    "ica_removed": Variable("Independent components that were removed"),
+    "count_before": Variable("Occurrences of the word before rejection, averaged over subjects"),
+    "kept_mean": Variable("Trials of the word after rejection, averaged over subjects"),
+    "kept_sd": Variable("Standard deviation over subjects of the trials after rejection"),
+    "covered": Variable("Whether the model has the word"),
+    "dropped_subject": Variable("Dropped event: subject"),
+    "dropped_event": Variable("Dropped event: its number among the subject's events, from 0"),
+    "dropped_word": Variable("Dropped event: word"),
+    "dropped_run": Variable("Dropped event: run"),
+    "dropped_onset": Variable("Dropped event: onset within its run", "s"),
+    "dropped_reason": Variable("Dropped event: reason"),
+    "onset_error": Variable("Aligned onset less the reference onset, for each compared word", "s"),
+}
+
+
+def quality_stage(materials: Materials, tables: Stage, spelling: Mapping[str, str]) -> Stage:
+    """The stage that records quality. `tables` includes the subjects whom rejection excludes."""
+    words = list(materials.chosen)
+    covered = [[word in model.words for word in words] for model in materials.models.values()]
+    labels = pd.Index(list(materials.models), object)
+    parameters = {
+        "kept": materials.counts[words],
+        "properties": materials.words.loc[words],
+        "covered": pd.DataFrame(covered, labels, words, bool),
+        "excluded": materials.excluded,
+        "spelling": spelling,
+    }
+    subjects = len(materials.subjects) + len(materials.excluded)
+    inputs = {"surveys": materials.surveys, "tables": tables}
+    memory = 5e7 + subjects * (200 * materials.trial_count + 30 * len(words))
+    return Stage("quality", _record, inputs, parameters, memory=memory, seconds=0.02 * subjects)
+
+
+def _record(
+    surveys: Mapping[str, xr.Dataset],
+    tables: Mapping[str, xr.Dataset],
+    kept: pd.DataFrame,
+    properties: pd.DataFrame,
+    covered: pd.DataFrame,
+    excluded: Mapping[str, str],
+    spelling: Mapping[str, str],
+) -> xr.Dataset:
+    before: Counter[str] = Counter()
+    rows, dropped, errors = [], [], np.empty(0)
+    for subject, written in surveys.items():
+        survey, table = relabelled(written, spelling), tables.get(subject)
+        usable = survey["skipped"].values == ""
+        rows.append(_subject_row(usable, table) | {"excluded": excluded.get(subject, "")})
+        dropped.append(_dropped(subject, survey, table))
+        if subject not in excluded:
+            sizes = survey["n_trials"].values if "n_trials" in survey else np.ones(len(usable))
+            before.update(
+                pd.Series(sizes[usable]).groupby(survey["word"].values[usable]).sum().to_dict()
+            )
+        # Subjects hear the same audio, so one subject's errors are the aligner's.
+        if "onset_error" in survey and not len(errors):
+            errors = survey["onset_error"].dropna("event").values
+    variables = {
+        **_along("subject", pd.DataFrame(rows)),
+        **_along("dropped", pd.concat(dropped).add_prefix("dropped_")),
+        "count_before": ("word", [before[word] / len(kept) for word in kept.columns]),
+        "kept_mean": ("word", kept.mean().to_numpy()),
+        "kept_sd": ("word", kept.std().to_numpy()),
+        "covered": (("model", "word"), covered.to_numpy(bool)),
+        **({"onset_error": ("compared", errors)} if len(errors) else {}),
+    }
+    labels = {"subject": np.array(list(surveys), object), "model": covered.index.to_numpy(object)}
+    return describe(xr.Dataset(variables, labels | word_coordinates(properties)), VARIABLES)
+
+
+def _subject_row(usable: np.ndarray, table: xr.Dataset | None) -> dict[str, object]:
+    attrs = {} if table is None else table.attrs
+    return {
+        "n_events": int(usable.sum()),
+        "n_kept": 0 if table is None else table.sizes["trial"],
+        "interpolated": ", ".join(attrs.get("interpolated", ())),
+        "ica_removed": len(attrs.get("ica_removed", ())),
+    }
+
+
+def _dropped(subject: str, survey: xr.Dataset, table: xr.Dataset | None) -> pd.DataFrame:
+    events = np.empty(0, int) if table is None else table["dropped_event"].values
+    columns = {name: survey[name].values[events] for name in ("word", "run", "onset")}
+    reasons = np.empty(0, object) if table is None else table["dropped_reason"].values
+    return pd.DataFrame({"subject": subject, "event": events, **columns, "reason": reasons})
+
+
+def _along(dim: str, table: pd.DataFrame) -> dict[str, tuple[str, np.ndarray]]:
+    return {str(name): (dim, column.to_numpy()) for name, column in table.items()}

@@ -1,0 +1,67 @@
+"""Each subject's average response to each word."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clusterrsa.analyses.materials import Materials
+from clusterrsa.labelled.trials import READING_MEMORY, View, group_means
+from clusterrsa.schema import Variable, describe
+from clusterrsa.stage import Stage, Stream, each
+from clusterrsa.text import alphabetical
+
+VARIABLES = {
+    "erp": Variable("Average response to the word; NaN where the subject lacks it", "µV"),
+    "n_trials": Variable("Trials in the average"),
+}
+
+
+def responses_stage(materials: Materials) -> Stage:
+    """The stage that publishes `responses.zarr`."""
+    words = alphabetical(materials.chosen)
+    view = View(materials.channels, range(len(materials.times)))
+    size = 4 * len(words) * view.size
+    averages = Stage(
+        "averages",
+        word_averages,
+        {"trials": materials.trials},
+        {"words": words, "view": view},
+        each(materials.subjects),
+        memory=READING_MEMORY + 3 * size,
+        seconds=4e-9 * materials.trial_count * view.size,
+        disk=size * len(materials.subjects),
+    )
+    labels = {"word": words, "channel": materials.channels}
+    return Stage(
+        "responses",
+        _stacked,
+        {"averages": averages},
+        {"labels": labels, "times": materials.times, "positions": materials.positions},
+        memory=4 * size + 8 * len(words) * len(materials.subjects),
+        seconds=3e-9 * averages.disk,
+        disk=averages.disk,
+        publish="responses.zarr",
+    )
+
+
+def word_averages(trials: xr.Dataset, words: list[str], view: View) -> xr.Dataset:
+    """`erp(word, channel, time)` and `n_trials(word)`, without labels."""
+    groups = pd.Index(words).get_indexer(trials["word"].values)
+    means, counts = group_means(trials, groups, len(words), view)
+    return xr.Dataset({"erp": (("word", "channel", "time"), means), "n_trials": ("word", counts)})
+
+
+def _stacked(
+    averages: dict[str, xr.Dataset], labels: dict, times: np.ndarray, positions: np.ndarray
+) -> Stream:
+    def rest() -> xr.Dataset:
+        counts = np.array([block["n_trials"].values for block in averages.values()])
+        names = {"subject": list(averages), **labels}
+        coordinates = {dim: np.array(names[dim], object) for dim in names}
+        places = {"time": times, "channel_position": (("channel", "axis"), positions)}
+        block = xr.Dataset({"n_trials": (("subject", "word"), counts)}, coordinates | places)
+        return describe(block, VARIABLES)
+
+    pieces = (block["erp"].values[None] for block in averages.values())
+    dims = ("subject", "word", "channel", "time")
+    return Stream("erp", dims, pieces, rest, VARIABLES["erp"]._asdict())
