@@ -1,0 +1,179 @@
+"""Look at a folder, and write a commented study file that fits it."""
+
+from collections import Counter
+from pathlib import Path
+
+import pandas as pd
+import xarray as xr
+
+from clusterrsa.eeg import EegSettings, PreprocessSettings
+from clusterrsa.eeg.layout import plan_layout
+from clusterrsa.eeg.markers import read_markers
+from clusterrsa.eeg.source import Continuous, Epoched
+from clusterrsa.errors import InputError, listing
+from clusterrsa.starter.draft import Draft
+from clusterrsa.starter.folder import Folder, look_at
+from clusterrsa.starter.models import Vectors, vector_files, word_table
+from clusterrsa.starter.recordings import EPOCH, Found, choose_recordings
+
+__all__ = ["start_study"]
+
+_FEWEST_FOR_A_PATTERN = 4
+
+
+def start_study(root: Path) -> tuple[Path, list[str]]:
+    """Write `root/study.toml`, and return it with what could not be told from the files.
+
+    Examples
+    --------
+    >>> start_study(Path("nouns"))  # doctest: +SKIP
+    (PosixPath('nouns/study.toml'), [])
+    """
+    path = root / "study.toml"
+    if path.exists() or path.is_symlink():
+        raise InputError(f"{path} exists, and is left as it is. Move it away to start again.")
+    folder, draft = look_at(root), Draft()
+    found, others = choose_recordings(folder)
+    table, words = (None, None) if found.survey is None else word_table(folder, found.survey)
+    vectors, patchy = vector_files(folder, words)
+    draft.note(
+        "Paths are relative to this file, and times are seconds. Remove a # to use a setting."
+    )
+    draft.set("seed", 1)
+    _eeg(draft, found, others)
+    _events(draft, found, folder)
+    _preprocess(draft, found)
+    _words(draft, table, words, vectors)
+    _models(draft, vectors, patchy)
+    _analyses(draft, found.survey)
+    with path.open("x", encoding="utf-8", errors="replace") as file:
+        file.write(str(draft))
+    return path, draft.to_do
+
+
+def _eeg(draft: Draft, found: Found, others: list[str]) -> None:
+    source, runs = found.source, max(len(each.runs) for each in found.recordings.values())
+    draft.table("eeg")
+    draft.note(
+        f"Subjects: {listing(found.recordings, 6)}"
+        + (f", with up to {runs} runs" * (runs > 1))
+        + f". The first file is {'epoched' if isinstance(source, Epoched) else 'continuous'}, at "
+        f"{source.rate:g} Hz, with the channels {listing(source.channels.names, 6)}."
+    )
+    comments = {"exclude": "these look like copies", "columns": "check these guesses"}
+    for key, value in found.eeg.items():
+        draft.set(key, value, comments.get(key, ""))
+    if others:
+        draft.note(f"Also here: {listing(others, 6)}.")
+    if "columns" not in found.eeg:
+        draft.offer("columns", {"word": "item"}, "where your columns have other names")
+
+
+def _events(draft: Draft, found: Found, folder: Folder) -> None:
+    if found.survey is not None and not found.events:
+        return
+    draft.table("events")
+    for key, value in found.events.items():
+        draft.set(key, value)
+    if found.survey is not None:
+        if "duration" in found.survey.coords:
+            draft.offer("min_duration", 0.1, "shorter words are no trials")
+        return
+    source = found.source
+    codes = Counter(
+        read_markers(source)["code"] if isinstance(source, Continuous) else source.codes
+    )
+    counts = ", ".join(f"{code!r} ({count})" for code, count in codes.most_common(12) if code)
+    draft.ask("Say under [events] where the words come from.")
+    for remark in [f"The first file's markers: {counts or 'none'}.", *found.problems[:3]]:
+        draft.note(remark)
+    if folder.ending_in(".textgrid"):
+        draft.note("`clusterrsa align` makes events tables from the TextGrids in this folder.")
+    draft.offer("table", "events/sub-{subject}.tsv", "onset (seconds), word and any other columns")
+    draft.offer("codes", "codes.csv", "or code and word, if each word has its own trigger")
+
+
+def _preprocess(draft: Draft, found: Found) -> None:
+    draft.table("preprocess")
+    draft.note("A step runs only if it is named.")
+    continuous = isinstance(found.source, Continuous)
+    step = draft.set if continuous else draft.offer
+    if continuous:
+        draft.note("Remove the filters and ica if these recordings are clean already.")
+        draft.set("highpass", {"hz": 0.1, "db_per_octave": 12})
+    if found.source.rate > 60:
+        step("lowpass", {"hz": 30, "db_per_octave": 48})
+    if continuous and _has_eye_channels(found):
+        draft.set("ica", True, "removes blinks")
+    draft.offer("reference", "average")
+    if continuous:
+        draft.set("epoch", EPOCH)
+    step("baseline", [EPOCH[0], 0.0])
+    step("reject", {"microvolts": 200, "window": 0.2, "step": 0.1})
+
+
+def _has_eye_channels(found: Found) -> bool:
+    eeg, steps = EegSettings(files=Path()), PreprocessSettings.model_validate({"ica": True})
+    try:
+        return bool(plan_layout([found.source], eeg, steps).eyes)
+    except InputError:
+        return False
+
+
+def _words(
+    draft: Draft, table: str | None, words: pd.DataFrame | None, vectors: list[Vectors]
+) -> None:
+    draft.table("words")
+    if words is not None:
+        draft.note(f"The first subject has {len(words)} words: {listing(words.index, 6)}.")
+    # In running speech most words are too rare to average.
+    speech = (
+        words is not None
+        and len(words) > 100
+        and words["count"].max() > 10 * words["count"].median()
+    )
+    (draft.set if speech else draft.offer)("top", 100, "only the commonest words")
+    (draft.set if table else draft.offer)(
+        "table", table or "words.csv", "word, then its properties"
+    )
+    if missing := dict.fromkeys(word for each in vectors for word in each.missing):
+        draft.set("missing", "drop", f"no vector for {listing(missing, 4)}")
+
+
+def _models(draft: Draft, vectors: list[Vectors], patchy: list[Vectors]) -> None:
+    for each in vectors:
+        draft.table("models", each.name)
+        draft.set("path", each.path)
+        if each.column != "word":
+            draft.set("column", each.column, "vectors are looked up by this column")
+    for each in patchy:
+        draft.note(f"{each.path} is left out, since it lacks {len(each.missing)} of the words.")
+    if not vectors:
+        draft.table("models", "length")
+        draft.set("property", "length", "words are alike where their numbers of letters are")
+        draft.lines.append("")
+        draft.ask("Add a model with vectors for your words; no file here has them.")
+        draft.note("[models.glove]")
+        draft.offer("path", "glove.txt", "GloVe, word2vec, fastText or a table")
+
+
+def _analyses(draft: Draft, survey: xr.Dataset | None) -> None:
+    draft.table("analyses", "main")
+    if survey is not None and "prime" in survey.coords:
+        draft.set("kind", "priming", "does the response follow the similarity of prime and target?")
+        if "role" not in survey.coords or not _take_both_roles(survey):
+            draft.set(
+                "contrast", "target", "since the words do not occur both as prime and as target"
+            )
+        return
+    draft.set("kind", "rsa", "do words with similar vectors have similar responses?")
+    if survey is None or survey.sizes["channel"] >= _FEWEST_FOR_A_PATTERN:
+        draft.table("analyses", "time_course")
+        draft.set("kind", "rsa", "and when?")
+        draft.set("features", "time", "the scalp pattern at each sample")
+
+
+def _take_both_roles(survey: xr.Dataset) -> bool:
+    words, roles = survey["word"].values, survey["role"].values
+    targets = set(words[roles == "target"])
+    return 2 * len(targets & set(words[roles == "prime"])) > len(targets)
