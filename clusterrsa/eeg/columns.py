@@ -132,10 +132,11 @@ def _typed(name: str, column: np.ndarray, origin: str) -> np.ndarray:
         return column
     if column.dtype.kind == "m":
         return column / np.timedelta64(1, "s")
-    if name not in NUMBERS and not all(
-        isinstance(value, Real | np.bool_) or _is_missing(value) for value in column
-    ):
-        return as_text(column)
+    if name not in NUMBERS:
+        present = (value for value in column if not _is_missing(value))
+        numeric = (isinstance(value, Real | np.bool_) for value in present)
+        if not (next(numeric, False) and all(numeric)):
+            return as_text(column)
     try:
         return np.array([np.nan if _is_missing(value) else float(value) for value in column])
     except (TypeError, ValueError) as error:

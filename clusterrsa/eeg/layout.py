@@ -45,42 +45,45 @@ def plan_layout(
 ) -> Layout:
     """Sort a subject's channels. One that is bad in any run is interpolated in all of them."""
     first = sources[0]
-    channels, features, eyes = first.channels, *_sorted(first, eeg)
     marked = {fold(name) for source in sources for name in source.channels.bad}
     marked |= {fold(name) for name in _named(first, bad, "preprocess.bad_channels")}
-    restored = [steps.online_reference] if steps.online_reference else []
-    restored = [name for name in restored if match([name], channels.names) == [-1]]
-    names = features + restored
-    average = [fold(name) for name in steps.reference] == ["average"]
-    reference = (
-        names if average else _named(first, steps.reference, "preprocess.reference", restored)
-    )
-    outside = [name for name in reference if name not in names]
+    features, eyes = _sorted(first, eeg)
+    # The online reference was zero by definition, so files leave it out.
+    online = [steps.online_reference] if steps.online_reference else []
+    restored = [name for name in online if match([name], first.channels.names) == [-1]]
+    names = features + [name for name in restored if match([name], eeg.ignore) == [-1]]
+    reference = names
+    if [fold(name) for name in steps.reference] != ["average"]:
+        reference = _named(first, steps.reference, "preprocess.reference", restored)
+    outside = [name for name in reference if name not in names + restored]
     if spoiled := [name for name in outside if fold(name) in marked]:
         raise InputError(f"{first.name}: the reference {listing(spoiled)} is bad. Choose another.")
-    good = [name for name in features if fold(name) not in marked]
+    scalp = [name for name in features if fold(name) not in marked] + outside
     interpolated = [name for name in features if fold(name) in marked]
-    eyes = (
-        [name for name in eyes if fold(name) not in marked] if steps.ica or steps.reject_eog else []
-    )
-    if (steps.ica or steps.reject_eog) and not eyes:
-        raise InputError(
-            f"{first.name} has no usable eye channel, which ica and reject_eog need. Name one "
-            f"with eeg.eog; the channels are {listing(channels.names, 40)}."
-        )
+    eyes = _usable_eyes(first, eyes, marked) if steps.ica or steps.reject_eog else []
     for source in sources[1:]:
         _check_same(source, first, features, eyes + outside, eeg)
-    positions = np.vstack([channels.positions, np.full(3, np.nan)])[match(names, channels.names)]
-    mix = None
+    stored = np.vstack([first.channels.positions, np.full(3, np.nan)])
+    positions, mix = stored[match(names, first.channels.names)], None
     if interpolated or reference:
-        mix = np.equal.outer(names + outside, good + outside).astype(float)
+        rows = list(dict.fromkeys(names + outside + restored))
+        mix = np.equal.outer(rows, scalp).astype(float)
         if interpolated:
             spline = _interpolation(names, positions, interpolated, first.name)
             mix[: len(names)] = spline @ mix[: len(names)]
         if reference:
-            mix -= mix[match(reference, names + outside)].mean(0)
+            mix -= mix[match(reference, rows)].mean(0)
         mix = mix[: len(names)].astype(np.float32)
-    return Layout(names, positions, good + outside, eyes, interpolated, mix)
+    return Layout(names, positions, scalp, eyes, interpolated, mix)
+
+
+def _usable_eyes(source: Source, eyes: list[str], bad: set[str]) -> list[str]:
+    if usable := [name for name in eyes if fold(name) not in bad]:
+        return usable
+    raise InputError(
+        f"{source.name} has no usable eye channel, which ica and reject_eog need. Name one with "
+        f"eeg.eog; the channels are {listing(source.channels.names, 40)}."
+    )
 
 
 def _sorted(source: Source, eeg: EegSettings) -> tuple[list[str], list[str]]:

@@ -57,11 +57,12 @@ def survey(
     recording: Recording, eeg: EegSettings, events: EventSettings, preprocess: PreprocessSettings
 ) -> xr.Dataset:
     sources = open_runs(recording)
-    layout = plan_layout(sources, eeg, preprocess, recording.bad_channels)
     times = _common_times(sources, preprocess)
+    for source in sources:
+        _check_steps(source, times, preprocess)
+    layout = plan_layout(sources, eeg, preprocess, recording.bad_channels)
     tables, places, marks = [], [], []
     for number, (source, run) in enumerate(zip(sources, recording.runs, strict=True)):
-        _check_steps(source, times, preprocess)
         reader = EventReader(source, eeg.columns, events, run, recording.subject, len(sources) > 1)
         table, place, marked = placed_events(reader, times, preprocess)
         tables.append(table)

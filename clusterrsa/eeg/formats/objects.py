@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ from clusterrsa.eeg.columns import as_text, take
 from clusterrsa.eeg.markers import gaps_and_bad_spans
 from clusterrsa.eeg.source import Channels, Continuous, Epoched, in_metres
 from clusterrsa.errors import InputError
+from clusterrsa.text import tidy
 
 if TYPE_CHECKING:
     import mne
@@ -22,7 +24,7 @@ def from_raw(raw: mne.io.BaseRaw, name: str) -> Continuous:
     if raw.info["projs"]:
         raw.apply_proj(verbose="error")
     notes = raw.annotations
-    codes, onsets = as_text(notes.description), notes.onset - raw.first_time
+    codes, onsets = as_text(notes.description, _restored), notes.onset - raw.first_time
     spans = np.column_stack([onsets, onsets + notes.duration])
     gap, bad = gaps_and_bad_spans(codes)
     columns = {key: v.to_numpy() for key, v in pd.DataFrame(map(dict, notes.extras)).items()}
@@ -80,7 +82,7 @@ def from_epochs(epochs: mne.BaseEpochs, name: str) -> Epoched:
         name=name,
         channels=channels_of(epochs.info),
         rate=epochs.info["sfreq"],
-        codes=as_text(labels.get(code, code) for code in epochs.events[:, 2].tolist()),
+        codes=as_text(map(labels.get, epochs.events[:, 2].tolist()), _restored),
         onsets=np.full(len(samples), np.nan) if placeholders else samples / rate,
         columns={} if table is None else {key: table[key].to_numpy() for key in table},
         times=epochs.times,
@@ -107,7 +109,7 @@ def from_evokeds(evokeds: Sequence[mne.Evoked], name: str) -> Epoched:
         name=name,
         channels=replace(channels_of(first.info), bad=bad),
         rate=first.info["sfreq"],
-        codes=as_text(evoked.comment for evoked in averages),
+        codes=as_text((evoked.comment for evoked in averages), _restored),
         onsets=np.full(len(averages), np.nan),
         columns={"n_trials": np.array([evoked.nave for evoked in averages])},
         # The file has the first time in single precision, which would miss a window's ends.
@@ -123,6 +125,11 @@ def from_evokeds(evokeds: Sequence[mne.Evoked], name: str) -> Epoched:
 def channels_of(info: mne.Info) -> Channels:
     positions = in_metres(np.array([channel["loc"][:3] for channel in info["chs"]], float))
     return Channels(list(info.ch_names), info.get_channel_types(), positions, tuple(info["bads"]))
+
+
+def _restored(label: str) -> str:
+    """FIF holds Latin-1, and MNE saves any other letter as its number."""
+    return tidy(re.sub(r"&#(\d+);", lambda number: chr(int(number[1])), label))
 
 
 def _microvolts(volts: np.ndarray) -> np.ndarray:

@@ -1,0 +1,93 @@
+import mne
+import numpy as np
+import pytest
+import xarray as xr
+
+from clusterrsa.eeg import from_memory
+from clusterrsa.errors import InputError
+from tests.eeg.helpers import (
+    CHANNELS,
+    ONSETS,
+    WORDS,
+    drops,
+    ingest,
+    listed,
+    make_epochs,
+    make_raw,
+    save,
+)
+
+
+def array(dim="trial", **coords):
+    values = np.random.default_rng(0).normal(size=(6, 2, 3)).astype(np.float32)
+    coords = {name: (dim, column) for name, column in {"word": WORDS, **coords}.items()}
+    coords |= {"channel": ["Cz", "Pz"], "time": [0, 0.1, 0.2]}
+    return xr.DataArray(values, coords, (dim, "channel", "time"))
+
+
+def test_epochs_give_what_their_file_gives(tmp_path):
+    epochs = make_epochs({"Word": WORDS, "onset": ONSETS[::-1]}, channels=[*CHANNELS, "HEOG"])
+    epochs.info["bads"] = ["Pz"]
+    before = epochs.get_data()
+    trials = from_memory(epochs, subject="a")
+    xr.testing.assert_allclose(trials, ingest(save(epochs, tmp_path / "a-epo.fif")), atol=1e-4)
+    assert listed(trials, "word") == WORDS[::-1]
+    np.testing.assert_array_equal(epochs.get_data(), before)
+
+
+def test_epochs_that_are_not_yet_loaded_lose_their_bad_trials():
+    raw = make_raw()
+    raw["C3", 400:402] = 1e-3
+    events, names = mne.events_from_annotations(raw, verbose="error")
+    epochs = mne.Epochs(raw, events, names, reject={"eeg": 5e-4}, verbose="error")
+    trials = from_memory(epochs)
+    assert listed(trials, "word") == WORDS[1:]
+    assert trials.attrs["baselined"]
+    np.testing.assert_allclose(trials["eeg"], epochs.get_data(CHANNELS) * 1e6, atol=1e-4)
+
+
+def test_evokeds_carry_their_counts():
+    epochs = make_epochs({"word": ["a", "b", "a"]})
+    evokeds = [epochs[f"word == '{word}'"].average() for word in "ab"]
+    evokeds[0].comment, evokeds[1].comment = "ab"
+    trials = from_memory(evokeds)
+    assert (listed(trials, "word"), listed(trials, "n_trials")) == (["a", "b"], [2, 1])
+
+
+def test_ordered_float32_is_not_copied_and_any_other_order_agrees():
+    data = array(onset=ONSETS)
+    trials = from_memory(data)
+    assert np.shares_memory(trials["eeg"].values, data.values)
+    other = (data.astype(float) * 1e-6).assign_attrs(units="V")[[3, 1, 5, 0, 2, 4]].transpose()
+    xr.testing.assert_allclose(from_memory(other.to_dataset(name="signal")), trials)
+    xr.testing.assert_identical(from_memory(trials), trials)
+
+
+def test_a_word_that_is_all_nan_is_missing_and_any_other_nan_is_named():
+    data = array("word", n_trials=[3, 4, 0, 5, 6, 7])
+    data[1:3] = np.nan
+    trials = from_memory(data)
+    assert listed(trials, "n_trials") == [3, 5, 6, 7]
+    assert set(drops(trials)) == {1, 2}
+    data[4, 1, 2] = np.nan
+    with pytest.raises(InputError, match=r"subject 's1'.*the word 'NA'.*channel 'Pz'"):
+        from_memory(data, subject="s1")
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (np.zeros((2, 2, 2)), "is a ndarray"),
+        ([], "holds no averages"),
+        (array().drop_vars("word"), "no column 'word'"),
+        (array().drop_vars("time"), "no coordinate 'time'"),
+        (array().isel(time=0), "over trial"),
+        (array().isel(time=[1, 0]), "rising order"),
+        (array().isel(channel=[0, 0]), "same name"),
+        (array(onset=list("abcdef")), "must hold numbers"),
+        (array(word=[""] * 6), "gives no trial"),
+    ],
+)
+def test_unusable_objects_are_explained(data, message):
+    with pytest.raises(InputError, match=message):
+        from_memory(data)
