@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from clusterrsa.embeddings.contextual.elmo import Elmo
+from clusterrsa.embeddings.contextual.huggingface import HuggingFace
 from clusterrsa.embeddings.matrices import MatrixFile
 from clusterrsa.embeddings.memory import from_memory
 from clusterrsa.embeddings.properties import WordProperty
@@ -19,6 +21,8 @@ SOURCES: dict[str, type[ModelSource]] = {
     "path": VectorFile,
     "property": WordProperty,
     "matrix": MatrixFile,
+    "elmo": Elmo,
+    "huggingface": HuggingFace,
 }
 
 

@@ -114,5 +114,5 @@ def _refuse_unusable(layers: np.ndarray, names: Sequence[str], origin: object) -
             ("is all zeros, and so has no similarity to any other", layer.any(1)),
         ):
             if not usable.all():
-                bad = listing(names[row] for row in np.flatnonzero(~usable))
+                bad = listing(names[row] for row in np.flatnonzero(~usable).tolist())
                 raise InputError(f"{origin}: the vector of {bad} {problem}. Mend or remove it.")

@@ -45,9 +45,12 @@ class MatrixFile(ModelSource):
 
 def _read_matrix(name: str, keys: dict[str, str], path: Path, distances: bool) -> xr.Dataset:
     if path.suffix.lower() == ".npz":
-        _, words, values = read_npz(path)
+        named, values = read_npz(path)
+        words = named.get("word", [])
         if values.shape != (len(words),) * 2:
-            raise InputError(f"{path}: the array's shape is {values.shape}; it must be square")
+            raise InputError(
+                f"{path}: the shape is {values.shape}; it needs a row and a column for each `word`"
+            )
         matrix = pd.DataFrame(values, words, words)
     else:
         matrix = read_rows(path)
@@ -65,7 +68,7 @@ def matrix_block(
     remedy: str,
     given: str = "distances",
 ) -> xr.Dataset:
-    """The block of similarities. If they run the wrong way, the error names `given` and `remedy`."""
+    """The block of similarities. If they run the wrong way, the error says what was `given`."""
     wanted = list(keys.values())
     rows = locate(wanted, [label(key) for key in matrix.index], origin)
     columns = locate(wanted, [label(key) for key in matrix.columns], origin)

@@ -42,11 +42,7 @@ def from_memory(name: str, given: Any, lexicon: Lexicon) -> xr.Dataset:
     words = sorted(lexicon.words.index.tolist())
     vectors = getattr(given, "wv", given) if type(given).__module__.startswith("gensim") else given
     if isinstance(given, pd.DataFrame):
-        given = given.set_index("word") if "word" in given else given
-        square = len(given) == given.shape[1] and set(given.index) == set(given.columns)
-        given = xr.DataArray(
-            given.rename_axis(index="word", columns="other_word" if square else "feature")
-        )
+        given = _labelled_table(given)
     if isinstance(given, xr.DataArray):
         return _from_labelled(name, given, lexicon, origin)
     if hasattr(vectors, "key_to_index"):
@@ -61,12 +57,18 @@ def from_memory(name: str, given: Any, lexicon: Lexicon) -> xr.Dataset:
     )
 
 
+def _labelled_table(table: pd.DataFrame) -> object:
+    if len(table) == table.shape[1] and set(table.index) == set(table.columns):
+        return xr.DataArray(table.rename_axis(index="word", columns="other_word"))
+    table = table.set_index("word") if "word" in table else table
+    return table if isinstance(table.index, pd.RangeIndex) else (table.index.tolist(), table.values)
+
+
 def _from_labelled(name: str, given: xr.DataArray, lexicon: Lexicon, origin: str) -> xr.Dataset:
     words = sorted(lexicon.words.index.tolist())
     dim = "token" if "token" in given.dims else "word"
-    if given.ndim != 2 or any(
-        d not in given.indexes for d in {dim} | {"other_word"} & {*given.dims}
-    ):
+    unlabelled = {dim, *({"other_word"} & {*given.dims})} - given.indexes.keys()
+    if given.ndim != 2 or unlabelled:
         raise InputError(
             f"{origin} has the dimensions {given.dims}. It needs (word, feature), (token, feature) "
             "or (word, other_word), with the words or tokens as coordinates."

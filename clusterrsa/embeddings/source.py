@@ -52,6 +52,8 @@ def lookup_keys(name: str, lexicon: Lexicon, column: str) -> dict[str, str]:
 
 def label(value: object) -> str:
     """A key as text. Tables with empty cells hold whole numbers as floats."""
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 

@@ -15,6 +15,7 @@ from clusterrsa.errors import InputError
 from clusterrsa.labelled.lexicon import Lexicon
 from clusterrsa.settings import InputPath
 from clusterrsa.stage import Stage
+from clusterrsa.text import fold
 
 _SCANNING_MEMORY = 1e8
 # As found and as stacked, for vectors of up to 4,096 numbers.
@@ -66,12 +67,14 @@ def _read_model(
 ) -> xr.Dataset:
     path, wanted = source.path, sorted(set(keys.values()))
     if path.suffix.lower() == ".npz":
-        dim, available, vectors = read_npz(path)
-        if dim == "token":
+        named, vectors = read_npz(path)
+        if "token" in named:
             if source.column != "word" or source.characters:
                 raise InputError(f"{path} is keyed by token; remove column and characters")
-            return keyed_token_block(name, tokens, available, vectors, path)
-        found = {key: vectors[..., row, :] for key, row in locate(wanted, available, path).items()}
+            _check_words(named, tokens, path)
+            return keyed_token_block(name, tokens, named["token"], vectors, path)
+        rows = locate(wanted, named["word"], path)
+        found = {key: vectors[..., row, :] for key, row in rows.items()}
     elif file_format(path) == "pickle" and not source.trusted:
         raise InputError(
             f"{path} is a pickle, which can run any code when it is loaded. If you know where it "
@@ -82,3 +85,13 @@ def _read_model(
     if source.characters:
         found |= from_characters(source.characters, [key for key in wanted if key not in found])
     return static_block(name, {w: found[key] for w, key in keys.items() if key in found}, path)
+
+
+def _check_words(named: dict[str, list[str]], tokens: dict[str, str], path: Path) -> None:
+    """Keys that count from 0 in one place and from 1 in the other show in the words."""
+    for token, word in zip(named["token"], named.get("word", ()), strict=False):
+        if fold(tokens.get(token, word)) != fold(word):
+            raise InputError(
+                f"{path}: token {token} is {word!r} there, but {tokens[token]!r} in the trials. "
+                "Use the same keys in both."
+            )

@@ -26,8 +26,9 @@ READERS: dict[str, Callable[[Path, Sequence[str]], dict[str, np.ndarray]]] = {
 _SIGNATURES = {
     "fasttext": rb"\xba\x16\x4f\x2f|..\0\0.\0\0\0",
     "pickle": rb"\x80[\x02-\x05]",
-    "word2vec": rb"\d+ \d+\r?\n[^ ]* (?![-+.,\deE \t]{3,}\r?\n|[-+.,\deE \t]{16}).*?[\0-\x08\x80-\xff]",
+    "word2vec": rb"\d+ \d+\r?\n\S* (?![-+.,\w\s]{8}|[-+.,\d ]{3,}\r?\n).*[\0-\x08\x80-\xff]",
 }
+_NO_COLUMN_NAMES = rb"(\xef\xbb\xbf)?\s*(\d+\s\d+\s*\n|[^\t\n]+\t.*\d[.,]\d)"
 _REFUSED = {
     rb"\x93NUMPY": "is a bare array. Label it: numpy.savez(path, word=words, vectors=array)",
     rb"\xff\xfe|\xfe\xff": "is UTF-16 text. Save it as UTF-8",
@@ -42,6 +43,8 @@ def file_format(path: Path) -> str:
         return "table"
     with opened(path) as file:
         head = file.read(4096)
+    if path.suffix.lower() == ".tsv" and not re.match(_NO_COLUMN_NAMES, head):
+        return "table"
     for signature, problem in _REFUSED.items():
         if re.match(signature, head):
             raise InputError(f"{path} {problem}.")

@@ -60,7 +60,8 @@ def read_fasttext(path: Path, words: Sequence[str]) -> dict[str, np.ndarray]:
         header = _read_header(file, path)
         _read_dictionary(file, header, finder)
         known = finder.chosen()
-        rows = {word: _rows(*known.get(word, (tidy(word), None)), header) for word in words}
+        unseen = {word: (tidy(word), None) for word in words}
+        rows = {w: _rows(spelling, row, header) for w, (spelling, row) in (unseen | known).items()}
         needed = np.unique([row for own in rows.values() for row in own]).astype(int)
         matrix = _read_rows(file, needed, header, path)
     return {w: matrix[np.searchsorted(needed, own)].mean(0) for w, own in rows.items() if own}

@@ -27,16 +27,14 @@ def read_text(path: Path, words: Sequence[str]) -> dict[str, np.ndarray]:
         number, first = _first_line(file, path)
         counts = _COUNTS.fullmatch(first)
         size = int(counts[2]) if counts else _size(first, f"{path}, line {number}")
-        headed = counts or _names_columns(first)
-        number += bool(headed)
-        rows = 0
-        for block in _blocks(file, b"" if headed else first):
+        number, rows = number + bool(counts), 0
+        for block in _blocks(file, b"" if counts else first):
             lines, filled = _scan(block, size, number, finder)
             number, rows = number + lines, rows + filled
     if counts and rows != int(counts[1]):
         raise InputError(
             f"{path}, line 1: the header announces {int(counts[1])} words, but {rows} follow, up "
-            f"to line {number - 1}. If the file was cut short, fetch it again; else mend the header."
+            f"to line {number - 1}. Fetch the file again if it was cut short, or mend the header."
         )
     return finder.entries()
 
@@ -49,11 +47,11 @@ def parse_line(line: bytes, size: int, place: str) -> tuple[bytes, np.ndarray]:
         word = word.strip()
     elif len(fields) == size and line[:1].isspace():
         word = b""
-    elif len(fields) == size + 1 or (len(fields) > size and _count_numbers(fields) == size):
+    elif len(fields) > size and not any(map(_NUMBER.fullmatch, fields[1:-size])):
         word = b" ".join(fields[:-size])
     else:
-        problem = f"{_shown(fields[0])} is followed by {len(fields) - 1} values, not {size}"
-        raise InputError(f"{place}: {problem}. Mend or remove the line.")
+        problem = f"{_shown(fields[0])} is followed by {len(fields) - 1} values"
+        raise InputError(f"{place}: {problem}, but the first line sets {size}. Mend or remove it.")
     try:
         with np.errstate(over="ignore"):
             vector = np.array(b" ".join(fields[-size:]).replace(b",", b".").split(), np.float32)
@@ -76,27 +74,12 @@ def _first_line(file: IO[bytes], path: Path) -> tuple[int, bytes]:
     raise InputError(f"{path} is empty. Copy or download it again.")
 
 
-def _names_columns(line: bytes) -> bool:
-    """Whether a line is a table's header, such as `word 0 1 2` or `word V1 V2 V3`."""
-    fields = line.split()
-    numbered = [re.fullmatch(rb"[A-Za-z_]*(\d+)", field) for field in fields[1:]]
-    order = [int(found[1]) for found in numbered if found]
-    if len(order) > 1 and len(order) == len(numbered) and (np.diff(order) == 1).all():
-        return order[0] in (0, 1) and (
-            fields[0].lower() in (b"word", b"0") or not _count_numbers(fields)
-        )
-    return len(fields) > 1 and fields[0].lower() == b"word" and not _count_numbers(fields)
-
-
 def _size(first: bytes, place: str) -> int:
-    fields = first.split()
-    if _names_columns(first):
-        return len(fields) - (not first[:1].isspace())
-    if size := len(first.partition(b"\t")[2].split()) or _count_numbers(fields):
+    if size := _count_numbers(first.split()):
         return size
     raise InputError(
         f"{place}: expected a word and its numbers, separated by spaces or tabs, but found "
-        f"{_shown(first.strip())}. Remove the line or, if this is a table, name the file .csv."
+        f"{_shown(first.strip())}. Remove the line or, if this is a table, save it as a plain .csv."
     )
 
 
@@ -130,7 +113,9 @@ def _scan(block: bytes, size: int, number: int, finder: Finder[np.ndarray]) -> t
         return parse_line(line, size, f"{finder.path}, line {number + row}")
 
     blank = 0
-    for row in np.flatnonzero(_unusual(data, np.array(gaps), ends, size) | (gaps == starts)):
+    for row in np.flatnonzero(
+        _unusual(data, np.array(gaps), ends, size) | (gaps == starts)
+    ).tolist():
         if block[starts[row] : ends[row]].isspace():
             blank += 1
         else:

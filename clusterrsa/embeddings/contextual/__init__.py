@@ -1,0 +1,1 @@
+"""Networks that give each token a vector in its context."""

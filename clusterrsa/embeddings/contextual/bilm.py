@@ -1,0 +1,171 @@
+"""ELMo's network: a character CNN under stacked LSTMs that read in both directions."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from clusterrsa.embeddings.contextual.passages import Passage
+
+# Characters are a word's UTF-8 bytes, followed by these five marks.
+_SENTENCE_START, _SENTENCE_END, _WORD_START, _WORD_END, _PADDING = range(256, 261)
+# Text between the study's tokens, cut as ELMo's training text was.
+_OTHER_TOKEN = re.compile(r"\w+(?=n't)|n't|'(?:s|m|d|ll|re|ve)\b|\w+(?:[-.,]\w+)*|\S")
+_ROWS_AT_ONCE = 1024
+_CACHED_NUMBERS = 2**16
+
+
+def weight_shapes(options: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
+    """The arrays that a weights file must hold."""
+    cnn, lstm = options["char_cnn"], options["lstm"]
+    letter, state, cell = cnn["embedding"]["dim"], lstm["projection_dim"], lstm["dim"]
+    total = sum(count for _, count in cnn["filters"])
+    shapes: dict[str, tuple[int, ...]] = {"char_embed": (_PADDING + 1, letter)}
+    for n, (width, count) in enumerate(cnn["filters"]):
+        shapes |= {f"CNN/W_cnn_{n}": (1, width, letter, count), f"CNN/b_cnn_{n}": (count,)}
+    for n in range(cnn["n_highway"]):
+        for part in ("carry", "transform"):
+            shapes |= {f"CNN_high_{n}/W_{part}": (total, total), f"CNN_high_{n}/b_{part}": (total,)}
+    shapes |= {"CNN_proj/W_proj": (total, state), "CNN_proj/b_proj": (state,)}
+    for name in (_lstm_group(way, layer) for way in (0, 1) for layer in range(lstm["n_layers"])):
+        shapes[f"{name}/W_0"], shapes[f"{name}/B"] = (2 * state, 4 * cell), (4 * cell,)
+        shapes[f"{name}/W_P_0"] = (cell, state)
+    return shapes
+
+
+@dataclass(frozen=True)
+class BiLM:
+    """The loaded network."""
+
+    options: Mapping[str, Any]
+    weights: Mapping[str, np.ndarray]
+    stateful: bool
+
+    def __call__(self, passages: Sequence[Passage], tokens: range) -> np.ndarray:
+        words: list[str | int] = []
+        edges, targets = [0], []
+        for passage in passages:
+            words.append(_SENTENCE_START)
+            reached = 0
+            for start, stop in passage.spans:
+                words += _OTHER_TOKEN.findall(passage.text[reached:start])
+                targets.append(len(words))
+                words.append(passage.text[start:stop])
+                reached = stop
+            words += [*_OTHER_TOKEN.findall(passage.text[reached:]), _SENTENCE_END]
+            edges.append(len(words))
+        sentences = [np.arange(start, stop) for start, stop in pairwise(edges)]
+        inputs, wanted = self._embed(words), np.array(targets)[tokens]
+        forward = self._read(0, inputs, sentences, wanted)
+        backward = self._read(1, inputs, [sentence[::-1] for sentence in sentences], wanted)
+        return np.concatenate([forward, backward], axis=2)
+
+    def _embed(self, words: Sequence[str | int]) -> np.ndarray:
+        """The input layer, computed once for each distinct word."""
+        room = self.options["char_cnn"]["max_characters_per_token"]
+        spelled = {w: [w] if isinstance(w, int) else list(w.encode())[: room - 2] for w in words}
+        distinct = sorted(spelled, key=lambda word: len(spelled[word]))
+        characters = np.full((len(distinct), room), _PADDING)
+        for row, word in zip(characters, distinct, strict=True):
+            row[: len(spelled[word]) + 2] = [_WORD_START, *spelled[word], _WORD_END]
+        batches = np.array_split(characters, len(characters) // 128 + 1)
+        vectors = self._highways(np.concatenate([self._convolve(batch) for batch in batches]))
+        rows = {word: row for row, word in enumerate(distinct)}
+        return vectors[[rows[word] for word in words]]
+
+    def _convolve(self, characters: np.ndarray) -> np.ndarray:
+        cnn = self.options["char_cnn"]
+        longest = (characters != _PADDING).sum(1).max()
+        peaks = []
+        for n, (width, count) in enumerate(cnn["filters"]):
+            # Windows of padding alone are all the same, so one of them is enough.
+            letters = self.weights["char_embed"][characters[:, : longest + width]]
+            windows = np.lib.stride_tricks.sliding_window_view(
+                letters, letters[0, :width].shape, (1, 2)
+            )
+            kernel = self.weights[f"CNN/W_cnn_{n}"].reshape(-1, count)
+            responses = (windows.reshape(-1, len(kernel)) @ kernel).reshape(len(letters), -1, count)
+            peaks.append(responses.max(1) + self.weights[f"CNN/b_cnn_{n}"])
+        joined = np.hstack(peaks)
+        return np.tanh(joined) if cnn["activation"] == "tanh" else np.maximum(joined, 0)
+
+    def _highways(self, values: np.ndarray) -> np.ndarray:
+        def dense(group: str, part: str) -> np.ndarray:
+            return values @ self.weights[f"{group}/W_{part}"] + self.weights[f"{group}/b_{part}"]
+
+        for n in range(self.options["char_cnn"]["n_highway"]):
+            transformed = np.maximum(dense(f"CNN_high_{n}", "transform"), 0)
+            values = values + _sigmoid(dense(f"CNN_high_{n}", "carry")) * (transformed - values)
+        return dense("CNN_proj", "proj")
+
+    def _read(
+        self, way: int, inputs: np.ndarray, sentences: list[np.ndarray], wanted: np.ndarray
+    ) -> np.ndarray:
+        """Every layer's output in one direction, with all sentences advancing together."""
+        sentences = [np.concatenate(sentences)] if self.stateful else sentences
+        sentences = sorted(sentences, key=len, reverse=True)
+        steps = np.concatenate([np.arange(len(sentence)) for sentence in sentences])
+        order = np.concatenate(sentences)[np.argsort(steps, kind="stable")]
+        layers = [inputs[order]]
+        for layer in range(self.options["lstm"]["n_layers"]):
+            layers.append(self._lstm(_lstm_group(way, layer), layers[-1], np.bincount(steps)))
+            if layer and self.options["lstm"].get("use_skip_connections"):
+                layers[-1] += layers[-2]
+        rows = np.argsort(order)[wanted]
+        return np.stack([layer[rows] for layer in layers])
+
+    def _lstm(self, name: str, inputs: np.ndarray, active: np.ndarray) -> np.ndarray:
+        """`inputs` holds the first word of each sentence, then the second words, and so on."""
+        lstm = self.options["lstm"]
+        from_input, from_state = np.split(self.weights[f"{name}/W_0"], 2)
+        projection, bias = self.weights[f"{name}/W_P_0"], self.weights[f"{name}/B"].copy()
+        # TensorFlow adds 1 to the forget gate at run time.
+        bias.reshape(4, -1)[2] += 1
+        cells = np.zeros((active[0], lstm["dim"]), np.float32)
+        emitted, recurrent = np.empty_like(cells), np.zeros((active[0], len(bias)), np.float32)
+        cell_clip, state_clip = (lstm.get(key) or np.inf for key in ("cell_clip", "proj_clip"))
+        states: list[np.ndarray] = []
+        for gates in _driven(inputs, from_input, active):
+            count = len(gates)
+            if states:
+                np.matmul(states[-1][:count], from_state, out=recurrent[:count])
+            for rows in _cached(count, len(bias)):
+                summed = gates[rows] + recurrent[rows] + bias
+                emitted[rows] = _advance(cells[rows], summed, cell_clip)
+            states.append(np.clip(emitted[:count] @ projection, -state_clip, state_clip))
+        return np.concatenate(states)
+
+
+def _lstm_group(way: int, layer: int) -> str:
+    return f"RNN_{way}/RNN/MultiRNNCell/Cell{layer}/LSTMCell"
+
+
+def _driven(inputs: np.ndarray, weights: np.ndarray, active: np.ndarray) -> Iterator[np.ndarray]:
+    """Each step's input to the gates. It needs no state, so many steps share one product."""
+    edges = np.append(0, np.cumsum(active))
+    products = np.empty((_ROWS_AT_ONCE + active[0], weights.shape[1]), np.float32)
+    first = last = 0
+    for start, stop in pairwise(edges):
+        if stop > last:
+            first, last = start, edges[np.searchsorted(edges, start + len(products), "right") - 1]
+            np.matmul(inputs[first:last], weights, out=products[: last - first])
+        yield products[start - first : stop - first]
+
+
+def _cached(count: int, width: int) -> Iterator[slice]:
+    rows = max(1, _CACHED_NUMBERS // width)
+    return (slice(start, min(start + rows, count)) for start in range(0, count, rows))
+
+
+def _advance(cells: np.ndarray, gates: np.ndarray, clip: float) -> np.ndarray:
+    """Update the cells in place, and give what they emit."""
+    admit, candidate, keep, emit = gates.reshape(len(gates), 4, -1).swapaxes(0, 1)
+    np.clip(cells * _sigmoid(keep) + _sigmoid(admit) * np.tanh(candidate), -clip, clip, out=cells)
+    return _sigmoid(emit) * np.tanh(cells)
+
+
+def _sigmoid(values: np.ndarray) -> np.ndarray:
+    return np.tanh(values * 0.5) * 0.5 + 0.5

@@ -1,0 +1,122 @@
+"""The text that a network reads, and where each of the study's tokens stands in it."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import pandas as pd
+
+from clusterrsa.embeddings.source import label
+from clusterrsa.errors import InputError
+from clusterrsa.text import fold, tidy
+
+# Thai, kana and Chinese characters, which are written without spaces.
+UNSPACED = "\u0e00-\u0e7f\u3001-\u30ff\u3400-\u9fff\uff01-\uff1f\U00020000-\U0003ffff"
+_JOINS_LEFT = re.compile(r"(n't|'(s|m|d|ll|re|ve))\b|[.,;:!?)\]”%]+$", re.IGNORECASE)
+_BOTH_UNSPACED = re.compile(f"[{UNSPACED}]{{2}}")
+
+
+class Token(NamedTuple):
+    """An event as the story has it. `sentence` is "" and `position` NaN where unknown."""
+
+    key: str
+    word: str
+    text: str
+    sentence: str = ""
+    position: float = float("nan")
+
+
+class Passage(NamedTuple):
+    """Text, with the key and the range of characters of each token in it."""
+
+    text: str
+    keys: tuple[str, ...]
+    spans: tuple[tuple[int, int], ...]
+
+
+def story_tokens(table: pd.DataFrame) -> list[Token]:
+    """The lexicon's tokens in reading order."""
+    table = table.reindex(columns=["token", "word", "text", "sentence", "position"])
+    positions = pd.to_numeric(table.pop("position"), errors="coerce").astype(float)
+    rows = zip(table.astype(object).where(table.notna(), "").values, positions, strict=True)
+    tokens = [
+        Token(label(key), word, tidy(str(text)) or word, label(sentence), position)
+        for (key, word, text, sentence), position in rows
+        if word or text
+    ]
+    places = {(token.sentence, token.position) for token in tokens}
+    if positions.notna().all() and len(places) == len(tokens):
+        order = {name: n for n, name in enumerate(dict.fromkeys(t.sentence for t in tokens))}
+        tokens.sort(key=lambda token: (order[token.sentence], token.position))
+    return tokens
+
+
+def rebuild(tokens: Sequence[Token], origin: str) -> list[Passage]:
+    """Sentences written out from the events alone."""
+    remedy = 'Give the story with transcript = "story.txt", one sentence on each line.'
+    if unplaced := [token for token in tokens if not token.sentence]:
+        word, key = unplaced[0].word, unplaced[0].key
+        raise InputError(f"{origin}: {word!r} (token {key}) has no `sentence`. {remedy}")
+    sentences = [list(run) for _, run in groupby(tokens, lambda token: token.sentence)]
+    # Punctuation may take up some positions, but not a quarter of them.
+    extent = sum(sentence[-1].position - sentence[0].position + 1 for sentence in sentences)
+    if len(tokens) < 0.75 * extent:
+        raise InputError(
+            f"{origin}: by their positions, the events hold only {len(tokens)} of the sentences' "
+            f"{extent:.0f} words, so the model would read broken text. {remedy}"
+        )
+    return [_written(sentence) for sentence in sentences]
+
+
+def alone(key: str, text: str) -> Passage:
+    """A word with no context."""
+    return Passage(text, (key,), ((0, len(text)),))
+
+
+def joined(passages: Iterable[Passage]) -> Passage:
+    """Passages as one running text."""
+    length = 0
+    parts: list[str] = []
+    keys: list[str] = []
+    spans: list[tuple[int, int]] = []
+    for passage in passages:
+        parts.append(_space(parts[-1] if parts else "", passage.text) + passage.text)
+        length += len(parts[-1])
+        shift = length - len(passage.text)
+        keys += passage.keys
+        spans += [(start + shift, stop + shift) for start, stop in passage.spans]
+    return Passage("".join(parts), tuple(keys), tuple(spans))
+
+
+def unpunctuated(text: str) -> str:
+    """Text with a space in place of each punctuation mark or symbol."""
+    marks = [mark for mark in set(text) if unicodedata.category(mark)[0] in "PS"]
+    return text.translate(dict.fromkeys(map(ord, marks), " "))
+
+
+def widen(text: str, start: int, stop: int, word: str) -> tuple[int, int]:
+    """Add to a range of letters the punctuation that belongs to the word, as in 's and U.S."""
+    bare = word if word.isalnum() else unpunctuated(word)
+    before, after = word[: len(word) - len(bare.lstrip())], word[len(bare.rstrip()) :]
+    return (
+        start - len(before) * text.endswith(before, 0, start),
+        stop + len(after) * text.startswith(after, stop),
+    )
+
+
+def _written(sentence: Sequence[Token]) -> Passage:
+    return joined(Passage(token.text, (token.key,), (_span(token),)) for token in sentence)
+
+
+def _span(token: Token) -> tuple[int, int]:
+    """Where the word stands in its text, which may carry quotes and stops."""
+    if fold(token.text) == fold(token.word) or not (bare := unpunctuated(token.text)).strip():
+        return 0, len(token.text)
+    return widen(token.text, len(bare) - len(bare.lstrip()), len(bare.rstrip()), token.word)
+
+
+def _space(left: str, right: str) -> str:
+    closed = left[-1:] in "([“—" or _JOINS_LEFT.match(right)
+    return "" if closed or _BOTH_UNSPACED.match(left[-1:] + right[:1]) else " "

@@ -1,0 +1,71 @@
+"""Training word vectors on a corpus."""
+
+import tempfile
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from clusterrsa.embeddings.training.settings import METHODS, Training
+from clusterrsa.errors import InputError
+from clusterrsa.settings import parse
+
+__all__ = ["METHODS", "Training", "train"]
+
+
+def train(
+    corpus: Path | str | Sequence[Path | str], out: Path | str, *, workers: int = 1, **settings: Any
+) -> list[Path]:
+    """Train word vectors, and write them in a standard format.
+
+    Parameters
+    ----------
+    corpus
+        Text files, compressed or not, with a sentence or document on each line and spaces
+        between its tokens. They are streamed.
+    out
+        A new file. `.bin` gives word2vec's binary format, or fastText's own with its subwords.
+        `.vec` and `.txt` give text.
+    workers
+        Threads. Only one thread gives the same vectors every time.
+    **settings
+        The fields of `Training`.
+
+    Returns
+    -------
+    list of pathlib.Path
+        `out` and, for CWE, its character vectors.
+
+    Examples
+    --------
+    >>> train("wiki.txt.gz", "glove.txt", method="glove", workers=8)  # doctest: +SKIP
+    """
+    from clusterrsa.embeddings.training.corpus import prepare
+
+    training, out = parse(Training, settings), Path(out)
+    paths = [Path(corpus)] if isinstance(corpus, Path | str) else [Path(path) for path in corpus]
+    written = [out, characters_file(out)] if training.method == "cwe" else [out]
+    if out.suffix not in (".vec", ".txt", ".bin"):
+        raise InputError(f"{out}: end the name in .vec or .txt for text, or in .bin")
+    if workers < 1:
+        raise InputError(f"workers must be at least 1, not {workers}")
+    if existing := [path for path in written if path.exists()]:
+        raise InputError(f"{existing[0]} exists. Remove it, or choose another name.")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        # Beside the output there is room for a corpus, and finished files move in one step.
+        scratch = tempfile.TemporaryDirectory(dir=out.parent, prefix=".training-")
+    except OSError as error:
+        raise InputError(f"{out.parent}: {error.strerror}. Choose another folder.") from None
+    with scratch as folder:
+        prepared = prepare(paths, Path(folder), training)
+        module = import_module(f"{__name__}.{METHODS[training.method].module}")
+        module.train(prepared, training, workers, Path(folder, out.name))
+        for path in reversed(written):
+            Path(folder, path.name).replace(path)
+    return written
+
+
+def characters_file(out: Path) -> Path:
+    """Where CWE's character vectors go."""
+    return out.with_suffix(".characters.txt")

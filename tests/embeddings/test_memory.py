@@ -1,0 +1,73 @@
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from gensim.models import KeyedVectors, Word2Vec
+
+from clusterrsa.embeddings import from_memory
+from clusterrsa.errors import InputError
+from clusterrsa.labelled.models import word_similarity
+from tests.embeddings.helpers import assert_vectors, lexicon, story
+
+WORDS = ["dog", "PARIS", "cat", "Cat"]
+VECTORS = np.random.default_rng(0).normal(size=(4, 3)).astype(np.float32)
+ASKED = lexicon(["Cat", "Dog", "paris", "absent"])
+
+
+def keyed():
+    vectors = KeyedVectors(3)
+    vectors.add_vectors(WORDS, VECTORS)
+    return vectors
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        keyed(),
+        (WORDS, VECTORS),
+        dict(zip(WORDS, VECTORS.tolist(), strict=True)),
+        pd.DataFrame(VECTORS, WORDS),
+        pd.DataFrame(VECTORS).assign(word=WORDS),
+        xr.DataArray(VECTORS.T, {"word": WORDS}, ("dimension", "word")),
+    ],
+    ids=lambda given: type(given).__name__,
+)
+def test_every_form_gives_the_same_vectors(given):
+    expected = {"Cat": VECTORS[3], "Dog": VECTORS[0], "paris": VECTORS[1]}
+    assert_vectors(from_memory("m", given, ASKED), expected)
+
+
+def test_a_whole_gensim_model():
+    model = Word2Vec([WORDS], vector_size=3, min_count=1, epochs=1, workers=1)
+    assert from_memory("m", model, ASKED).identical(from_memory("m", model.wv, ASKED))
+
+
+def test_similarities():
+    frame = pd.DataFrame(np.corrcoef(VECTORS), WORDS, WORDS)
+    for given in (frame.iloc[::-1], xr.DataArray(frame, dims=("word", "other_word"))):
+        similarity = word_similarity(from_memory("m", given, ASKED), "m", ["Dog", "Cat"])
+        assert similarity[0, 1] == pytest.approx(frame.loc["dog", "Cat"])
+
+
+def test_tokens():
+    given = xr.DataArray(VECTORS[:3], {"token": ["1:3", "1:2", "1:1"]}, ("token", "feature"))
+    model = from_memory("m", given, story(["a b a"]))
+    np.testing.assert_array_equal(model["token_vector"][0], VECTORS[2::-1])
+    assert_vectors(model, {"a": VECTORS[[0, 2]].mean(0), "b": VECTORS[1]})
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        (VECTORS, r"Pass \(words, array\)"),
+        (pd.DataFrame(VECTORS), r"Pass \(words, array\)"),
+        ((WORDS[:3], VECTORS), "3 words but 4 vectors"),
+        (xr.DataArray(VECTORS, dims=("word", "feature")), "as coordinates"),
+        ({"cat": [1, 2], "dog": [1]}, "as many for every word"),
+        ({"cat": 1, "dog": 2}, "a vector for each word"),
+        ({"cat": [1, np.nan]}, "'Cat' holds NaN"),
+    ],
+)
+def test_refusals(given, message):
+    with pytest.raises(InputError, match=message):
+        from_memory("m", given, ASKED)
