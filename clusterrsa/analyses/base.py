@@ -178,14 +178,19 @@ def find_column(table: pd.DataFrame, column: str, key: str, what: str = "trial c
 
 def has_value(column: pd.Series, values: Sequence[Value], key: str) -> np.ndarray:
     """Which rows hold one of the values, in any letter case. A value in no row is an error."""
-    labels = column.map(_label)
     for value in values:
-        if not (labels == _label(value)).any():
+        if not holds(column, [value]).any():
             choices = column.dropna().unique()
             raise InputError(
                 f"{key}: nothing has the value {value!r}. {suggestion(value, choices)}"
             )
-    return labels.isin([_label(value) for value in values]).to_numpy()
+    return holds(column, values)
+
+
+def holds(column: pd.Series, values: Sequence[Value]) -> np.ndarray:
+    """Like `has_value`, where a value may be in no row."""
+    wanted = {_label(value) for value in values}
+    return column.isin([cell for cell in column.unique() if _label(cell) in wanted]).to_numpy()
 
 
 def _label(value: object) -> str:

@@ -1,11 +1,11 @@
 """Correction for the many tests in a map (channel, time). A time course has one channel."""
 
 from dataclasses import dataclass
-from types import ModuleType
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from clusterrsa.kernels.clusters import label_clusters, largest_masses, largest_tfce, tfce
 from clusterrsa.kernels.correction import fdr, p_against
 
 Method = Literal["none", "fdr", "max", "cluster", "tfce"]
@@ -57,9 +57,9 @@ class Correction:
         """The largest corrected statistic of each of the maps (map, channel, time)."""
         linked = self._linked(maps.shape[1])
         if self.method == "cluster":
-            return _kernels().largest_masses(maps, self.threshold, self.two_sided, linked)
+            return largest_masses(maps, self.threshold, self.two_sided, linked)
         if self.method == "tfce":
-            return _kernels().largest_tfce(maps, self.two_sided, linked)
+            return largest_tfce(maps, self.two_sided, linked)
         highest = np.fmax.reduce(maps, axis=(1, 2), initial=-np.inf).astype(float)
         if self.two_sided:
             return np.maximum(highest, -np.fmin.reduce(maps, axis=(1, 2), initial=np.inf))
@@ -78,7 +78,7 @@ class Correction:
             clusters = self.clusters(observed, extremes)
             p = np.append(clusters.p, 1.0)[clusters.labels]
         elif self.method == "tfce":
-            scores = _kernels().tfce(observed, self.two_sided, self._linked(len(observed)))
+            scores = tfce(observed, self.two_sided, self._linked(len(observed)))
             p = p_against(scores, extremes)
         else:
             p = p_against(np.abs(observed) if self.two_sided else observed, extremes)
@@ -86,7 +86,7 @@ class Correction:
 
     def clusters(self, observed: np.ndarray, extremes: np.ndarray) -> Clusters:
         """The clusters of a map, tested against the extremes of the method "cluster"."""
-        labels, masses = _kernels().label_clusters(
+        labels, masses = label_clusters(
             observed, self.threshold, self.two_sided, self._linked(len(observed))
         )
         return Clusters(labels, masses, p_against(np.abs(masses), extremes))
@@ -95,10 +95,3 @@ class Correction:
         linked = np.eye(channels, dtype=bool) if self.adjacency is None else self.adjacency
         assert linked.shape == (channels, channels), "compiled code does not check its indices"
         return linked
-
-
-def _kernels() -> ModuleType:
-    # Planning a study uses this module, and should not wait for numba.
-    from clusterrsa.kernels import clusters
-
-    return clusters

@@ -12,6 +12,7 @@ from clusterrsa.schema import Variable
 _COLUMNS = {
     "model": Variable("Model"),
     "other_model": Variable("Second model of the pair"),
+    "contrast": Variable("Difference between conditions"),
     "channel": Variable("Channel"),
     "start": Variable("First sample", "s"),
     "stop": Variable("Last sample", "s"),
@@ -70,16 +71,16 @@ def interval_table(
 
 
 def cluster_table(
-    score: xr.DataArray, clusters: Mapping[str, Clusters], name: str = "cluster"
+    score: xr.DataArray, clusters: Mapping[str, Clusters], name: str = "cluster", by: str = "model"
 ) -> xr.Dataset:
     """Each model's clusters with p under 1, heaviest first. `score` may lack `channel`."""
-    columns = ["model", "start", "stop", "peak_time", "peak", "size", "mass", "p"]
+    columns = [by, "start", "stop", "peak_time", "peak", "size", "mass", "p"]
     spatial = "channel" in score.dims
     times = score["time"].values
     channels = score["channel"].values if spatial else np.array([""])
     rows = []
     for model, (labels, masses, p) in clusters.items():
-        values = score.sel(model=model).transpose(..., "time").values.ravel()
+        values = score.sel({by: model}).transpose(..., "time").values.ravel()
         inside = np.flatnonzero(labels >= 0)
         inside = inside[np.argsort(labels.flat[inside], kind="stable")]
         ends = np.cumsum(np.bincount(labels.flat[inside] + 1))

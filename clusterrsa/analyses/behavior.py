@@ -1,0 +1,220 @@
+"""Accuracy and reaction time by condition, and the exclusion of inaccurate subjects."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from pydantic import Field
+
+from clusterrsa.analyses.base import Analysis, find_column, holds
+from clusterrsa.analyses.conditions import described_events, sort_into_conditions
+from clusterrsa.analyses.materials import Materials
+from clusterrsa.analyses.roles import PairChoice
+from clusterrsa.errors import InputError, listing
+from clusterrsa.kernels.correction import fdr
+from clusterrsa.schema import Variable, describe
+from clusterrsa.settings import OneOrMore
+from clusterrsa.stage import Stage
+from clusterrsa.text import match
+
+_USUAL_COLUMNS = {
+    "accuracy": ("accuracy", "correct", "acc"),
+    "reaction_time": ("rt", "reaction_time", "reaction-time", "reaction time", "response_time"),
+}
+_NEED_ACCURACY = "correct_only", "exclude_below_sd"
+_RIGHT, _WRONG = (True, "correct", "yes"), (False, "incorrect", "wrong", "error", "no")
+_NO_ANSWER = ("", "nan", "na", "n/a", "none")
+# Nobody's typical answer takes this many seconds, or so few milliseconds.
+_LONGEST_USUAL_ANSWER = 30
+
+
+def _measure_variables(name: str, what: str, units: str) -> dict[str, Variable]:
+    return {
+        name: Variable(f"The subject's {what}", units),
+        f"overall_{name}": Variable(f"The subject's {what} over all conditions", units),
+        f"{name}_mean": Variable(f"Mean of `{name}` over included subjects", units),
+        f"{name}_sd": Variable(f"Standard deviation of `{name}` over included subjects", units),
+        f"{name}_t": Variable(f"Paired t of `{name}`: the condition less the other condition"),
+        f"{name}_df": Variable(f"Degrees of freedom of `{name}_t`"),
+        f"p_{name}": Variable(f"Two-tailed p of `{name}_t`, corrected by FDR over the pairs"),
+        f"p_{name}_uncorrected": Variable(f"Two-tailed p of `{name}_t`, uncorrected"),
+    }
+
+
+VARIABLES = {
+    "condition": Variable("Condition"),
+    "other_condition": Variable("Second condition of a pair"),
+    "included": Variable("Whether the subject is in the study's analyses"),
+    "n_trials": Variable("Trials with a response"),
+    **_measure_variables("accuracy", "share of correct responses", "1"),
+    **_measure_variables("reaction_time", "mean reaction time", "s"),
+}
+
+
+class Behavior(Analysis, PairChoice):
+    """Responses in all trials, whether or not their EEG was kept."""
+
+    variables: ClassVar = VARIABLES
+
+    by: OneOrMore[str] | None = Field(
+        None,
+        description="Trial or word columns whose values make the conditions. Default: critical "
+        "against filler trials if there are both, and else `condition` if the trials have it.",
+    )
+    accuracy: str | None = Field(
+        None,
+        description="The column that says whether a response was correct. Default: "
+        f"{listing(_USUAL_COLUMNS['accuracy'])}.",
+    )
+    reaction_time: str | None = Field(
+        None,
+        description="The column of reaction times, in seconds or milliseconds. Default: "
+        f"{listing(_USUAL_COLUMNS['reaction_time'])}.",
+    )
+    correct_only: bool = Field(True, description="Leave errors out of the reaction times.")
+    exclude_below_sd: Literal[False] | Annotated[float, Field(gt=0)] = Field(
+        3.0,
+        description="Every analysis leaves out subjects whose accuracy is more than this many "
+        "standard deviations below the mean. `false` keeps them.",
+    )
+
+    def exclusions(
+        self, subjects: Sequence[str], event_table: Callable[[str], pd.DataFrame]
+    ) -> dict[str, str]:
+        if not self.exclude_below_sd:
+            return {}
+        events = self.all_events({subject: event_table(subject) for subject in subjects})
+        responses, _ = self._responses(events)
+        if "accuracy" not in responses:
+            return {}
+        accuracy = responses["accuracy"].groupby(events["subject"]).mean()
+        mean, spread = accuracy.mean(), accuracy.std()
+        return {
+            str(subject): f"accuracy of {share:.1%} is {(mean - share) / spread:.1f} standard "
+            f"deviations below the mean of {mean:.1%}"
+            for subject, share in accuracy.items()
+            if mean - share > self.exclude_below_sd * spread + 1e-12
+        }
+
+    def stages(self, name: str, materials: Materials) -> list[Stage]:
+        subjects = list(materials.surveys.subjects or ())
+        events = described_events(self, materials, subjects)
+        responses, notes = self._responses(events)
+        events = events.loc[responses.index]
+        trials = responses.assign(subject=events["subject"], condition=self._conditions(events))
+        if blank := trials["condition"].isna().sum():
+            notes.append(f"{blank} responses have no value for the condition, and are left out.")
+        parameters = {
+            "trials": trials.dropna(subset="condition"),
+            "included": {subject: subject in materials.subjects for subject in subjects},
+            "notes": notes,
+        }
+        return [Stage(name, summarise, {}, parameters, memory=500 * len(trials) + 5e7)]
+
+    def _conditions(self, events: pd.DataFrame) -> pd.Categorical:
+        if self.by is None and events["filler"].nunique() == 2:
+            return pd.Categorical(np.where(events["filler"], "filler", "critical"))
+        usual = ["condition"] * ("condition" in events)
+        return sort_into_conditions(events, usual if self.by is None else self.by)
+
+    def _responses(self, events: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+        """The measures of the events that were answered."""
+        responses, notes = pd.DataFrame(index=events.index), list[str]()
+        if column := self._column(events, "accuracy", self.accuracy):
+            responses["accuracy"] = _correct(events[column])
+        elif idle := [k for k in _NEED_ACCURACY if k in self.model_fields_set and getattr(self, k)]:
+            raise InputError(f'{idle[0]} needs accuracy. Name its column with accuracy = "...".')
+        if column := self._column(events, "reaction_time", self.reaction_time):
+            responses["reaction_time"] = _seconds(events[column], notes)
+        responses = responses.dropna(how="all")
+        if not responses.size:
+            raise InputError(
+                'the trials hold no responses. Name their columns with accuracy = "..." or '
+                f'reaction_time = "...". The trials have {listing(events.columns)}.'
+            )
+        # A trial's response is often written on both of its rows.
+        roles = events.loc[responses.index, "role"]
+        responses = responses[roles != "prime"] if (roles == "target").any() else responses
+        if self.correct_only and responses.shape[1] == 2:
+            responses = responses.assign(
+                reaction_time=responses["reaction_time"].mask(responses["accuracy"] == 0)
+            )
+        return responses, notes
+
+    def _column(self, events: pd.DataFrame, key: str, given: str | None) -> str | None:
+        if given is not None:
+            return find_column(events, given, key)
+        found = [at for at in match(_USUAL_COLUMNS[key], events.columns) if at >= 0]
+        return events.columns[found[0]] if found else None
+
+
+def summarise(trials: pd.DataFrame, included: Mapping[str, bool], notes: list[str]) -> xr.Dataset:
+    """Each subject's means, and paired tests between conditions."""
+    conditions = trials["condition"].cat.categories.to_numpy(object)
+    subjects, kept = np.array(list(included), object), np.array(list(included.values()))
+    trials = trials.assign(subject=pd.Categorical(trials["subject"], subjects))
+    cells = trials.groupby(["subject", "condition"], observed=False)
+    dims, shape = ("subject", "condition"), (len(subjects), len(conditions))
+    variables = {
+        "included": ("subject", kept),
+        "n_trials": (dims, cells.size().to_numpy().reshape(shape)),
+    }
+    for name in trials.columns.intersection(list(_USUAL_COLUMNS)):
+        means = cells[name].mean().to_numpy().reshape(shape)
+        overall = trials.groupby("subject", observed=False)[name].mean().to_numpy()
+        variables |= {name: (dims, means), f"overall_{name}": ("subject", overall)}
+        variables |= _group_statistics(name, pd.DataFrame(means[kept]))
+    labels = {"subject": subjects, "condition": conditions, "other_condition": conditions}
+    if kept.sum() < 2:
+        notes = [*notes, "The tests need at least two subjects."]
+    return describe(xr.Dataset(variables, labels, {"notes": notes}), VARIABLES)
+
+
+def _group_statistics(name: str, means: pd.DataFrame) -> dict[str, tuple]:
+    from scipy.special import stdtr
+
+    count = means.shape[1]
+    paired = pd.DataFrame(
+        (means.values[:, :, None] - means.values[:, None]).reshape(len(means), -1)
+    )
+    t = (paired.mean() / paired.sem()).to_numpy().reshape(count, count)
+    freedom = np.maximum(paired.count().to_numpy() - 1, 0).reshape(count, count)
+    p, dims = 2 * stdtr(freedom, -np.abs(t)), ("condition", "other_condition")
+    return {
+        f"{name}_mean": ("condition", means.mean().to_numpy()),
+        f"{name}_sd": ("condition", means.std().to_numpy()),
+        f"{name}_t": (dims, t),
+        f"{name}_df": (dims, freedom),
+        # Each pair is there twice, which leaves the FDR as it is.
+        f"p_{name}": (dims, fdr(p)),
+        f"p_{name}_uncorrected": (dims, p),
+    }
+
+
+def _correct(column: pd.Series) -> np.ndarray:
+    right, wrong = holds(column, _RIGHT), holds(column, _WRONG)
+    odd = column[~(right | wrong | holds(column, _NO_ANSWER))].dropna()
+    if len(odd):
+        raise InputError(
+            f"accuracy: the column {column.name!r} holds {listing(odd.unique(), 5)}. It should "
+            "hold 1 or true for a correct response, and 0 or false for a wrong one."
+        )
+    return np.select([right, wrong], [1.0, 0.0], np.nan)
+
+
+def _seconds(column: pd.Series, notes: list[str]) -> pd.Series:
+    times = pd.to_numeric(column, errors="coerce").astype(float)
+    if len(odd := column[~np.isfinite(times) & ~holds(column, _NO_ANSWER)].dropna()):
+        raise InputError(
+            f"reaction_time: the column {column.name!r} holds {listing(odd.unique(), 5)}. It "
+            "should hold numbers, and nothing where there was no response."
+        )
+    if unanswered := (times <= 0).sum():
+        notes.append(f"{unanswered} reaction times of 0 or less count as missing.")
+    times = times.where(times > 0)
+    if times.any() and times.median() > _LONGEST_USUAL_ANSWER:
+        notes.append(f"The column {column.name!r} is read as milliseconds.")
+        return times / 1000
+    return times

@@ -1,0 +1,131 @@
+"""The stages that correlate effects with similarities, and shuffle the pairing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clusterrsa.analyses.priming.effects import MAP, item_labels, item_rows
+from clusterrsa.errors import InputError
+from clusterrsa.kernels.correlation_maps import nuisance_basis, shuffles, unit_residuals
+from clusterrsa.labelled.map_test import MapTest, Tally, batch_size, batches, critical_cosine
+from clusterrsa.labelled.models import word_similarity
+
+_PAIRS_AT_ONCE = 500
+# Keeps the Fisher z of a perfect correlation finite.
+_HIGHEST_R = 1 - 1e-6
+
+
+def model_similarity(model: xr.Dataset, label: str, items: pd.DataFrame) -> xr.Dataset:
+    """The similarity of each item's prime to its target."""
+    starts = range(0, len(items), _PAIRS_AT_ONCE)
+    pieces = [items[start : start + _PAIRS_AT_ONCE] for start in starts]
+    values = [word_similarity(model, label, p["prime"], p["word"]).diagonal() for p in pieces]
+    return predictor(np.concatenate(values), label, items)
+
+
+def predictor(values: np.ndarray, label: str, items: pd.DataFrame) -> xr.Dataset:
+    """One value for each item, unless they cannot be correlated."""
+    if not np.isfinite(values).all() or not unit_residuals(values[:, None]).any():
+        problem = "is constant" if np.isfinite(values).all() else "lacks values"
+        raise InputError(
+            f"{label!r} {problem} over the {len(items)} pairs, so no correlation with it is "
+            "defined. Check it, or leave it out with `models`."
+        )
+    return xr.Dataset({"similarity": ("item", values)}, item_labels(items), {"label": label})
+
+
+def standardise(effects: xr.Dataset, covariates: Sequence[xr.Dataset]) -> xr.Dataset:
+    """Effects as unit vectors over items, with the covariates removed."""
+    values = effects["effect"].values
+    basis = nuisance_basis(predictor_values(covariates, effects))
+    unit = unit_residuals(values.reshape(len(values), -1), basis)
+    return xr.Dataset(
+        {
+            "unit": (("item", *MAP), unit.reshape(values.shape)),
+            "basis": (("item", "direction"), basis),
+            "defined": (MAP, unit.any(0).reshape(values.shape[1:])),
+        },
+        effects.coords,
+    )
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """Standardised effects (item, point), whose product with a unit predictor is its map of r."""
+
+    unit: np.ndarray
+    basis: np.ndarray
+    defined: np.ndarray
+    targets: np.ndarray
+
+    @classmethod
+    def of(cls, block: xr.Dataset) -> "Patterns":
+        unit, targets = block["unit"].values, pd.factorize(block["word"].values)[0]
+        return cls(
+            unit.reshape(len(unit), -1), block["basis"].values, block["defined"].values, targets
+        )
+
+    @property
+    def freedom(self) -> int:
+        return len(self.unit) - 2 - self.basis.shape[1]
+
+    @property
+    def scale(self) -> float:
+        """The factor that gives r a variance of 1 under the null."""
+        return float(np.sqrt(self.freedom + 1))
+
+    def weights(self, predictors: np.ndarray) -> np.ndarray:
+        """Predictors (predictor, item) as unit vectors, with the covariates removed."""
+        return unit_residuals(predictors.T, self.basis).T.astype(np.float32)
+
+    def correlations(self, predictors: np.ndarray) -> np.ndarray:
+        """Maps (predictor, channel, time) of r, or NaN where either side is constant."""
+        weights = self.weights(predictors)
+        # One at a time, so that a model's map does not depend on which others there are.
+        maps = np.stack([row @ self.unit for row in weights]).reshape(-1, *self.defined.shape)
+        defined = self.defined & weights.any(1)[:, None, None] & (self.freedom > 0)
+        return np.where(defined, maps.clip(-1, 1), np.nan)
+
+    def buffer(self, span: range) -> np.ndarray:
+        """Room for one batch of null maps."""
+        points = self.defined.size
+        return np.empty((min(batch_size(points), len(span)), points), np.float32)
+
+
+def shuffle_pairing(
+    standardised: xr.Dataset, similarity: xr.Dataset, test: MapTest, span: range
+) -> xr.Dataset:
+    """One model's null. Each shuffle serves the whole map."""
+    patterns = Patterns.of(standardised)
+    values = predictor_values([similarity], standardised).T
+    observed = patterns.scale * patterns.correlations(values)[0]
+    tally, null = Tally(observed, test, critical_cosine(patterns.freedom)), patterns.buffer(span)
+    residual = patterns.weights(values)[0]
+    for numbers in batches(span, observed.size):
+        shuffled = patterns.weights(residual[shuffles(test.seed, numbers, patterns.targets)])
+        tally.add(np.matmul(patterns.scale * shuffled, patterns.unit, out=null[: len(numbers)]))
+    return tally.block()
+
+
+def subject_maps(
+    effects: xr.Dataset, similarities: Sequence[xr.Dataset], covariates: Sequence[xr.Dataset]
+) -> xr.Dataset:
+    """One subject's correlations over their own items, as Fisher z."""
+    analysed = item_rows(similarities[0], effects) >= 0
+    z = np.full((len(similarities), *effects["effect"].shape[1:]), np.nan, np.float32)
+    if analysed.any():
+        own = effects if analysed.all() else effects.isel(item=analysed)
+        r = Patterns.of(standardise(own, covariates)).correlations(
+            predictor_values(similarities, own).T
+        )
+        z[:] = np.arctanh(r.clip(-_HIGHEST_R, _HIGHEST_R))
+    return xr.Dataset({"z": (("model", *MAP), z), "n_items": analysed.sum()})
+
+
+def predictor_values(predictors: Sequence[xr.Dataset], items: xr.Dataset) -> np.ndarray:
+    """Values (item, predictor), matched by the words of each pair."""
+    values = [block["similarity"].values[item_rows(block, items)] for block in predictors]
+    return np.array(values, float).reshape(len(predictors), items.sizes["item"]).T

@@ -1,0 +1,102 @@
+"""What the effects are correlated with: models of word pairs, and numeric columns."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from clusterrsa.analyses.materials import Materials, Model
+from clusterrsa.analyses.priming import maps
+from clusterrsa.analyses.priming.design import PAIR, Design, pair_names
+from clusterrsa.errors import InputError, listing, suggestion
+from clusterrsa.stage import Stage
+from clusterrsa.text import match
+
+# A column is a Series of each pair's mean, indexed by prime and word.
+Predictors = dict[str, Model | pd.Series]
+_BOOKKEEPING = ["event", "trial", "filler"]
+
+
+def choose_predictors(
+    models: Sequence[str] | None, covariates: Sequence[str], design: Design, materials: Materials
+) -> tuple[Predictors, Predictors]:
+    """The predictors to score, and the covariates."""
+    numbers = design.targets.drop(columns=_BOOKKEEPING).select_dtypes(["number", "bool"])
+    held = _find(covariates, numbers, design, materials, "covariates")
+    if models is None:
+        scored: Predictors = {k: model for k, model in materials.models.items() if k not in held}
+    else:
+        scored = _find(models, numbers, design, materials, "models")
+    if both := [label for label in scored if label in held]:
+        raise InputError(f"{listing(both)} cannot be both a model and a covariate.")
+    if not scored:
+        varying = numbers.columns[numbers.nunique() > 1]
+        raise InputError(
+            "there is no model to score. Add one, such as [models.glove], or name a numeric "
+            f'column with models = ["..."]. {suggestion("", varying)}'
+        )
+    return scored, held
+
+
+def covered_items(
+    items: pd.DataFrame, predictors: Predictors, materials: Materials
+) -> tuple[pd.DataFrame, list[str]]:
+    """The items that all the predictors cover, and a note on the others."""
+    models = [model for model in predictors.values() if isinstance(model, Model)]
+    words = materials.covered(list(pd.unique(items.to_numpy().ravel())), models)
+    covered = items.isin(words).all(axis=1).to_numpy()
+    for label, column in predictors.items():
+        if isinstance(column, pd.Series):
+            known = np.isfinite(_values(column, items))
+            if not known.all() and not materials.drop_missing:
+                raise InputError(
+                    f"the column {label!r} has no value for {pair_names(items[~known])}. "
+                    'Fill it in, or set missing = "drop" under [words].'
+                )
+            covered = covered & known
+    lost = items[~covered]
+    note = f"{len(lost)} pairs have no vector or value, and are left out: {pair_names(lost)}."
+    return items[covered].reset_index(drop=True), [note] * bool(len(lost))
+
+
+def predictor_stages(name: str, predictors: Predictors, items: pd.DataFrame) -> Mapping[str, Stage]:
+    """A stage for each predictor, so that adding one repeats nothing."""
+    stages = {}
+    for label, source in predictors.items():
+        title, parameters = f"{name}: pairs by {label}", {"label": label, "items": items}
+        if isinstance(source, Model):
+            stages[label] = Stage(
+                title,
+                maps.model_similarity,
+                {"model": source.stage},
+                parameters,
+                memory=source.memory + 3e4 * source.features + 2e7,
+            )
+        else:
+            values = _values(source, items)
+            maps.predictor(values, label, items)  # Refuses a constant column before any work.
+            stages[label] = Stage(
+                title, maps.predictor, {}, {**parameters, "values": values}, memory=1e7
+            )
+    return stages
+
+
+def _find(
+    names: Sequence[str], numbers: pd.DataFrame, design: Design, materials: Materials, key: str
+) -> Predictors:
+    entries = {name for label in materials.models for name in (label, label.rpartition(":")[0])}
+    found: Predictors = {}
+    for name, position in zip(names, match(names, numbers.columns), strict=True):
+        if name in entries:
+            found |= {model.label: model for model in materials.find_models([name])}
+        elif position >= 0:
+            pairs = [design.targets[column] for column in PAIR]
+            found[name] = numbers.iloc[:, position].astype(float).groupby(pairs).mean()
+        else:
+            hint = suggestion(name, [*materials.models, *numbers])
+            raise InputError(f"{key}: there is no model or numeric column {name!r}. {hint}")
+    return found
+
+
+def _values(column: pd.Series, items: pd.DataFrame) -> np.ndarray:
+    return column.reindex(pd.MultiIndex.from_frame(items)).to_numpy()

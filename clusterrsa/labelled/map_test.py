@@ -1,0 +1,114 @@
+"""Two-tailed permutation tests of a map (channel, time) that never keep the null maps."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import xarray as xr
+
+from clusterrsa.kernels.correction import TIE
+from clusterrsa.kernels.correlation_maps import tally
+from clusterrsa.labelled.channels import adjacency
+from clusterrsa.labelled.correction import Clusters, Correction, Method
+
+_NULL_POINTS_AT_ONCE = 16_000_000
+# The heights that a point must pass at a two-tailed p, in a map on the scale of z.
+Critical = Callable[[float], float]
+
+
+@dataclass(frozen=True)
+class MapTest:
+    """How the maps of one analysis are tested. `positions` are given where clusters need them."""
+
+    method: Method
+    alpha: float
+    cluster_alpha: float
+    permutations: int
+    seed: int
+    channels: tuple[str, ...]
+    positions: np.ndarray | None
+
+    def correction(self, height: float, channels: int) -> Correction:
+        return Correction(self.method, True, height, self._adjacency if channels > 1 else None)
+
+    @cached_property
+    def _adjacency(self) -> np.ndarray | None:
+        return None if self.positions is None else adjacency(self.channels, self.positions)
+
+
+def batch_size(points: int) -> int:
+    """Null maps to make at once. Shards hold whole batches, so that they round alike."""
+    return int(np.clip(_NULL_POINTS_AT_ONCE // points, 1, 500))
+
+
+def batches(span: range, points: int) -> Iterator[range]:
+    size = batch_size(points)
+    return (span[start : start + size] for start in range(0, len(span), size))
+
+
+def critical_cosine(freedom: int) -> Critical:
+    """Heights for a cosine times sqrt(freedom + 1), such as a correlation, from Student's t."""
+    from scipy.special import stdtrit
+
+    return lambda p: np.sqrt((freedom + 1) / (1 + freedom / stdtrit(freedom, p / 2) ** 2))
+
+
+class Tally:
+    """What a shard keeps of its null maps: counts at each point, and one extreme for each map."""
+
+    def __init__(self, observed: np.ndarray, test: MapTest, critical: Critical) -> None:
+        self._observed = observed
+        self._bars = (np.abs(np.nan_to_num(observed)) * (1 - TIE)).astype(np.float32).ravel()
+        self._level = float(critical(test.alpha))
+        self._correction = test.correction(float(critical(test.cluster_alpha)), len(observed))
+        self._counts = np.zeros((2, observed.size), np.int32)
+        self._extremes: list[np.ndarray] = []
+
+    def add(self, null: np.ndarray) -> None:
+        """Take in float32 null maps, one in each row, with 0 at the points that are undefined."""
+        extremes = tally(null.reshape(len(null), -1), self._bars, self._level, self._counts)
+        if self._correction.method in ("cluster", "tfce"):
+            extremes = self._correction.extremes(null.reshape(-1, *self._observed.shape))
+        self._extremes.append(extremes.astype(float))
+
+    def block(self, name: str = "map") -> xr.Dataset:
+        dims = f"{name}_row", "time"
+        return xr.Dataset(
+            {
+                f"{name}_observed": (dims, self._observed),
+                f"{name}_counts": (("bar", *dims), self._counts.reshape(2, *self._observed.shape)),
+                f"{name}_extremes": ("permutation", np.concatenate(self._extremes)),
+                f"{name}_heights": ("bar", [self._correction.threshold, self._level]),
+            }
+        )
+
+
+class Verdict:
+    """The p-values that follow from the joined tallies of all shards."""
+
+    def __init__(self, block: xr.Dataset, test: MapTest, name: str = "map") -> None:
+        self.observed = block[f"{name}_observed"].values
+        self._extremes = block[f"{name}_extremes"].values
+        height, self._level = block[f"{name}_heights"].values
+        self._correction, self._alpha = test.correction(height, len(self.observed)), test.alpha
+        shares = (block[f"{name}_counts"].values + 1) / (test.permutations + 1)
+        self.uncorrected, self._past_level = np.where(np.isnan(self.observed), np.nan, shares)
+
+    def corrected(self) -> np.ndarray:
+        return self._correction.p_values(self.observed, self.uncorrected, self._extremes)
+
+    def clusters(self) -> Clusters:
+        return self._correction.clusters(self.observed, self._extremes)
+
+    def threshold(self) -> np.ndarray:
+        """The size that is significant at each point, uncorrected.
+
+        The null's share past one level near it is known. A normal tail bridges the small gap.
+        """
+        from scipy.special import ndtri
+
+        estimate = self._level * ndtri(self._alpha / 2) / ndtri(self._past_level.clip(0, 0.9) / 2)
+        size = np.abs(self.observed)
+        passed = self.uncorrected < self._alpha
+        return np.where(passed, np.minimum(estimate, size), np.maximum(estimate, size))
