@@ -85,8 +85,10 @@ def _coverage(vectors: Vectors, path: Path, words: pd.DataFrame | None) -> Vecto
 
 def _keys_in(path: Path, keys: list[str]) -> set[str]:
     if path.suffix.lower() == ".npz":
-        _, labels, _ = read_npz(path)
-        return {key for key, at in zip(keys, match(keys, labels), strict=True) if at >= 0}
+        labels, _ = read_npz(path)
+        if "token" in labels:  # Vectors for tokens were made for this very story.
+            return set(keys)
+        return {key for key, at in zip(keys, match(keys, labels["word"]), strict=True) if at >= 0}
     # Loading a pickle could run any code, so its owner has to ask for that.
     return set() if file_format(path) == "pickle" else set(read_vectors(path, keys))
 
