@@ -57,7 +57,8 @@ def analyse(
     models
         One model, or a mapping from names to models. A model is gensim's `KeyedVectors`, a mapping
         from words to vectors, `(words, array)`, a labelled array, the path of a vector file, or
-        a table as in the study file, such as `{"property": "length"}`.
+        a table as in the study file, such as `{"property": "length"}`. For "priming", a list
+        such as `["FAS"]` names numeric columns to score instead.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
     words
@@ -78,6 +79,8 @@ def analyse(
     >>> analyse("rsa", epochs, vectors, permutations=0)["score"].dims
     ('subject', 'model')
     """
+    if isinstance(models, list) and models and all(isinstance(name, str) for name in models):
+        models, settings = None, {**settings, "models": models}
     analysis = parse_analysis({"kind": kind, **settings}, key=kind, folder=Path())
     choice = parse(WordSettings, {"missing": missing, "case": case})
     if not isinstance(seed, int | np.integer) or seed < 0:

@@ -53,7 +53,7 @@ def channel_mean(maps: np.ndarray) -> np.ndarray:
 def comparison_results(
     score: xr.DataArray,
     compared: Sequence[str],
-    nulls: Mapping[tuple[str, ...], xr.Dataset],
+    nulls: Mapping[tuple[str, str], xr.Dataset],
     test: MapTest,
     min_duration: float,
 ) -> xr.Dataset:

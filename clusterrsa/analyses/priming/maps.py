@@ -86,7 +86,7 @@ class Patterns:
         weights = self.weights(predictors)
         # One at a time, so that a model's map does not depend on which others there are.
         maps = np.stack([row @ self.unit for row in weights]).reshape(-1, *self.defined.shape)
-        defined = self.defined & weights.any(1)[:, None, None] & (self.freedom > 0)
+        defined = self.defined & weights.any(1).reshape(-1, 1, 1) & (self.freedom > 0)
         return np.where(defined, maps.clip(-1, 1), np.nan)
 
     def buffer(self, span: range) -> np.ndarray:
