@@ -120,7 +120,9 @@ class EventReader:
     def _as_words(self, codes: np.ndarray, given: Columns) -> np.ndarray:
         prefix = self.settings.prefix
         is_word = ~np.logical_or(*gaps_and_bad_spans(codes))
-        is_word &= [code.startswith(prefix) and not _NO_WORD.fullmatch(code) for code in codes]
+        is_word &= np.array(
+            [c.startswith(prefix) and not _NO_WORD.fullmatch(c) for c in codes], bool
+        )
         words = np.where(is_word, cols.as_text(code.removeprefix(prefix) for code in codes), "")
         numbers = sum(word.lstrip("-").isdigit() for word in words)
         if 2 * numbers >= is_word.sum() and not (prefix and is_word.any()):

@@ -1,7 +1,8 @@
 """Resampling and zero-phase filtering of (time, channel) signals.
 
-SciPy's routines give the same numbers, but take one channel at a time and copy the signal
-several times over. These run across channels in the processor's vector lanes, in place.
+SciPy's routines give the same numbers, but take one channel at a time, copy the signal several
+times over, and take longer to import than these take to run. These work in place, across
+channels in the processor's vector lanes.
 """
 
 from fractions import Fraction
@@ -52,11 +53,9 @@ def band_pass(
     for kind, band in (("highpass", highpass), ("lowpass", lowpass)):
         if band is None or not len(signal):
             continue
-        from scipy.signal import butter, sosfilt_zi
-
         order = band.db_per_octave // 12
-        sections = butter(order, band.hz, kind, fs=rate, output="sos")
-        steady = sosfilt_zi(sections)[:, :, None]
+        sections = _butterworth(order, band.hz / rate, high=kind == "highpass")
+        steady = _steady_state(sections)[:, :, None]
         pad = min(3 * (order + 1), len(signal) - 1)
         before = 2 * signal[0] - signal[: pad + 1][::-1]
         after = 2 * signal[-1] - signal[-pad - 1 :][::-1]
@@ -65,6 +64,27 @@ def band_pass(
             state = steady * (parts[0] if pad else signal)[::direction][0]
             for part in parts:
                 _run_sections(sections, state, part, direction < 0)
+
+
+def _butterworth(order: int, cutoff: float, *, high: bool) -> np.ndarray:
+    """Second-order sections by the bilinear transform, for a cutoff in cycles per sample."""
+    k, sign = np.tan(np.pi * cutoff), -1 if high else 1
+    rows = []
+    for damping in 2 * np.sin(np.pi * (np.arange(order // 2) + 0.5) / order):
+        above = np.array([1, 2 * sign, 1]) * (1 if high else k * k)
+        rows.append([*above, 1 + damping * k + k * k, 2 * (k * k - 1), 1 - damping * k + k * k])
+    if order % 2:
+        rows.append([*np.array([1, sign, 0]) * (1 if high else k), 1 + k, k - 1, 0])
+    sections = np.array(rows)
+    return sections / sections[:, 3:4]
+
+
+def _steady_state(sections: np.ndarray) -> np.ndarray:
+    """Each section's state after an input that has always been 1."""
+    results = np.cumprod(sections[:, :3].sum(1) / sections[:, 3:].sum(1))[:, None]
+    given = np.vstack([[1], results[:-1]])
+    second = sections[:, 2:3] * given - sections[:, 5:] * results
+    return np.hstack([results - sections[:, :1] * given, second])
 
 
 @jit_sums

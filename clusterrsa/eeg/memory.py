@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 
 from clusterrsa.eeg import columns as cols
+from clusterrsa.eeg.blocks import DIMS, Labelled, block, trial_labels
 from clusterrsa.eeg.columns import Columns
 from clusterrsa.eeg.discovery import Run
 from clusterrsa.eeg.events import EventReader
@@ -17,8 +18,7 @@ from clusterrsa.eeg.layout import plan_layout
 from clusterrsa.eeg.pieces import check_epochs, epoch_pieces, is_finite
 from clusterrsa.eeg.settings import EegSettings, EventSettings, PreprocessSettings
 from clusterrsa.eeg.source import Epoched
-from clusterrsa.eeg.survey import axes, require_trials, skip_reasons
-from clusterrsa.eeg.trials import DIMS, labels
+from clusterrsa.eeg.survey import require_trials, skip_reasons
 from clusterrsa.errors import InputError, listing
 
 _TO_MICROVOLTS = {"V": 1e6, "mV": 1e3}
@@ -74,9 +74,8 @@ def _from_source(source: Epoched, aliases: Mapping[str, str], subject: str) -> x
         done = slice(done.stop, done.stop + len(piece))
         check_epochs(piece, layout.inputs, rows[done], table["word"][rows[done]], source.name)
         eeg[done] = piece if layout.mix is None else layout.mix @ piece
-    coords |= axes(layout.names, layout.positions, source.times)
     attrs = {"baselined": source.baselined, "excluded": "", "interpolated": layout.interpolated}
-    return xr.Dataset({"eeg": (DIMS, eeg)}, coords, attrs)
+    return block({"eeg": (DIMS, eeg)}, coords, layout.names, layout.positions, source.times, attrs)
 
 
 def _from_xarray(
@@ -84,7 +83,7 @@ def _from_xarray(
 ) -> xr.Dataset:
     signal, variables = _signal(data, origin)
     (dim,) = set(signal.dims) - {"channel", "time"}
-    eeg = signal.transpose(dim, "channel", "time").values
+    eeg = signal.values.transpose(signal.get_axis_num((dim, "channel", "time")))
     given = {k: v.values for k, v in variables.items() if v.dims == (dim,) and k not in _REMADE}
     table = cols.standardise(given, aliases, origin)
     cols.require_words(table, origin)
@@ -102,11 +101,11 @@ def _from_xarray(
         eeg = eeg * np.float32(scale)
     names, positions, times = _axes_of(variables, origin)
     check_epochs(eeg, names, rows, table["word"][rows], origin)
-    block: dict[str, Any] = {"eeg": (DIMS, eeg)}
+    signals: Labelled = {"eeg": (DIMS, eeg)}
     if "baseline" in variables and variables["baseline"].dims == (dim, "channel"):
-        block["baseline"] = DIMS[:2], variables["baseline"].values[kept] * (scale or 1)
+        signals["baseline"] = DIMS[:2], variables["baseline"].values[kept] * (scale or 1)
     attrs = {"baselined": bool(data.attrs.get("baselined", False)), "excluded": ""}
-    return xr.Dataset(block, coords | axes(names, positions, times), attrs)
+    return block(signals, coords, names, positions, times, attrs)
 
 
 # A stored trials block has these already.
@@ -148,10 +147,9 @@ def _axes_of(
     return names, positions, times.astype(float)
 
 
-def _kept(table: Columns, subject: str, origin: str) -> tuple[np.ndarray, dict[str, object]]:
+def _kept(table: Columns, subject: str, origin: str) -> tuple[np.ndarray, Labelled]:
     """The rows that are trials, in time order, and their coordinates."""
     require_trials(table, origin)
     order = cols.time_order(table, origin)
     table = cols.take(cols.with_tokens(table), order)
-    kept = np.flatnonzero(table["skipped"] == "")
-    return order[kept], labels(table, kept, table["skipped"], subject)
+    return order[table["skipped"] == ""], trial_labels(table, table["skipped"], subject)

@@ -24,6 +24,18 @@ def in_metres(positions: np.ndarray) -> np.ndarray:
     return np.where(known[:, None], positions * scale, np.nan)
 
 
+def microvolts(volts: np.ndarray, scale: float | np.ndarray = 1e6) -> np.ndarray:
+    """A new float32 array in C order."""
+    return np.multiply(volts, scale, out=np.empty(volts.shape, np.float32), casting="same_kind")
+
+
+def compact(positions: np.ndarray | list[int]) -> slice | np.ndarray:
+    """Positions as a slice where they follow each other, which spares a copy."""
+    positions = np.asarray(positions)
+    in_a_row = (np.diff(positions) == 1).all()
+    return slice(positions[0], positions[-1] + 1) if in_a_row else positions
+
+
 @dataclass(frozen=True, kw_only=True)
 class Source:
     """One open file. Each marker has a code, an onset in seconds, and perhaps further columns."""

@@ -1,6 +1,6 @@
 """The survey: all that headers and events tell, and every mistake that they reveal."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +8,7 @@ import xarray as xr
 
 from clusterrsa.eeg import columns as cols
 from clusterrsa.eeg import timing
+from clusterrsa.eeg.blocks import Labelled, block
 from clusterrsa.eeg.columns import Columns
 from clusterrsa.eeg.discovery import Recording, Run
 from clusterrsa.eeg.events import EventReader
@@ -75,16 +76,14 @@ def survey(
     order = cols.time_order(table, sources[0].name)
     table, reasons = cols.take(table, order), reasons[order]
     marked = np.flatnonzero((reasons != "") & (table["skipped"] == ""))
-    return xr.Dataset(
-        coords={
-            **axes(layout.names, layout.positions, times),
-            **{name: ("event", column) for name, column in table.items()},
-            "place": (("event", "part"), np.concatenate(places)[order]),
-            "marked_event": ("marked", marked),
-            "marked_reason": ("marked", reasons[marked]),
-        },
-        attrs=_attributes(sources, layout, preprocess),
-    )
+    coords: Labelled = {
+        **{name: ("event", column) for name, column in table.items()},
+        "place": (("event", "part"), np.concatenate(places)[order]),
+        "marked_event": ("marked", marked),
+        "marked_reason": ("marked", reasons[marked]),
+    }
+    attrs = _attributes(sources, layout, preprocess)
+    return block({}, coords, layout.names, layout.positions, times, attrs)
 
 
 def open_runs(recording: Recording) -> list[Source]:
@@ -94,14 +93,6 @@ def open_runs(recording: Recording) -> list[Source]:
             f"subject {recording.subject!r} has continuous and epoched files. Narrow eeg.files."
         )
     return sources
-
-
-def axes(names: Sequence[str], positions: np.ndarray, times: np.ndarray) -> dict[str, object]:
-    return {
-        "channel": np.array(names, dtype=object),
-        "time": times,
-        "channel_position": (("channel", "axis"), positions),
-    }
 
 
 def placed_events(

@@ -6,7 +6,8 @@ import numpy as np
 import xarray as xr
 
 from clusterrsa.eeg import timing
-from clusterrsa.eeg.columns import Columns, as_text, filled, take
+from clusterrsa.eeg.blocks import DIMS, Labelled, block, trial_labels
+from clusterrsa.eeg.columns import as_text
 from clusterrsa.eeg.discovery import Recording
 from clusterrsa.eeg.layout import Layout, plan_layout
 from clusterrsa.eeg.pieces import (
@@ -19,11 +20,10 @@ from clusterrsa.eeg.pieces import (
 from clusterrsa.eeg.rejection import exceeds
 from clusterrsa.eeg.settings import EegSettings, PreprocessSettings
 from clusterrsa.eeg.source import Continuous, Source
-from clusterrsa.eeg.survey import axes, open_runs, shared_settings
+from clusterrsa.eeg.survey import open_runs, shared_settings
 from clusterrsa.stage import Stage, Stream
 from clusterrsa.text import match
 
-DIMS = ("trial", "channel", "time")
 _SPELLED = ("word", "prime")
 
 
@@ -94,19 +94,6 @@ def scan(
         unfiltered = PreprocessSettings(epoch=preprocess.epoch)
         for _ in _Ingest(survey, sources, layout, unfiltered, layout.names).epochs():
             pass
-
-
-def labels(
-    table: Columns, kept: np.ndarray, reasons: np.ndarray, subject: str
-) -> dict[str, object]:
-    """The coordinates of the kept events, and the record of the others."""
-    dropped = np.flatnonzero(reasons != "")
-    columns = take(table, kept) | {"subject": filled(len(kept), subject), "event": kept}
-    return {
-        **{name: ("trial", column) for name, column in columns.items() if name != "skipped"},
-        "dropped_event": ("dropped", dropped),
-        "dropped_reason": ("dropped", reasons[dropped]),
-    }
 
 
 class _Ingest:
@@ -187,12 +174,14 @@ class _Ingest:
         table = dict(self.table)
         for name in table.keys() & _SPELLED:
             table[name] = as_text(table[name], lambda word: spelling.get(word, word))
-        kept = np.flatnonzero(self.reasons == "")
-        positions, times = self.layout.positions[self.order], self.survey["time"].values
-        return xr.Dataset(
-            {"baseline": (DIMS[:2], np.concatenate(self.baselines))} if self.steps.baseline else {},
-            axes(self.channels, positions, times) | labels(table, kept, self.reasons, subject),
-            self.attrs | {"excluded": self._exclusion(len(kept))},
+        removed: Labelled = {"baseline": (DIMS[:2], np.concatenate(self.baselines))}
+        return block(
+            removed if self.steps.baseline else {},
+            trial_labels(table, self.reasons, subject),
+            self.channels,
+            self.layout.positions[self.order],
+            self.survey["time"].values,
+            self.attrs | {"excluded": self._exclusion(int((self.reasons == "").sum()))},
         )
 
     def _exclusion(self, kept: int) -> str:

@@ -195,3 +195,12 @@ def test_epochs_without_words_say_what_they_have(tmp_path):
     trials = ingest(path, columns={"word": "Association", "prime": "cue"}, spelling={"NA": "na"})
     assert listed(trials, "word")[:2] == ["门", "na"]
     assert listed(trials, "prime")[-2:] == ["na", "门"]
+
+
+@pytest.mark.parametrize("ending", ["fif", "set", "vhdr"])
+def test_a_recording_without_markers_says_so(tmp_path, ending):
+    path = save(make_raw(words=False), tmp_path / f"a.{ending}")
+    codes = write_rows(tmp_path / "c.csv", code=[1], word=["cat"])
+    for events in ({}, {"prefix": "w/"}, {"triggers": 1}, {"codes": codes}):
+        with pytest.raises(InputError, match="codes are none"):
+            survey(path, events, CUT)

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import asdict, replace
 
 import mne
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 from scipy.io import loadmat, savemat
 
 from clusterrsa.eeg.formats import open_recording
+from clusterrsa.eeg.formats.objects import from_epochs
 from clusterrsa.eeg.markers import read_markers
 from clusterrsa.errors import InputError
 from tests.eeg.helpers import (
@@ -234,3 +236,38 @@ def test_a_missing_part_of_a_split_file_is_named(tmp_path):
     (tmp_path / "a-epo-1.fif").unlink()
     with pytest.raises(InputError, match=r"a-epo-1\.fif, which is missing"):
         plan(path)
+
+
+@pytest.mark.parametrize("last", ["ref", "a name of over 15 letters"])
+def test_fif_epochs_have_the_header_that_mne_reads(tmp_path, last):
+    epochs = make_epochs(
+        {"word": WORDS, "rt": [0.5, None] * 3},
+        np.arange(6) * 70,
+        channels=["a:b", "Cz", "eye", last],
+    )
+    epochs.set_channel_types({"eye": "eog", last: "misc"}, on_unit_change="ignore")
+    epochs.set_montage("standard_1005", on_missing="ignore", verbose="error")
+    epochs.info["bads"], epochs.event_id = ["a:b"], {"x: y/é": 1}
+    epochs.apply_baseline(verbose="error").drop([2], verbose="error").resample(50, verbose="error")
+    path = save(epochs, tmp_path / "a-epo.fif")
+    ours, theirs = (
+        open_recording(path),
+        from_epochs(mne.read_epochs(path, verbose="error"), str(path)),
+    )
+    np.testing.assert_allclose(everything(ours), everything(theirs), rtol=1e-6)
+    np.testing.assert_equal(*(asdict(replace(source, read=None)) for source in (ours, theirs)))
+
+
+def test_fif_event_names_in_any_script_are_words(tmp_path):
+    epochs = make_epochs()
+    epochs.metadata, epochs.events[:, 2] = None, np.arange(1, 7)
+    epochs.event_id = dict(zip(WORDS, range(1, 7), strict=True))
+    assert listed(ingest(save(epochs, tmp_path / "a-epo.fif")), "word") == WORDS
+
+
+def test_a_split_recording_is_one_run(tmp_path):
+    raw = make_raw(seconds=210)
+    save(raw, tmp_path / "1.fif", split_size="2MB")
+    (recording,) = plan(tmp_path / "{subject}.fif")[0].values()
+    assert len(recording.runs[0].companions) == 2
+    assert open_recording(tmp_path / "1.fif").length == raw.n_times

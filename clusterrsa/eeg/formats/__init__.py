@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clusterrsa.eeg.formats import bids, brainvision, edf, eeglab, erplab, fif
+from clusterrsa.eeg.formats.fif_tags import later_parts
 from clusterrsa.eeg.source import Source
 from clusterrsa.errors import InputError, listing
 
@@ -20,8 +21,8 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    ".fif": Format("FIF", fif.open_fif, fif.later_parts),
-    ".fif.gz": Format("FIF", fif.open_fif, fif.later_parts),
+    ".fif": Format("FIF", fif.open_fif, later_parts),
+    ".fif.gz": Format("FIF", fif.open_fif, later_parts),
     ".set": Format("EEGLAB", eeglab.open_set, eeglab.data_file),
     ".erp": Format("ERPLAB", erplab.open_erp),
     ".vhdr": Format("BrainVision", brainvision.open_vhdr, brainvision.named_files),

@@ -1,56 +1,102 @@
 """MNE's own files: continuous, epochs or averages, whatever they are named."""
 
-import gzip
-import re
-import struct
+import json
+from collections.abc import Mapping
 from pathlib import Path
 
-from clusterrsa.eeg.formats.objects import from_epochs, from_evokeds, from_raw
-from clusterrsa.eeg.source import Source
-from clusterrsa.errors import InputError
+import numpy as np
+import pandas as pd
 
-_BLOCK_START, _BLOCK_END, _EVOKED, _EPOCHS = 104, 105, 104, 373
-# A tag is four big-endian integers: kind (118, a file's name), type (10, text), size and next.
-_NEXT_FILE = re.compile(rb"\0\0\0\x76\0\0\0\x0a.{8}([^\0]+)", re.DOTALL)
+from clusterrsa.eeg.columns import as_text
+from clusterrsa.eeg.formats.fif_tags import Tag, later_parts, read_tags, unescape
+from clusterrsa.eeg.formats.objects import from_epochs, from_evokeds, from_raw, known_onsets
+from clusterrsa.eeg.source import Channels, Epoched, Source, compact, in_metres, microvolts
+
+# The kinds of block, and of the tags within them, as mne.io.constants.FIFF numbers them.
+_EVOKED, _PROJECTOR, _LONG_NAMES = 104, 314, 113
+_INFO, _RATE, _CHANNEL = 101, 201, 203
+_BADS, _NAMES = 359, 3507
+_EVENTS, _EVENT_LIST, _METADATA, _TEXT = 361, 3561, 3811, 206
+_EPOCHS, _DATA, _FIRST, _LAST, _BASELINE = 373, 302, 208, 209, 3568
+_SELECTION, _DROP_LOG, _EVENT_RATE = 3800, 3801, 3803
+_MATRICES = {1 << 30 | 4: ">f4", 1 << 30 | 5: ">f8"}
+_KINDS, _VOLTS = {2: "eeg", 202: "eog"}, 107
+_CHANNEL_RECORD = np.dtype(
+    {
+        "names": ["kind", "scale", "position", "unit", "name"],
+        "formats": [">i4", ">f4", "3>f4", ">i4", "S16"],
+        "offsets": [8, 16, 24, 72, 80],
+    }
+)
 
 
 def open_fif(path: Path) -> Source:
+    tags, *others = map(read_tags, [path, *later_parts(path)])
+    if _is_plain(tags) and not others and path.suffix != ".gz":
+        return _plain_epochs(path, tags)
     import mne
 
-    blocks = set().union(*map(_blocks, [path, *later_parts(path)]))
-    if _EPOCHS in blocks:
+    if _EPOCHS in tags:
         return from_epochs(mne.read_epochs(path, preload=False, verbose="error"), str(path))
-    if _EVOKED in blocks:
+    if _EVOKED in tags:
         return from_evokeds(mne.read_evokeds(path, verbose="error"), str(path))
     return from_raw(mne.io.read_raw_fif(path, verbose="error"), str(path))
 
 
-def later_parts(path: Path) -> list[Path]:
-    """The rest of a split file. Each part names the next in its last bytes."""
-    parts = [path]
-    while parts[-1].exists():
-        with parts[-1].open("rb") as file:
-            file.seek(max(0, parts[-1].stat().st_size - 1024))
-            named = _NEXT_FILE.search(file.read())
-        if not named or (part := path.with_name(Path(named[1].decode()).name)) in parts:
-            break
-        parts.append(part)
-    return parts[1:]
+def _is_plain(tags: Mapping[int, Mapping[int, list[Tag]]]) -> bool:
+    if _EPOCHS not in tags or _PROJECTOR in tags or _LONG_NAMES in tags:
+        return False
+    return _EVENT_RATE in tags[_EPOCHS] and tags[_EPOCHS][_DATA][0].type in _MATRICES
 
 
-def _blocks(path: Path) -> set[int]:
-    """The kinds of block in a file. MNE reads a truncated recording as if it were a short one."""
-    found, depth = set(), 0
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
-        while len(header := file.read(16)) == 16:
-            kind, _, size, following = struct.unpack(">iiIi", header)
-            end = file.tell() + size
-            depth += (kind == _BLOCK_START) - (kind == _BLOCK_END)
-            if kind == _BLOCK_START:
-                found.add(int.from_bytes(file.read(4)))
-            if following < 0:
-                break
-            file.seek(max(end, following))
-    if depth or not found:
-        raise InputError(f"{path} is truncated, or is no FIF file. Copy or save it again.")
-    return found
+def _plain_epochs(path: Path, tags: Mapping[int, Mapping[int, list[Tag]]]) -> Epoched:
+    """The usual epochs file, without MNE, which would take longer than most analyses do."""
+    mapped = np.memmap(path, mode="r").data
+
+    def content(block: int, kind: int) -> bytes:
+        return b"".join(mapped[tag.start : tag.start + tag.size] for tag in tags[block][kind])
+
+    def number(block: int, kind: int, dtype: str) -> float:
+        return np.frombuffer(content(block, kind), dtype).item()
+
+    records = np.frombuffer(content(_INFO, _CHANNEL), _CHANNEL_RECORD)
+    samples, _, codes = np.frombuffer(content(_EVENTS, _EVENT_LIST), ">i4").reshape(-1, 3).T
+    pairs = (pair.rpartition(":") for pair in unescape(content(_EVENTS, _TEXT)).split(";"))
+    labels = {code: label for label, _, code in pairs}
+    distinct, which = np.unique(codes, return_inverse=True)
+    table = pd.DataFrame(json.loads(content(_METADATA, _TEXT) or "[]"))
+    selection = np.frombuffer(content(_EPOCHS, _SELECTION), ">i4").astype(int)
+    rate = number(_INFO, _RATE, ">f4")
+    times = np.arange(number(_EPOCHS, _FIRST, ">i4"), number(_EPOCHS, _LAST, ">i4") + 1) / rate
+    (data,) = tags[_EPOCHS][_DATA]
+    scales = records["scale"][:, None] * np.float32(1e6)
+
+    def read(rows: np.ndarray, channels: list[int]) -> np.ndarray:
+        # Each piece is mapped anew, so that the pages of earlier ones leave memory.
+        shape = len(samples), len(records), len(times)
+        stored = np.memmap(path, _MATRICES[data.type], "r", data.start, shape)
+        return microvolts(stored[compact(rows)][:, compact(channels)], scales[channels])
+
+    return Epoched(
+        name=str(path),
+        channels=_channels(records, unescape(content(_BADS, _NAMES))),
+        rate=rate,
+        codes=as_text(labels.get(str(code), code) for code in distinct)[which],
+        onsets=known_onsets(samples.astype(int), selection, number(_EPOCHS, _EVENT_RATE, ">f4")),
+        columns={str(key): column.to_numpy() for key, column in table.items() if key != "index"},
+        times=times,
+        read=read,
+        baselined=_BASELINE in tags[_EPOCHS],
+        numbers=selection,
+        original_count=len(json.loads(content(_EPOCHS, _DROP_LOG))),
+    )
+
+
+def _channels(records: np.ndarray, bad: str) -> Channels:
+    kinds = np.where(records["unit"] == _VOLTS, records["kind"], 0).tolist()
+    return Channels(
+        [name.split(b"\0")[0].decode() for name in records["name"]],
+        [_KINDS.get(kind, "misc") for kind in kinds],
+        in_metres(records["position"].astype(float)),
+        tuple(name.replace("{COLON}", ":") for name in bad.split(":") if name),
+    )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -11,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from clusterrsa.eeg.columns import as_text, take
+from clusterrsa.eeg.formats.fif_tags import unescape
 from clusterrsa.eeg.markers import gaps_and_bad_spans
-from clusterrsa.eeg.source import Channels, Continuous, Epoched, in_metres
+from clusterrsa.eeg.source import Channels, Continuous, Epoched, compact, in_metres, microvolts
 from clusterrsa.errors import InputError
 from clusterrsa.text import tidy
 
@@ -33,7 +33,7 @@ def from_raw(raw: mne.io.BaseRaw, name: str) -> Continuous:
         columns["duration"] = notes.duration
 
     def read(start: int, stop: int, channels: list[int]) -> np.ndarray:
-        return _microvolts(raw.get_data(channels, start, stop, verbose="error").T)
+        return microvolts(raw.get_data(channels, start, stop, verbose="error").T)
 
     return Continuous(
         name=name,
@@ -66,24 +66,21 @@ def from_epochs(epochs: mne.BaseEpochs, name: str) -> Epoched:
         epochs = epochs.copy().drop_bad(verbose="error")
     labels = {code: label for label, code in epochs.event_id.items()}
     table = epochs.metadata
-    samples = epochs.events[:, 0]
+    loaded = epochs.get_data(copy=False, verbose="error") if epochs.preload else None
     # Events keep counting the recording's samples after the epochs are resampled.
     rate = float(np.ravel(getattr(epochs, "_raw_sfreq", None) or epochs.info["sfreq"])[0])
-    placeholders = _are_placeholders(samples, epochs.selection)
 
     def read(rows: np.ndarray, channels: list[int]) -> np.ndarray:
-        if epochs.preload:
-            return _microvolts(
-                epochs.get_data(copy=False, verbose="error")[rows[:, None], channels]
-            )
-        return _microvolts(epochs.get_data(channels, item=rows, verbose="error"))
+        if loaded is not None:
+            return microvolts(loaded[compact(rows)][:, compact(channels)])
+        return microvolts(epochs.get_data(channels, item=rows, verbose="error"))
 
     return Epoched(
         name=name,
         channels=channels_of(epochs.info),
         rate=epochs.info["sfreq"],
         codes=as_text(map(labels.get, epochs.events[:, 2].tolist()), _restored),
-        onsets=np.full(len(samples), np.nan) if placeholders else samples / rate,
+        onsets=known_onsets(epochs.events[:, 0], epochs.selection, rate),
         columns={} if table is None else {key: table[key].to_numpy() for key in table},
         times=epochs.times,
         read=read,
@@ -114,7 +111,7 @@ def from_evokeds(evokeds: Sequence[mne.Evoked], name: str) -> Epoched:
         columns={"n_trials": np.array([evoked.nave for evoked in averages])},
         # The file has the first time in single precision, which would miss a window's ends.
         times=np.arange(first.first, first.first + len(first.times)) / first.info["sfreq"],
-        read=lambda rows, channels: _microvolts(
+        read=lambda rows, channels: microvolts(
             np.stack([averages[row].data[channels] for row in rows])
         ),
         baselined=any(evoked.baseline is not None for evoked in averages),
@@ -127,17 +124,15 @@ def channels_of(info: mne.Info) -> Channels:
     return Channels(list(info.ch_names), info.get_channel_types(), positions, tuple(info["bads"]))
 
 
+def known_onsets(samples: np.ndarray, selection: np.ndarray, rate: float) -> np.ndarray:
+    """Seconds, or NaN if events merely count the epochs, even after dropping or joining some."""
+    counting = (
+        len(samples) < 2
+        or not np.ptp(samples - selection)
+        or np.median(np.diff(np.sort(samples))) <= 2
+    )
+    return np.full(len(samples), np.nan) if counting else samples / rate
+
+
 def _restored(label: str) -> str:
-    """FIF holds Latin-1, and MNE saves any other letter as its number."""
-    return tidy(re.sub(r"&#(\d+);", lambda number: chr(int(number[1])), label))
-
-
-def _microvolts(volts: np.ndarray) -> np.ndarray:
-    return np.multiply(volts, 1e6, out=np.empty(volts.shape, np.float32), casting="same_kind")
-
-
-def _are_placeholders(samples: np.ndarray, selection: np.ndarray) -> bool:
-    """Whether events merely count the epochs, even after some were dropped or sets were joined."""
-    if len(samples) < 2:
-        return True
-    return not np.ptp(samples - selection) or bool(np.median(np.diff(np.sort(samples))) <= 2)
+    return tidy(unescape(label))
