@@ -13,7 +13,7 @@ _STEPS = 2**24
 _STRIP = 1024
 # With fewer pairs than this, a sort is quicker than a pass over every possible level.
 _FEW = 2**20
-COUNTING_MEMORY = 8 * 2 * _STEPS + 48 * _FEW
+COUNTING_MEMORY = 4 * 2 * _STEPS + 48 * _FEW
 
 
 def triangle_size(count: int) -> int:
@@ -133,12 +133,14 @@ def _store_levels(cosines: np.ndarray, first: int, last: int, levels: np.ndarray
 
 @jit
 def _middle_ranks(counts: np.ndarray) -> np.ndarray:
-    ranks = np.empty(len(counts), np.float32)
+    """Replace counts by ranks. Most levels are empty, and their memory is never written."""
+    ranks = counts.view(np.float32)
     twice_below = -np.int64(counts.sum())
     for level in range(len(counts)):
         count = np.int64(counts[level])
-        ranks[level] = (twice_below + count) / 2
-        twice_below += 2 * count
+        if count:
+            ranks[level] = (twice_below + count) / 2
+            twice_below += 2 * count
     return ranks
 
 

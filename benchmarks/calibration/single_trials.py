@@ -1,0 +1,63 @@
+"""False positives and power of single-trial RSA, by default and by the paper's recipe.
+
+Every design has continuous speech with overlapping epochs, a response common to all words,
+autocorrelated noise, recurring word pairs, unequal counts and drifting contextual vectors.
+"""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+import clusterrsa
+from benchmarks.harness import Rate
+from clusterrsa.simulate.story import EPOCH, StoryDesign, listen, tell_story
+
+SMALL = {"subjects": 10, "scale": 0.04, "channels": 4, "rate": 25, "effect": 0}
+NULLS: dict[str, dict[str, Any]] = {
+    "overlapping epochs": {},
+    "own word responses": {"own_responses": 5},
+    "two stories, drifting EEG": {"order": "two_stories", "drift": 40},
+}
+PLANTED = {"effect": 6}
+PAPER = {"min_gap": 0, "same_word": True}
+
+
+def story_study(seed: int, **design: Any) -> tuple[dict[str, xr.DataArray], dict[str, Any]]:
+    """Listeners' trials, and the models "static" and "contextual". Drift stays in the trials."""
+    settings = StoryDesign(**SMALL | design, seed=seed)
+    story = tell_story(settings)
+    data = {
+        str(subject): listen(story, settings, subject).epochs(EPOCH, baseline=not settings.drift)
+        for subject in range(settings.subjects)
+    }
+    tokens = {"token": story.events["token"].to_numpy(object)}
+    contextual = xr.DataArray(story.contextual, tokens, ("token", "feature"))
+    return data, {"static": story.vectors["planted"], "contextual": contextual}
+
+
+def rates(
+    kind: str, name: str, design: dict[str, Any], studies: int, recipe: dict[str, Any] | None = None
+) -> list[Rate]:
+    """How many studies have any significant `p_group`, for each model."""
+    rejected = np.zeros(2, int)
+    draws = {"permutations": 199} if kind == "encoding" else {}
+    for seed in range(studies):
+        data, models = story_study(seed, **design)
+        settings = {"seed": seed, "workers": 1, "bootstrap": 0, **draws, **(recipe or {})}
+        p = clusterrsa.analyse(kind, data, models, **settings)["p_group"]
+        rejected += (p.values.reshape(2, -1) <= 0.05).any(1)
+    test = f"{kind} p_group{', every pair' if recipe else ''}"
+    return [
+        Rate(f"{test}, {model}", name, studies, int(count), not recipe, "effect" in design)
+        for model, count in zip(("static", "contextual"), rejected, strict=True)
+    ]
+
+
+def run(studies: int) -> list[Rate]:
+    # Power and the paper's rates need less precision than the default's false positives.
+    few, found = max(1, studies // 8), []
+    for name, design in {**NULLS, "planted effect": PLANTED}.items():
+        found += rates("trial_rsa", name, design, studies if name in NULLS else few)
+        found += rates("trial_rsa", name, design, few, PAPER)
+    return found
