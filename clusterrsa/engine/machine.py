@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-INTERPRETER = 400e6  # Bytes that Python and its libraries take in a worker, before any data.
+INTERPRETER = 300e6  # Bytes that Python and its libraries take in a worker, before any data.
 
 
 @cache

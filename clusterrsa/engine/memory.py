@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from clusterrsa.engine import machine
 from clusterrsa.engine.blocks import bind, join, whole
-from clusterrsa.engine.plan import Budget, Graph, Part, Shard, needed
+from clusterrsa.engine.plan import Budget, Graph, Part, Shard, identity, needed
 from clusterrsa.engine.remote import Remote, threads_of
 from clusterrsa.engine.schedule import execute
 from clusterrsa.engine.threads import Threads, blas_threads
@@ -47,7 +47,7 @@ class MemoryRunner:
         shard_seconds: float | None = None,
     ) -> None:
         self._workers, self._client, self._shard_seconds = workers, client, shard_seconds
-        self._graph = Graph(_identity)
+        self._graph = Graph(identity)
         self._pieces: dict[str, dict[range, xr.Dataset]] = {}
 
     def compute(self, stages: Sequence[Stage], *, here: bool = False) -> None:
@@ -99,11 +99,3 @@ class MemoryRunner:
 
 def _call(function: Callable[[], xr.Dataset | Stream]) -> xr.Dataset:
     return whole(function())
-
-
-def _identity(part: Part) -> str:
-    """What `Stage.only` leaves as it was. The graph keeps these objects alive."""
-    stage = part.stage
-    own = id(part.own_parameters) if part.own_parameters else None
-    objects = map(id, (stage.function, stage.inputs, stage.parameters, stage.span))
-    return repr((*objects, part.subject, own))

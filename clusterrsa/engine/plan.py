@@ -34,6 +34,10 @@ class Part:
     def extent(self) -> range:
         return range(self.stage.span.size) if self.stage.span else WHOLE
 
+    @property
+    def disk(self) -> float:
+        return self.stage.disk / len(self.stage.subjects or [None])
+
     def upstream(self) -> Iterator[Part]:
         for given in self.inputs.values():
             for source in given if isinstance(given, list) else [given]:
@@ -96,6 +100,14 @@ class Graph:
         if subject is None and stage.subjects is not None:
             return {name: self.part(stage, name) for name in stage.subjects}
         return self.part(stage, subject)
+
+
+def identity(part: Part) -> str:
+    """A key with no hashing: what `Stage.only` leaves as it was. A graph keeps these alive."""
+    stage = part.stage
+    own = id(part.own_parameters) if part.own_parameters else None
+    objects = map(id, (stage.function, stage.inputs, stage.parameters, stage.span))
+    return repr((*objects, part.subject, own))
 
 
 def needed(targets: Iterable[Part], done: Callable[[Part], bool] = lambda _: False) -> list[Part]:

@@ -1,0 +1,181 @@
+"""What a run folder is to hold, and the proof that it does. It imports nothing heavy."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from xxhash import xxh3_128, xxh3_128_hexdigest
+
+from clusterrsa.errors import IncompleteError, listing
+
+FORMAT = 1
+STATE = ".clusterrsa"  # The engine's own folder, inside the run folder.
+
+
+class DamagedError(IncompleteError):
+    """A stored file is missing, or fails its checksum."""
+
+    def __init__(self, file: Path) -> None:
+        super().__init__(file)
+        self.file = file
+
+    def __str__(self) -> str:
+        return f"{self.file} is missing or damaged. Run the study again to repair it."
+
+
+def read_json(file: Path) -> dict[str, Any]:
+    """A record. One that is missing or damaged is empty, so that its work is done again."""
+    try:
+        record = json.loads(file.read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return {}
+    return record if isinstance(record, dict) else {}
+
+
+def to_json(value: Any) -> bytes:
+    return json.dumps(value, default=_plain).encode()
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def write_json(file: Path, record: Any) -> None:
+    """Replace a record in one step."""
+    draft = file.with_name(f"{uuid4().hex}.draft")
+    try:
+        draft.write_bytes(to_json(record))
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def signature(file: Path) -> list[int]:
+    """What changes whenever a file is written, copied or replaced."""
+    status = file.stat()
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+def file_digest(file: Path) -> str:
+    digest = xxh3_128()
+    with file.open("rb", buffering=0) as source:
+        while piece := source.read(2**20):
+            digest.update(piece)
+    return digest.hexdigest()
+
+
+@dataclass
+class Receipt:
+    """The record of one published output: what made it, and each file's signature and digest."""
+
+    path: str
+    key: str
+    subject: str | None
+    variables: dict[str, bool]  # In order, and whether each is a coordinate.
+    files: dict[str, tuple[list[int], str]]
+
+    @staticmethod
+    def file(out: Path, path: str) -> Path:
+        return out / STATE / "receipts" / f"{xxh3_128_hexdigest(path.encode())}.json"
+
+    @classmethod
+    def read(cls, file: Path) -> Receipt | None:
+        record = read_json(file)
+        return cls(**record) if record.keys() == cls.__dataclass_fields__.keys() else None
+
+    @classmethod
+    def every(cls, out: Path) -> Iterator[Receipt]:
+        return filter(None, map(cls.read, (out / STATE / "receipts").glob("*.json")))
+
+    def write(self, out: Path) -> None:
+        write_json(self.file(out, self.path), asdict(self))
+
+
+def is_whole(out: Path, path: str, key: str, *, refresh: bool = False) -> bool:
+    """Whether the output at `path` was made by the part `key`, and is as it was written.
+
+    Only files whose signature has changed are read. `refresh` saves the next check that cost.
+    """
+    receipt = Receipt.read(Receipt.file(out, path))
+    if receipt is None or receipt.key != key:
+        return False
+    folder, copied = out / path, {}
+    try:
+        for name, (recorded, digest) in receipt.files.items():
+            if (current := signature(folder / name)) != recorded:
+                if current[0] != recorded[0] or file_digest(folder / name) != digest:
+                    return False
+                copied[name] = (current, digest)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    if copied and refresh:
+        receipt.files |= copied
+        receipt.write(out)
+    return all(read_json(group / "zarr.json") for group in enclosing_groups(out, path))
+
+
+def enclosing_groups(out: Path, path: str) -> list[Path]:
+    """The zarr groups above an output, such as `results.zarr` above `results.zarr/main`."""
+    return [out / parent for parent in Path(path).parents if ".zarr/" in f"{parent.as_posix()}/"]
+
+
+def read_promise(out: Path) -> tuple[dict[str, str], bool]:
+    """The key of each output that the folder is to hold, and whether the run finished."""
+    if not (out / STATE).is_dir():
+        raise IncompleteError(f"{out} is not a run folder. Give the folder that followed --out.")
+    record = read_json(out / STATE / "run.json")
+    if record.get("format", FORMAT) > FORMAT:
+        raise IncompleteError(f"{out} was written by a newer clusterrsa. Upgrade to open it.")
+    return record.get("promised", {}), record.get("finished", False)
+
+
+def write_promise(out: Path, promised: dict[str, str], *, finished: bool) -> None:
+    record = {"format": FORMAT, "finished": finished, "promised": promised}
+    write_json(out / STATE / "run.json", record)
+
+
+def verified_outputs(out: Path, *, only: str | None = None, partial: bool = False) -> list[str]:
+    """The paths of the published outputs, once each is known to be whole.
+
+    Parameters
+    ----------
+    only
+        Looks at this path and those below it alone.
+    partial
+        Gives the outputs that are whole, where otherwise an `IncompleteError` is raised.
+
+    Examples
+    --------
+    >>> verified_outputs(Path("out"), only="results.zarr")
+    ['results.zarr/main']
+    """
+    promised, finished = read_promise(out)
+    if not finished and not partial:
+        raise IncompleteError(
+            f"The run in {out} is not finished. `clusterrsa status` shows how far it is, and "
+            "running the study again resumes it."
+        )
+    wanted = [path for path in promised if only is None or Path(path).is_relative_to(only)]
+    whole = {path: None for path in wanted if is_whole(out, path, promised[path])}
+    if len(whole) < len(wanted) and not partial:
+        raise IncompleteError(
+            f"{out} is incomplete: files are missing or damaged in "
+            f"{listing(path for path in wanted if path not in whole)}. "
+            "Run the study again to repair it."
+        )
+    return list(whole)
+
+
+def missing_outputs(out: Path) -> list[str]:
+    """The promised outputs that are not there yet, or are damaged."""
+    return [path for path, key in read_promise(out)[0].items() if not is_whole(out, path, key)]
+
+
+def results_key(out: Path) -> str:
+    """A digest that changes whenever a promised output does."""
+    return xxh3_128_hexdigest(to_json(read_promise(out)[0]))

@@ -1,0 +1,119 @@
+"""Reads the groups that `zarrwrite` makes. Unlike in zarr, a missing chunk is an error."""
+
+from __future__ import annotations
+
+import math
+import mmap
+from itertools import pairwise, product
+from pathlib import Path
+from typing import Any
+
+import google_crc32c
+import numpy as np
+import xarray as xr
+from numcodecs import VLenUTF8
+from xarray.backends import BackendArray
+from xarray.core import indexing
+
+from clusterrsa.engine.records import DamagedError, Receipt, read_json
+from clusterrsa.engine.zarrwrite import chunk_name, node_name
+
+_LAZY = 2**18  # Variables of more bytes than this are read when they are used.
+
+
+def read_output(out: Path, path: str) -> xr.Dataset:
+    """A published output, with its large variables lazy.
+
+    Examples
+    --------
+    >>> read_output(Path("out"), "trials/01.zarr").eeg[:10].values
+    """
+    receipt = Receipt.read(Receipt.file(out, path))
+    if receipt is None:
+        raise DamagedError(Receipt.file(out, path))
+    attrs = _metadata(out / path)["attributes"]
+    attrs.pop("coordinates", None)
+    variables: dict[str, xr.Variable] = {}
+    coordinates: dict[str, xr.Variable] = {}
+    for name, is_coordinate in receipt.variables.items():
+        (coordinates if is_coordinate else variables)[name] = _variable(
+            out / path / node_name(name)
+        )
+    return xr.Dataset(variables, coordinates, attrs)
+
+
+def _metadata(folder: Path) -> dict[str, Any]:
+    if metadata := read_json(folder / "zarr.json"):
+        return metadata
+    raise DamagedError(folder / "zarr.json")
+
+
+def _variable(folder: Path) -> xr.Variable:
+    metadata = _metadata(folder)
+    array = _Chunks(folder, metadata)
+    data: Any
+    if array.dtype != object and array.size * array.dtype.itemsize > _LAZY:
+        data = indexing.LazilyIndexedArray(array)
+    elif array.shape == array.chunks:
+        data = np.array(array.chunk((0,) * array.ndim))
+    else:
+        data = array.select((slice(None),) * array.ndim)
+    return xr.Variable(metadata["dimension_names"], data, metadata["attributes"], fastpath=True)
+
+
+class _Chunks(BackendArray):
+    def __init__(self, folder: Path, metadata: dict[str, Any]) -> None:
+        self._folder = folder
+        self.shape = tuple(metadata["shape"])
+        self.dtype = np.dtype(
+            object if metadata["data_type"] == "string" else metadata["data_type"]
+        )
+        self.chunks = tuple(metadata["chunk_grid"]["configuration"]["chunk_shape"])
+        self._checked: set[tuple[int, ...]] = set()
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> np.ndarray:
+        support = indexing.IndexingSupport.OUTER
+        return indexing.explicit_indexing_adapter(key, self.shape, support, self.select)
+
+    def select(self, key: tuple[Any, ...]) -> np.ndarray:
+        """Index each axis on its own, by a number, a slice or an array."""
+        wanted = [np.arange(size)[index] for size, index in zip(self.shape, key, strict=True)]
+        result = np.empty([indices.size for indices in wanted], self.dtype)
+        for parts in product(*map(_by_chunk, map(np.atleast_1d, wanted), self.chunks)):
+            position, inside, target = zip(*parts, strict=True)
+            values = self.chunk(position)[
+                tuple(i if type(i) is slice else slice(None) for i in inside)
+            ]
+            for axis, indices in enumerate(inside):
+                if type(indices) is not slice:
+                    values = values[(slice(None),) * axis + (indices,)]
+            result[target] = values
+        return result.reshape([indices.size for indices in wanted if indices.ndim])
+
+    def chunk(self, position: tuple[int, ...]) -> np.ndarray:
+        file = self._folder / chunk_name(position)
+        try:
+            with file.open("rb") as source:
+                mapped = mmap.mmap(source.fileno(), 0, access=mmap.ACCESS_READ)
+        except (FileNotFoundError, ValueError):
+            raise DamagedError(file) from None
+        data = np.frombuffer(mapped, "u1")[:-4]
+        if position not in self._checked:
+            if not len(data) or google_crc32c.value(data).to_bytes(4, "little") != mapped[-4:]:
+                raise DamagedError(file)
+            self._checked.add(position)
+        values = VLenUTF8().decode(data) if self.dtype == object else data.view(self.dtype)
+        return values[: math.prod(self.chunks)].reshape(self.chunks)
+
+
+def _by_chunk(indices: np.ndarray, size: int) -> list[tuple[int, Any, slice]]:
+    """Each run of indices in one chunk: the chunk, the places in it, and those in the result."""
+    numbers, inside = np.divmod(indices, size)
+    edges = [0, *(np.flatnonzero(np.diff(numbers)) + 1), len(indices)] if len(indices) else []
+    runs = []
+    for start, stop in pairwise(edges):
+        places = inside[start:stop]
+        contiguous = (np.diff(places) == 1).all()
+        where = slice(places[0], places[-1] + 1) if contiguous else places
+        runs.append((int(numbers[start]), where, slice(start, stop)))
+    return runs
