@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."})
 _BOOLEANS = {"true": True, "false": False}
 _FORMULA = re.compile(r"'*[=+\-@]")
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_DIGITS_AND_SIGNS = re.compile(r"[-+.\deE]*")
 # 1,234 and 1.234 fit both.
 _SPELLINGS = {
     mark: re.compile(
@@ -30,14 +32,16 @@ def escape(cell: object) -> object:
     return cell
 
 
-def unescape(cells: Iterable[str]) -> list[str]:
+def unescape(cells: Sequence[str]) -> list[str]:
     """Undo `escape`. Words such as 's keep their apostrophe."""
+    if "'" not in "".join(cells):
+        return list(cells)
     return [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
 
 
 def decimal_mark(columns: Sequence[Sequence[str]], separator: str) -> str:
     """The decimal mark that a table's numbers or its separator show, or "" if nothing does."""
-    if not any("," in "".join(column) for column in columns):
+    if not any(re.search(r",\d", " ".join(column)) for column in columns):
         return "."
     shown = {marks for column in columns if len(marks := _marks(column)) == 1}
     if shown:
@@ -52,8 +56,9 @@ def typed(
 
     `mark` is the table's decimal mark, and `must` refuses anything but numbers.
     """
-    if mark != "," and all(map(_PLAIN.fullmatch, cells)):
-        return pd.Series(_numbers(cells), lines)
+    if mark != "," and _DIGITS_AND_SIGNS.fullmatch("".join(cells)):
+        with suppress(ValueError):
+            return pd.Series(_numbers(cells), lines)
     present = {cell for cell in set(cells) if cell.lower() not in _MISSING}
     marks = _marks(present)
     if marks and (present or must):
@@ -72,7 +77,7 @@ def typed(
             f"{path}, line {lines[cells.index(odd)]}: {name} is {odd!r}. It must be a number, "
             "with no unit, and with the same decimal mark as the rest of the column."
         )
-    if present and all(cell.lower() in _BOOLEANS or not cell for cell in cells):
+    if present and all(cell.lower() in _BOOLEANS or not cell for cell in set(cells)):
         return pd.Series([_BOOLEANS.get(cell.lower(), np.nan) for cell in cells], lines)
     return pd.Series(cells, lines, dtype=object)
 

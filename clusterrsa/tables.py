@@ -21,6 +21,7 @@ MAX_BYTES = 100_000_000
 SEPARATORS = ",\t;|"
 WORD_COLUMNS = ("word", "prime")
 _LOOKAHEAD = 200  # Rows in which the header and the separator must show.
+_LOOKAHEAD_LETTERS = 500_000
 
 
 class _Row(NamedTuple):
@@ -201,7 +202,7 @@ def _fit(content: str, separator: str, needed: Sequence[str]) -> tuple[bool, boo
     """How much the start of the file looks like a table with this separator."""
     rows: list[_Row] = []
     with suppress(csv.Error):
-        rows.extend(islice(_filled(_records(content[:4_000_000], separator)), _LOOKAHEAD))
+        rows.extend(islice(_filled(_records(content[:_LOOKAHEAD_LETTERS], separator)), _LOOKAHEAD))
     if not rows:
         return False, False, False, 0
     start = _header_position(rows, needed)

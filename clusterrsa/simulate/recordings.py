@@ -69,9 +69,9 @@ def write_alignments(folder: Path, events: pd.DataFrame, rate: float) -> list[fl
     starts = []
     for number, words in events.groupby("sentence"):
         start = np.floor((words["onset"].min() - _MARGIN_SECONDS) * rate) / rate
-        onsets = words["onset"] - start
-        ends = (onsets + words["duration"]).round(6)
-        intervals = list(zip(onsets.round(6), ends, words["word"], strict=True))
+        # Rounding first makes each word end exactly where the next begins.
+        ends = (words["onset"] + words["duration"]).round(6) - start
+        intervals = list(zip(words["onset"].round(6) - start, ends, words["word"], strict=True))
         grid = textgrid.Textgrid()
         grid.addTier(textgrid.IntervalTier("words", intervals, 0, ends.max() + _MARGIN_SECONDS))
         grid.save(str(folder / f"sentence-{number:04}.TextGrid"), "long_textgrid", True)

@@ -57,7 +57,7 @@ def read_speech(path: Path, tier: str | None = None) -> list[Speech]:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
     except (PraatioException, ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(
-            f"{path} is damaged, or is not an alignment ({error}). Export it again."
+            f"{path} is damaged, or is not an alignment ({error}). Save it again, as text."
         ) from None
 
 
