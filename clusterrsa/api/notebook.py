@@ -138,6 +138,10 @@ def in_memory(
         subject: _respelled(relabelled(block, vocabulary.spelling), layout.channels)
         for subject, block in blocks.items()
     }
+    # Here the kept trials stand in for all events.
+    trials = {
+        s: b.assign_coords(event=("trial", range(b.sizes["trial"]))) for s, b in trials.items()
+    }
     own = {subject: {"block": block} for subject, block in trials.items()}
     excluded = analysis.exclusions(list(trials), lambda s: table_of(_survey(trials[s]), "event"))
     given = Stage("trials", _given, subjects=own).only(s for s in trials if s not in excluded)

@@ -5,6 +5,7 @@ from pathlib import Path
 import xarray as xr
 
 from clusterrsa.engine.records import verified_outputs
+from clusterrsa.engine.zarrread import read_output
 from clusterrsa.errors import InputError, suggestion
 from clusterrsa.text import file_name
 
@@ -17,7 +18,9 @@ def open_results(out: str | Path) -> xr.DataTree:
     >>> open_results("out")["main"]["score"].mean("subject")  # doctest: +SKIP
     """
     places = [place for place in verified_outputs(Path(out)) if place.startswith("results.zarr/")]
-    return xr.DataTree.from_dict({place.split("/")[1]: _open(out, place) for place in places})
+    return xr.DataTree.from_dict(
+        {place.split("/")[1]: read_output(Path(out), place) for place in places}
+    )
 
 
 def open_trials(out: str | Path, subject: str) -> xr.Dataset:
@@ -31,7 +34,7 @@ def open_trials(out: str | Path, subject: str) -> xr.Dataset:
     place = f"trials/{file_name(str(subject))}.zarr"
     if place not in verified_outputs(Path(out), only=place):
         raise InputError(f"{out} has no trials of {subject!r}. {suggestion(subject, subjects)}")
-    return _open(out, place)
+    return read_output(Path(out), place)
 
 
 def open_responses(out: str | Path) -> xr.Dataset:
@@ -56,8 +59,4 @@ def open_quality(out: str | Path) -> xr.Dataset:
 
 def _open_verified(out: str | Path, place: str) -> xr.Dataset:
     verified_outputs(Path(out), only=place)
-    return _open(out, place)
-
-
-def _open(out: str | Path, place: str) -> xr.Dataset:
-    return xr.open_zarr(Path(out) / place, consolidated=False, chunks=None)
+    return read_output(Path(out), place)

@@ -72,6 +72,7 @@ class Checked:
     materials: Materials
     forecast: Forecast
     notes: dict[str, list[str]]
+    site: Site | None
 
     def __str__(self) -> str:
         materials, cost, words = self.materials, self.forecast, self.materials.chosen
@@ -97,6 +98,10 @@ class Checked:
             f"Memory: at most {byte_size(cost.memory)} for a shard",
             f"Disk: about {byte_size(cost.disk)} in {cost.files} files",
         ]
+        if self.site and self.site.is_queue:
+            from clusterrsa.engine.scripts import job_script
+
+            lines += ["Each worker's job script:", "", job_script(self.site)]
         return "\n".join(lines)
 
 
@@ -110,7 +115,7 @@ def check(study: str | Path, *, site: str | Path | None = None, signal: bool = T
     >>> print(check("study.toml"))  # doctest: +SKIP
     """
     parsed = read_study(Path(study))
-    where: Site | None = read_site(Path(site)) if site else None
+    where = read_site(Path(site)) if site else None
     recordings = eeg.find_recordings(parsed.eeg, parsed.events, parsed.preprocess)
     pipeline = Pipeline(parsed, recordings, MemoryRunner(workers=1))
     materials = pipeline.provisional()
@@ -120,7 +125,16 @@ def check(study: str | Path, *, site: str | Path | None = None, signal: bool = T
         with problems.at():
             eeg.scan(pipeline.surveyed[subject], recordings[subject], parsed.eeg, parsed.preprocess)
     problems.raise_any()
-    return Checked(materials, cost, notes)
+    return Checked(materials, cost, notes, where)
+
+
+def check_before_queueing(study: Path, out: Path, site: Path) -> None:
+    """Find mistakes now, while the user is there to mend them."""
+    try:
+        check(study, site=site, signal=False)
+    except eeg.NoRecordings:
+        if not (out / "trials").is_dir():
+            raise
 
 
 def _recordings(study: Study, runner: FolderRunner) -> dict[str, eeg.Recording]:

@@ -5,9 +5,13 @@ from pathlib import Path
 
 
 def arguments(parser: ArgumentParser) -> None:
+    study_and_folder(parser)
+    run_options(parser)
+
+
+def study_and_folder(parser: ArgumentParser) -> None:
     parser.add_argument("study", type=Path, metavar="STUDY", help="the study file")
     parser.add_argument("--out", type=Path, required=True, help="the folder for the results")
-    run_options(parser)
 
 
 def run_options(parser: ArgumentParser) -> None:
@@ -18,6 +22,10 @@ def run_options(parser: ArgumentParser) -> None:
         help="processes on this machine; 1 starts none (default: as many as cores and memory allow)",
     )
     parser.add_argument("--site", type=Path, help="a site file, to run on a cluster")
+    report_option(parser)
+
+
+def report_option(parser: ArgumentParser) -> None:
     parser.add_argument("--no-report", action="store_true", help="leave out the report and figures")
 
 

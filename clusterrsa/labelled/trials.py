@@ -1,6 +1,6 @@
 """Reading a subject's trials a piece at a time, as an analysis wants to see them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -68,6 +68,14 @@ def group_means(
     means = group_sums(trials, groups, sizes / np.maximum(totals, 1)[groups], count, view)
     means[totals == 0] = np.nan
     return means, totals.astype(np.int64)
+
+
+def word_codes(trials: xr.Dataset, words: Sequence[str]) -> np.ndarray:
+    """The position of each trial's word among the words, or -1."""
+    positions = {word: position for position, word in enumerate(words)}
+    return np.array(
+        [positions.get(word, -1) for word in trials.variables["word"].values.tolist()], int
+    )
 
 
 def trial_weights(trials: xr.Dataset) -> np.ndarray:

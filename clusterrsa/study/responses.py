@@ -1,11 +1,10 @@
 """Each subject's average response to each word."""
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from clusterrsa.analyses.materials import Materials
-from clusterrsa.labelled.trials import READING_MEMORY, View, group_means
+from clusterrsa.labelled.trials import READING_MEMORY, View, group_means, word_codes
 from clusterrsa.schema import Variable, describe
 from clusterrsa.stage import Stage, Stream, each
 from clusterrsa.text import alphabetical
@@ -46,8 +45,7 @@ def responses_stage(materials: Materials) -> Stage:
 
 def word_averages(trials: xr.Dataset, words: list[str], view: View) -> xr.Dataset:
     """`erp(word, channel, time)` and `n_trials(word)`, without labels."""
-    groups = pd.Index(words).get_indexer(trials["word"].values)
-    means, counts = group_means(trials, groups, len(words), view)
+    means, counts = group_means(trials, word_codes(trials, words), len(words), view)
     return xr.Dataset({"erp": (("word", "channel", "time"), means), "n_trials": ("word", counts)})
 
 

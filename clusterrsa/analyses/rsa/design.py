@@ -1,0 +1,77 @@
+"""What the words' order in the session, and the models themselves, allow. It needs no EEG."""
+
+import numpy as np
+import xarray as xr
+
+from clusterrsa.analyses.rsa.geometry import cover
+from clusterrsa.analyses.rsa.recipe import Recipe
+from clusterrsa.analyses.rsa.scoring import Subjects, compared
+from clusterrsa.errors import Problems, listing
+from clusterrsa.kernels import group, regression
+from clusterrsa.kernels.comparators import COMPARATORS, Comparator
+from clusterrsa.kernels.comparison import in_form
+
+_SPEARMAN = COMPARATORS["spearman"]
+# Above this, drift over the session would pass for a model's effect under `plain`.
+_CONFOUNDED = 0.1
+
+
+def noted(notes: list[str]) -> xr.Dataset:
+    return xr.Dataset(attrs={"notes": notes})
+
+
+def block_design(
+    tables: Subjects, models: list[xr.Dataset], recipe: Recipe, labels: list[str]
+) -> xr.Dataset:
+    """The pairs that `crossblock` leaves out, and how far models follow the sharing of blocks."""
+    left_out, confounds, problems = [], [], Problems()
+    for subject, table in tables.items():
+        with problems.at(f"subject {subject!r}"):
+            coverage = cover(table, recipe, subject)
+            left_out.append(int((~coverage.own).sum()))
+            upper = ~np.tri(len(coverage.words), dtype=bool)
+            sharing = in_form(_SPEARMAN, coverage.poolings[0].sharing[upper].round(12)[None])
+            present = np.isin(recipe.words, coverage.words)
+            pairs = np.outer(present, present)[~np.tri(len(present), dtype=bool)]
+            confounds.append(compared(_SPEARMAN, models, [], pairs).scores(sharing)[0])
+    problems.raise_any()
+    follows = dict(zip(labels, np.nan_to_num(group.mean(np.array(confounds))), strict=True))
+    notes = []
+    if any(left_out):
+        notes.append(
+            f"Up to {max(left_out)} of a subject's {recipe.pairs} pairs are left out, because "
+            "their words cannot be compared between blocks of the session."
+        )
+    notes += [
+        f"Model {label!r} follows the words' sharing of blocks (rho = {rho:.2f}). What it shares "
+        "with the order of presentation cannot be told from drift, so its score is conservative."
+        for label, rho in follows.items()
+        if abs(rho) > _CONFOUNDED
+    ]
+    variables = {
+        "pairs_left_out": ("subject", left_out),
+        "block_confound": (("subject", "model"), np.array(confounds)),
+    }
+    return xr.Dataset(variables, attrs={"notes": notes})
+
+
+def model_against_model(
+    models: list[xr.Dataset],
+    covariates: list[xr.Dataset],
+    comparator: Comparator,
+    labels: list[str],
+) -> xr.Dataset:
+    """The models' scores against each other, with notes on those that leave a result undefined."""
+    everything = np.ones(models[0].sizes["pair"], bool)
+    among = compared(comparator, models, covariates, everything).among
+    names, defined = np.array(labels, object), np.isfinite(np.diag(among))
+    notes = []
+    if not defined.all():
+        reason = "constant, or explained by the covariates," if covariates else "constant"
+        notes.append(f"Scores are NaN for {listing(names[~defined])}: {reason} over these pairs.")
+    if comparator.is_correlation and defined.sum() > 1:
+        unique = regression.semipartial(np.zeros(defined.sum()), among[np.ix_(defined, defined)])
+        if np.isnan(unique).any():
+            collinear = listing(names[defined][np.isnan(unique)])
+            notes.append(f"Semipartial correlations are NaN for {collinear}, which are collinear.")
+    return xr.Dataset({"among": (("model", "other_model"), among)}, attrs={"notes": notes})

@@ -1,0 +1,200 @@
+"""The neural side: each subject's similarity of every pair of words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import xarray as xr
+
+from clusterrsa.analyses.rsa.recipe import FEWEST_WORDS, Recipe
+from clusterrsa.errors import InputError, listing
+from clusterrsa.kernels.comparators import Comparator
+from clusterrsa.kernels.comparison import form_dtype, in_form
+from clusterrsa.kernels.covariance import shrunk_covariance, whitening
+from clusterrsa.kernels.draws import generator
+from clusterrsa.kernels.estimators import Pooling, pool_trials
+from clusterrsa.kernels.similarity import FlatPattern, centred_by_sample, patch_similarities
+from clusterrsa.labelled.channels import adjacency
+from clusterrsa.labelled.trials import (
+    PIECE_BYTES,
+    View,
+    group_means,
+    group_sums,
+    read_patterns,
+    trial_weights,
+    word_codes,
+)
+
+GRID = ("time", "channel", "repeat")
+# Patterns whose power is this small a part of the signal's are rounding error.
+_FLAT = 1e-11
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """One subject's words, and their pairs that have an estimate in every repeat.
+
+    `own` marks pairs among the pairs of the subject's words, and `kept` among all pairs.
+    """
+
+    words: list[str]
+    poolings: list[Pooling]
+    own: np.ndarray
+    kept: np.ndarray
+
+
+def cover(trials: xr.Dataset, recipe: Recipe, subject: str) -> Coverage:
+    """Pool a subject's trials, from their coordinates alone."""
+    codes = word_codes(trials, recipe.words)
+    present = np.bincount(codes + 1, minlength=len(recipe.words) + 1)[1:] > 0
+    codes = np.where(codes < 0, -1, np.cumsum(present)[codes] - 1)
+    count, sizes = int(present.sum()), trial_weights(trials)
+    poolings = [
+        pool_trials(recipe.estimator, drawn, sizes, count, recipe.blocks)
+        for drawn in _draws(codes, recipe, subject)
+    ]
+    usable = np.logical_and.reduce([pooling.usable(recipe.metric.distance) for pooling in poolings])
+    upper = ~np.tri(len(present), dtype=bool)
+    own, kept = usable[upper[:count, :count]], np.outer(present, present)[upper]
+    kept[kept] = own
+    if own.sum() < FEWEST_WORDS:
+        raise InputError(
+            f"too few pairs of words ({own.sum()}) can be compared between blocks of the session. "
+            "The trials are very few, or ordered by word. If their order is not their order in "
+            'time, add an onset column; otherwise set estimator = "plain".'
+        )
+    words = [word for word, there in zip(recipe.words, present, strict=True) if there]
+    return Coverage(words, poolings, own, kept)
+
+
+def noise_covariance(trials: xr.Dataset, words: tuple[str, ...], view: View) -> xr.Dataset:
+    """How channels covary in what is left of the trials after their words' averages."""
+    codes = word_codes(trials, words)
+    means, counts = group_means(trials, codes, len(words), view)
+    rows = np.flatnonzero((codes >= 0) & (counts[codes] > 1))
+    if not len(rows):
+        raise InputError("no word repeats, so the noise cannot be estimated. Use another metric.")
+    batches = np.array_split(rows, min(len(rows), 1 + 4 * len(rows) * view.size // PIECE_BYTES))
+    residuals = (read_patterns(trials, batch, view) - means[codes[batch]] for batch in batches)
+    covariance = shrunk_covariance(residuals, len(rows) - int((counts > 1).sum()))
+    return xr.Dataset({"covariance": (("channel", "other_channel"), covariance)})
+
+
+def geometry(
+    trials: xr.Dataset,
+    recipe: Recipe,
+    comparator: Comparator,
+    raw: bool,
+    subject: str,
+    span: range,
+    noise: xr.Dataset | None = None,
+) -> xr.Dataset:
+    """The kept pairs' `values` in the comparator's form and, if `raw`, their `similarity`."""
+    coverage = cover(trials, recipe, subject)
+    shape = (len(span), *recipe.grid[1:], int(coverage.own.sum()))
+    values = np.empty(shape, form_dtype(comparator, shape[-1]))
+    similarity = np.empty(shape if raw else 0, np.float32)
+    if recipe.repeats > 1:
+        trials, coverage = _in_memory(trials, coverage)
+    covariance = None if noise is None else noise["covariance"].values
+    whole = coverage.own.all()
+    for repeat, pooling in enumerate(coverage.poolings):
+        # A copy, so that what it works out is freed after its repeat.
+        batches = _similarities(trials, recipe, replace(pooling), coverage.words, covariance, span)
+        for site, times, pairs in batches:
+            pairs = pairs if whole else pairs.compress(coverage.own, 1)
+            values[times, site, repeat] = in_form(comparator, pairs, recipe.metric.identical)
+            if raw:
+                similarity[times, site, repeat] = pairs
+    variables = {"values": ((*GRID, "kept_pair"), values), "kept": (("pair",), coverage.kept)}
+    return xr.Dataset(
+        variables | ({"similarity": (variables["values"][0], similarity)} if raw else {})
+    )
+
+
+def _draws(codes: np.ndarray, recipe: Recipe, subject: str) -> Iterator[np.ndarray]:
+    if recipe.drawn is None:
+        yield codes
+        return
+    for repeat in range(recipe.repeats):
+        luck = generator(recipe.seed, f"equal counts of {subject}", repeat).random(len(codes))
+        order = np.argsort(codes + luck)
+        turn = np.empty(len(codes), int)
+        turn[order] = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
+        yield np.where(turn < recipe.drawn, codes, -1)
+
+
+def _in_memory(trials: xr.Dataset, coverage: Coverage) -> tuple[xr.Dataset, Coverage]:
+    """Read once the trials that the repeats draw from."""
+    rows = np.flatnonzero(np.any([pooling.groups >= 0 for pooling in coverage.poolings], 0))
+    everything = View(tuple(trials["channel"].values), range(trials.sizes["time"]))
+    eeg = trials["eeg"].dims, read_patterns(trials, rows, everything)
+    poolings = [
+        replace(p, groups=p.groups[rows], weights=p.weights[rows]) for p in coverage.poolings
+    ]
+    return trials.drop_vars("eeg").isel(trial=rows).assign(eeg=eeg), replace(
+        coverage, poolings=poolings
+    )
+
+
+def _similarities(
+    trials: xr.Dataset,
+    recipe: Recipe,
+    pooling: Pooling,
+    words: list[str],
+    covariance: np.ndarray | None,
+    span: range,
+) -> Iterator[tuple[int, slice, np.ndarray]]:
+    patches, shares = recipe.patches, pooling.shares
+    sums = group_sums(trials, pooling.groups, pooling.weights, shares.size, recipe.view)
+    sums = sums.reshape(*shares.shape, *recipe.view.shape)
+    power = _power_unless_flat(sums, words)
+    starts = np.array(patches.starts[span.start : span.stop])
+    signal = centred_by_sample(sums[..., starts[0] : starts[-1] + patches.width], shares)
+    del sums
+    for site, channels in enumerate(_neighbourhoods(recipe)):
+        local, floor = signal[:, channels], _FLAT * power
+        if covariance is not None:
+            own = covariance[channels][:, channels]
+            local = (whitening(own) @ local.reshape(*local.shape[:2], -1)).reshape(local.shape)
+            floor /= np.diag(own).max()
+        local, done = np.ascontiguousarray(local), 0
+        try:
+            for pairs in patch_similarities(
+                local, starts - starts[0], patches.width, pooling, recipe.metric, floor
+            ):
+                yield site, slice(done, done + len(pairs)), pairs
+                done += len(pairs)
+        except FlatPattern as flat:
+            patch, word = flat.args
+            raise _flat_error(recipe, words[word], span[patch], site) from None
+
+
+def _power_unless_flat(sums: np.ndarray, words: list[str]) -> float:
+    averages = (sums[0] if len(sums) == 1 else sums.sum(0)).reshape(len(words), -1)
+    highest, lowest = averages.max(1), averages.min(1)
+    if averages.shape[1] > 2 and (flat := highest == lowest).any():
+        raise InputError(
+            f"the response to {listing(np.array(words)[flat])} is flat: it has one value at every "
+            "channel and time. Reject those trials, or list the words in `exclude`."
+        )
+    return float(np.median(np.maximum(highest, -lowest))) ** 2 / 10
+
+
+def _neighbourhoods(recipe: Recipe) -> list[np.ndarray] | list[slice]:
+    positions, radius = recipe.patches.positions, recipe.patches.radius
+    if positions is None or len(positions) == 1:
+        return [slice(None)]
+    if radius is None:
+        return [np.flatnonzero(row) for row in adjacency(recipe.view.channels, positions)]
+    return [np.flatnonzero(np.linalg.norm(positions - own, axis=1) <= radius) for own in positions]
+
+
+def _flat_error(recipe: Recipe, word: str, patch: int, site: int) -> InputError:
+    place = f" at {recipe.patches.times[patch]:g} s" if recipe.grid[0] > 1 else ""
+    place += f" around {recipe.view.channels[site]}" if recipe.patches.sites > 1 else ""
+    return InputError(
+        f"the pattern of {word!r} is flat{place} once the mean over words is removed, so its "
+        "similarity is undefined. Look for zeroed or copied data, or leave that part out with "
+        "`window`, `channels` or `exclude`."
+    )

@@ -1,0 +1,72 @@
+"""The similarity matrix averaged over subjects, and its score."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+
+from clusterrsa.analyses.rsa.scoring import Subjects, compared, pooled, rows_of
+from clusterrsa.kernels import group
+from clusterrsa.kernels.comparators import Comparator
+from clusterrsa.kernels.comparison import in_form
+from clusterrsa.kernels.relabelling import filled
+from clusterrsa.labelled.group import GroupTests
+
+_VALUES_AT_ONCE = 1_000_000
+
+
+def grand_average(
+    geometry: Subjects,
+    models: list[xr.Dataset],
+    covariates: list[xr.Dataset],
+    comparator: Comparator,
+    identical: float,
+    interval: str,
+    tests: GroupTests,
+) -> xr.Dataset:
+    """The score of the subjects' mean waveform similarities, with its interval."""
+    total, holders = pooled(geometry, comparator, raw=True)
+    held = holders > 0
+    sums, counts = total.mean(0)[held], holders[held]
+    comparison = compared(comparator, models, covariates, held)
+
+    def score(sums_of_some: np.ndarray, counts_of_some: np.ndarray) -> np.ndarray:
+        # Where none of these subjects has a pair, it keeps the average of all.
+        means = np.where(counts_of_some > 0, sums_of_some, sums) / np.where(
+            counts_of_some > 0, counts_of_some, counts
+        )
+        return comparison.scores(in_form(comparator, means, identical))
+
+    (estimate,) = score(sums[None], counts[None])
+    found = {"grand_score": (("model",), estimate)}
+    if tests.bootstrap and len(geometry) > 1:
+        subjects = _subjects(geometry, held)
+        if interval == "jackknife":
+            scores = np.vstack([score((sums - own)[None], counts - has) for own, has in subjects])
+            bounds = _jackknife(estimate, scores, tests.alpha)
+        else:
+            owns, have = (np.array(part, np.float32) for part in zip(*subjects, strict=True))
+            weights = group.resample_weights(len(geometry), tests.bootstrap, tests.seed).T
+            batches = np.array_split(
+                weights, min(len(weights), 1 + weights.shape[0] * len(sums) // _VALUES_AT_ONCE)
+            )
+            scores = np.vstack(
+                [score(some @ owns, counts if have.all() else some @ have) for some in batches]
+            )
+            bounds = group.percentile_interval(scores.T.copy(), tests.alpha)
+        found["grand_interval"] = (("bound", "model"), bounds)
+    return xr.Dataset(found)
+
+
+def _subjects(geometry: Subjects, held: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    for block in geometry.values():
+        kept = block.variables["kept"].values
+        yield filled(rows_of(block, "similarity").mean(0), kept)[held], kept[held]
+
+
+def _jackknife(estimate: np.ndarray, without_each: np.ndarray, alpha: float) -> np.ndarray:
+    from scipy.special import stdtrit
+
+    freedom = len(without_each) - 1
+    reach = stdtrit(freedom, 1 - alpha / 2) * np.sqrt(freedom * without_each.var(0))
+    return np.clip([estimate - reach, estimate + reach], -1, 1)

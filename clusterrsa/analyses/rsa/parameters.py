@@ -1,0 +1,133 @@
+"""The settings of `kind = "rsa"`, and which of them go together."""
+
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from clusterrsa.analyses.base import ModelChoice, SignalChoice, WordChoice
+from clusterrsa.analyses.inference import MOST_DRAWS, GroupInference
+from clusterrsa.analyses.materials import Materials
+from clusterrsa.analyses.rsa.variables import VARIABLES
+from clusterrsa.kernels.comparators import COMPARATORS
+from clusterrsa.kernels.metrics import METRICS
+from clusterrsa.stage import Stage
+
+if TYPE_CHECKING:
+    MetricName = ComparatorName = str
+else:
+    MetricName, ComparatorName = Literal[*METRICS], Literal[*COMPARATORS]
+
+
+class Rsa(GroupInference, ModelChoice, WordChoice, SignalChoice):
+    """Compares the similarity of words' average responses with each model's."""
+
+    variables: ClassVar = VARIABLES
+
+    features: Literal["waveform", "time", "searchlight"] = Field(
+        default="waveform",
+        description="One pattern of all channels and samples, the scalp pattern at each sample, "
+        "or a patch around each channel and time.",
+    )
+    metric: MetricName = Field(default="correlation", description="How responses are compared.")
+    estimator: Literal["auto", "plain", "crossblock", "count_corrected"] = Field(
+        default="auto",
+        description="How noise is kept out of that comparison. `auto` is `crossblock` where words "
+        "repeat or epochs overlap, `count_corrected` for averages of unequal counts, else `plain`.",
+    )
+    blocks: int = Field(
+        default=10, ge=2, le=100, description="Stretches of the session, for `crossblock`."
+    )
+    comparator: ComparatorName = Field(
+        default="spearman",
+        description="How similarities are scored against a model's. With covariates, `spearman` "
+        "and `pearson` are partial correlations; `partial` is `spearman` that insists on them.",
+    )
+    radius: float | None = Field(
+        default=None,
+        ge=0,
+        lt=1,
+        description="Metres around each channel that a searchlight takes in. Default: its "
+        "neighbours in the montage.",
+    )
+    width: float = Field(default=0.05, ge=0, description="Seconds that a searchlight takes in.")
+    step: float = Field(default=0.02, gt=0, description="Seconds between a searchlight's centres.")
+    equal_counts: int | None = Field(
+        default=None,
+        ge=1,
+        description="Draw this many trials of each word, leaving out words that any subject has "
+        "fewer of.",
+    )
+    repeats: int = Field(
+        default=100, ge=1, le=10_000, description="Such draws, whose results are averaged."
+    )
+    noise_ceiling: bool = Field(default=True, description="Estimate the noise ceiling.")
+    pool: Literal["ranks", "raw"] = Field(
+        default="ranks",
+        description="For the ceiling, average subjects' similarities as the comparator sees them "
+        "(ranked or standardised), or as they are.",
+    )
+    count_chance: bool = Field(
+        default=True,
+        description="Where `plain` meets unequal trial counts, also give the score that the counts "
+        "alone produce.",
+    )
+    subject_permutations: bool | None = Field(
+        default=None,
+        description="Test each subject by permutation too. Default: for the waveform only, since "
+        "it costs as much for each subject as the group's test does.",
+    )
+    word_bootstrap: int | None = Field(
+        default=None,
+        ge=0,
+        le=MOST_DRAWS // 100,
+        description="Resamples of words, for inference about new words and new subjects at once. "
+        "Default: 1,000 for the waveform if intervals are on, else 0.",
+    )
+    grand_interval: Literal["jackknife", "bootstrap"] = Field(
+        default="jackknife", description="The interval of the grand-average matrix's score."
+    )
+    matrices: bool | None = Field(
+        default=None,
+        description="Keep the similarity matrices in the result. Default: for the waveform only.",
+    )
+    vocabulary_correlation: bool = Field(
+        default=False, description="Also score models against each other on every word they share."
+    )
+
+    @model_validator(mode="after")
+    def _options_combine(self) -> Self:
+        comparator, given = COMPARATORS[self.comparator], self.model_fields_set
+        correlation = 'comparator = "spearman", "pearson" or "partial"'
+        needs = {
+            "radius": (self.features == "searchlight", 'features = "searchlight"'),
+            "width": (self.features == "searchlight", 'features = "searchlight"'),
+            "step": (self.features == "searchlight", 'features = "searchlight"'),
+            "blocks": (self.estimator in ("auto", "crossblock"), 'estimator = "crossblock"'),
+            "repeats": (self.equal_counts is not None, "equal_counts"),
+            "pool": (self.noise_ceiling, "the noise ceiling"),
+            "grand_interval": (self.features == "waveform", 'features = "waveform"'),
+            "covariates": (comparator.is_correlation, correlation),
+            "word_bootstrap": (comparator.is_correlation, correlation),
+            "subject_permutations": (self.permutations > 0, "permutations above 0"),
+        }
+        for key, (met, need) in needs.items():
+            if key in given and getattr(self, key) and not met:
+                raise ValueError(f"{key} applies only with {need}; remove it")
+        if comparator.needs_covariates and not self.covariates:
+            raise ValueError('comparator = "partial" needs covariates; name the models to remove')
+        if METRICS[self.metric].whitened and self.estimator not in ("auto", "crossblock"):
+            raise ValueError(
+                f'metric = "{self.metric}" is cross-validated between blocks, which '
+                f'estimator = "{self.estimator}" is not; remove the estimator'
+            )
+        return self
+
+    def stages(self, name: str, materials: Materials) -> list[Stage]:
+        from clusterrsa.analyses.rsa.plan import Plan
+
+        return Plan(self, name, materials).stages()
+
+    def previews(self, name: str, materials: Materials) -> list[Stage]:
+        from clusterrsa.analyses.rsa.plan import Plan
+
+        return Plan(self, name, materials).previews()

@@ -1,0 +1,152 @@
+"""The models' side, each subject's scores, and the noise ceiling."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import xarray as xr
+
+from clusterrsa.kernels import group, regression
+from clusterrsa.kernels.comparators import Comparator
+from clusterrsa.kernels.comparison import Comparison, in_form
+from clusterrsa.kernels.relabelling import expected_length, filled, null_covariance
+from clusterrsa.labelled.models import word_similarity
+
+MAP = ("time", "channel")
+Subjects = Mapping[str, xr.Dataset]
+
+
+def model_pairs(block: xr.Dataset, label: str, words: Sequence[str]) -> xr.Dataset:
+    """A model's similarity of each pair, counted from that of identical words."""
+    matrix = word_similarity(block, label, words)
+    identical = float(np.nanmax(matrix))
+    pairs = matrix[~np.tri(len(words), dtype=bool)] - identical
+    return xr.Dataset({"closeness": ("pair", pairs)}, attrs={"identical": identical})
+
+
+def compared(
+    comparator: Comparator,
+    models: Sequence[xr.Dataset],
+    covariates: Sequence[xr.Dataset],
+    kept: np.ndarray,
+) -> Comparison:
+    """The comparison with these `model_pairs`, over the kept pairs."""
+    sides = ([block["closeness"].values[kept] for block in side] for side in (models, covariates))
+    return Comparison(comparator, *(np.reshape(side, (-1, kept.sum())) for side in sides))
+
+
+def each_subject(
+    subjects: Subjects,
+    comparator: Comparator,
+    models: Sequence[xr.Dataset],
+    covariates: Sequence[xr.Dataset],
+) -> Iterator[tuple[xr.Dataset, np.ndarray, Comparison]]:
+    """Each subject's geometry and kept pairs, with the comparison over those pairs."""
+    last = None
+    for block in subjects.values():
+        kept = block.variables["kept"].values
+        if last is None or not np.array_equal(kept, last):
+            comparison, last = compared(comparator, models, covariates, kept), kept
+        yield block, kept, comparison
+
+
+def rows_of(block: xr.Dataset, name: str = "values") -> np.ndarray:
+    """A geometry's lists of pairs, one row for each time, channel and repeat."""
+    values = block.variables[name].values
+    return values.reshape(-1, values.shape[-1])
+
+
+def on_map(rows: np.ndarray, block: xr.Dataset) -> np.ndarray:
+    """Results for `rows_of`, as (time, channel, ...) with the repeats averaged."""
+    gridded = rows.reshape(*block.variables["values"].shape[:3], *rows.shape[1:])
+    return gridded[:, :, 0] if gridded.shape[2] == 1 else gridded.mean(2)
+
+
+def scores(
+    geometry: Subjects,
+    models: list[xr.Dataset],
+    covariates: list[xr.Dataset],
+    comparator: Comparator,
+    span: range,
+) -> xr.Dataset:
+    """Each subject's scores, and what regression on all the models adds."""
+    found: dict[str, list[np.ndarray]] = {"n_pairs": []}
+    for block, kept, comparison in each_subject(geometry, comparator, models, covariates):
+        rows = rows_of(block)
+        own = {"score": comparison.scores(rows)}
+        if comparator.form == "distances":
+            own["offset"] = comparison.chance(rows)
+        if comparator.is_correlation and len(models) > 1:
+            own |= _regression(own["score"], rows, kept, comparison)
+        found["n_pairs"].append(kept.sum())
+        for name, values in own.items():
+            found.setdefault(name, []).append(on_map(values, block))
+    dims = ("subject", *MAP, "model")
+    return xr.Dataset({name: (dims[: v[0].ndim + 1], np.array(v)) for name, v in found.items()})
+
+
+def _regression(
+    scores: np.ndarray, rows: np.ndarray, kept: np.ndarray, comparison: Comparison
+) -> dict[str, np.ndarray]:
+    defined = np.isfinite(np.diag(comparison.among))
+    unique, (multiple, chance) = np.full_like(scores, np.nan), np.full((2, len(scores)), np.nan)
+    if defined.any():
+        among = comparison.among[np.ix_(defined, defined)]
+        unique[:, defined] = regression.semipartial(scores[:, defined], among)
+        multiple = regression.multiple_r(scores[:, defined], among)
+        rows = comparison.directions(rows) if len(comparison.covariates) else rows
+        chance = expected_length(null_covariance(filled(rows, kept), filled(comparison.span, kept)))
+    return {"semipartial": unique, "multiple_r": multiple, "multiple_r_chance": chance}
+
+
+def ceiling(
+    geometry: Subjects,
+    covariates: list[xr.Dataset],
+    comparator: Comparator,
+    raw: bool,
+    identical: float,
+    span: range,
+) -> xr.Dataset:
+    """Subjects' mean score with the pool of the others as their model, and with the pool of all."""
+    total, holders = pooled(geometry, comparator, raw)
+    origin, bounds, whole = identical if raw else 0, [], None
+    for block, kept, comparison in each_subject(geometry, comparator, [], covariates):
+        rows, own = rows_of(block), _contribution(block, comparator, raw)
+        sums, counts = (total, holders) if kept.all() else (total.compress(kept, 1), holders[kept])
+        if whole is None or whole[0] is not comparison:
+            whole = comparison, in_form(comparator, sums / counts, origin)
+        upper, others = comparison.paired(rows, whole[1]), counts > 1
+        if others.all():
+            lower = comparison.paired(
+                rows, in_form(comparator, (sums - own) / (counts - 1), origin)
+            )
+        elif others.sum() > 2:
+            pool = in_form(comparator, (sums - own)[:, others] / (counts[others] - 1), origin)
+            shared = compared(comparator, [], covariates, kept & (holders > 1))
+            lower = shared.paired(in_form(comparator, rows[:, others]), pool)
+        else:
+            lower = np.full(len(rows), np.nan)
+        bounds.append(on_map(np.column_stack([lower, upper]), block))
+    return xr.Dataset({"noise_ceiling": ((*MAP, "bound"), group.mean(np.array(bounds)))})
+
+
+def pooled(geometry: Subjects, comparator: Comparator, raw: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The sum over subjects of each row and pair, and how many subjects have each pair."""
+    total = holders = None
+    for block in geometry.values():
+        kept, own = block.variables["kept"].values, _contribution(block, comparator, raw)
+        if total is None or holders is None:
+            total, holders = (
+                np.zeros((len(own), len(kept)), np.float32),
+                np.zeros(len(kept), np.float32),
+            )
+        total += filled(own, kept)
+        holders += kept
+    assert total is not None and holders is not None
+    return total, holders
+
+
+def _contribution(block: xr.Dataset, comparator: Comparator, raw: bool) -> np.ndarray:
+    rows = rows_of(block, "similarity" if raw else "values")
+    stretch = block.sizes["pair"] / rows.shape[1]
+    # Ranks among fewer pairs span less. Those of all pairs stay whole, so that their ties survive.
+    return rows if raw or comparator.form != "ranks" or stretch == 1 else rows * np.float32(stretch)
