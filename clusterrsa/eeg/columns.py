@@ -14,8 +14,18 @@ from clusterrsa.text import fold, match, tidy
 Columns = dict[str, np.ndarray]
 
 TEXT = ("word", "prime", "role", "text", "token", "run", "code")
-NUMBERS = ("onset", "duration", "n_trials")
-_KNOWN = {*TEXT, *NUMBERS, "sentence", "position", "accuracy", "rt", "condition"}
+_NUMBERS = ("onset", "n_trials")
+_KNOWN = {
+    *TEXT,
+    *_NUMBERS,
+    "duration",
+    "skip",
+    "sentence",
+    "position",
+    "accuracy",
+    "rt",
+    "condition",
+}
 _TAKEN = {
     *("subject", "trial", "event", "channel", "time", "axis", "channel_position", "eeg"),
     *("baseline", "skipped", "dropped", "dropped_event", "dropped_reason", "zarr.json"),
@@ -39,7 +49,17 @@ def standardise(given: Mapping[Any, Any], aliases: Mapping[str, str], origin: st
     for name, column in zip(names, values, strict=True):
         if fold(aliases.get(fold(name), "")) != fold(name):
             found[_free_name(name, found)] = column
-    return {name: _typed(name, column, origin) for name, column in found.items()}
+    if "word" not in found:
+        raise InputError(
+            f"{origin} has no column 'word'. Name yours with columns = {{ word = \"...\" }}. "
+            + suggestion("word", names)
+        )
+    typed = {name: _typed(name, column, origin) for name, column in found.items()}
+    return typed if "run" in typed else typed | {"run": filled(len(typed["word"]))}
+
+
+def from_frame(table: pd.DataFrame) -> Columns:
+    return {str(name): column.to_numpy() for name, column in table.items()}
 
 
 def with_tokens(columns: Columns) -> Columns:
@@ -49,14 +69,6 @@ def with_tokens(columns: Columns) -> Columns:
     sentence, position = as_text(columns["sentence"]), as_text(columns["position"])
     token = np.where((sentence != "") & (position != ""), sentence + ":" + position, "")
     return {**columns, "token": token}
-
-
-def require_words(columns: Columns, origin: str) -> None:
-    if "word" not in columns:
-        raise InputError(
-            f"{origin} has no column 'word'. Name yours with columns = {{ word = \"...\" }}. "
-            + suggestion("word", columns)
-        )
 
 
 def time_order(columns: Columns, origin: str) -> np.ndarray:
@@ -90,7 +102,7 @@ def stack(tables: list[Columns]) -> Columns:
     if len(tables) == 1:
         return tables[0]
     joined = pd.concat([pd.DataFrame(table) for table in tables], ignore_index=True)
-    return {str(name): _typed(str(name), joined[name].to_numpy(), "") for name in joined}
+    return {name: _typed(name, column, "") for name, column in from_frame(joined).items()}
 
 
 def filled(count: int, text: str = "") -> np.ndarray:
@@ -132,7 +144,7 @@ def _typed(name: str, column: np.ndarray, origin: str) -> np.ndarray:
         return column
     if column.dtype.kind == "m":
         return column / np.timedelta64(1, "s")
-    if name not in NUMBERS:
+    if name not in _NUMBERS:
         present = (value for value in column if not _is_missing(value))
         numeric = (isinstance(value, Real | np.bool_) for value in present)
         if not (next(numeric, False) and all(numeric)):

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from clusterrsa.eeg.settings import EegSettings, PreprocessSettings
-from clusterrsa.eeg.source import Channels, Source
+from clusterrsa.eeg.source import Source
 from clusterrsa.errors import InputError, listing, suggestion
 from clusterrsa.labelled.channels import known_positions
 from clusterrsa.text import fold, match
 
 # Most formats call every channel EEG, so names have to tell the others apart.
-_EYE = re.compile(r".*eog.*|[hv]eo[a-z]?|eye.*", re.IGNORECASE)
+_EYE = re.compile(r".*eog.*|[hv]eo[a-z]?|eyes?([\W_\d].*)?", re.IGNORECASE)
 _OTHER = re.compile(
-    r".*(ecg|ekg|emg).*|(status|trig|sti\b|stim|marker|event|gsr|eda|resp|plet|temp|photo|audio"
-    r"|aux|misc|erg[\do]|exg).*",
+    r".*(ecg|ekg|emg).*|(status|trig(ger)?s?|stim?|markers?|events?|gsr|eda|resp(iration)?|plet"
+    r"|temp(erature)?|photo[a-z]*|audio|aux|misc|ergo?|exg)([\W_\d].*)?",
     re.IGNORECASE,
 )
 
@@ -88,7 +88,7 @@ def _usable_eyes(source: Source, eyes: list[str], bad: set[str]) -> list[str]:
 
 def _sorted(source: Source, eeg: EegSettings) -> tuple[list[str], list[str]]:
     """The EEG channels and the eye channels."""
-    channels: Channels = source.channels
+    channels = source.channels
     named_eyes = _named(source, eeg.eog, "eeg.eog")
     ignored = {fold(name) for name in eeg.ignore}
     features, eyes = [], []

@@ -6,11 +6,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from clusterrsa.eeg.columns import NUMBERS, TEXT, Columns
+from clusterrsa.eeg.columns import TEXT, Columns
 from clusterrsa.eeg.discovery import Table
 from clusterrsa.errors import InputError
 from clusterrsa.tables import read_table
 from clusterrsa.text import fold
+
+# These columns say where a row belongs, so they get our names before the others do.
+PLACING = ("subject", "run", "onset", "code")
 
 
 def read_rows(
@@ -19,17 +22,15 @@ def read_rows(
     run: str,
     aliases: Mapping[str, str],
     required: Sequence[str],
-    *,
-    needs_run: bool = False,
+    needs_run: bool,
 ) -> pd.DataFrame:
-    """The rows for this subject and run. Only columns that place a row get our names here."""
-    placing = {name: aliases[name] for name in aliases.keys() & {"subject", "run", "onset", "code"}}
+    """The rows for this subject and run, indexed by line."""
     rows = read_table(
         table.path,
         required=required,
-        numeric=[aliases.get(name, name) if name != "onset" else name for name in NUMBERS],
-        text=["subject", "run", "code", *(aliases.get(n, n) for n in TEXT if n not in placing)],
-        aliases=placing,
+        numeric=["onset"],
+        text=["subject", *(name if name in PLACING else aliases.get(name, name) for name in TEXT)],
+        aliases={ours: theirs for ours, theirs in aliases.items() if ours in PLACING},
     )
     if "subject" in rows and not table.own_subject:
         rows = rows[_is(rows["subject"], subject)]

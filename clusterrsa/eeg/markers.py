@@ -11,10 +11,11 @@ from clusterrsa.text import fold
 
 _GAP = re.compile(r"boundary|(BAD|EDGE) boundary|New Segment/.*|(?i:bad_acq_skip|bad_nan)")
 _BAD = re.compile(r"bad[_ ].*", re.IGNORECASE)
+_NO_WORD = re.compile(r"[SR] *\d+|(Stimulus|Response|SyncStatus|Event|Optic)/.*")
 _TRIGGER = re.compile(r"(?:stimulus/)?(?:s\s*)?0*(\d+)(?:\.0)?")
 
 
-def read_markers(source: Continuous) -> Columns:
+def read_markers(source: Continuous, *, pulses: bool = True) -> Columns:
     """The annotations and trigger pulses in time order, with `onset` in seconds and `code`.
 
     Examples
@@ -24,12 +25,14 @@ def read_markers(source: Continuous) -> Columns:
     array([ 2.5, 14.1])
     """
     markers = {**source.columns, "onset": source.onsets, "code": source.codes}
-    onsets, codes = source.pulses()
-    # Files often hold each trigger twice, as a pulse and as an annotation.
-    noted = set(zip(np.rint(source.onsets * source.rate), code_keys(source.codes), strict=True))
-    new = np.array([p not in noted for p in zip(np.rint(onsets * source.rate), codes, strict=True)])
-    if new.any():
-        markers = stack([markers, {"onset": onsets[new], "code": codes[new]}])
+    if pulses:
+        onsets, codes = source.pulses()
+        # Files often hold each trigger twice, as a pulse and as an annotation.
+        samples = np.rint(onsets * source.rate)
+        noted = set(zip(np.rint(source.onsets * source.rate), code_keys(source.codes), strict=True))
+        new = np.array([pulse not in noted for pulse in zip(samples, codes, strict=True)], bool)
+        if new.any():
+            markers = stack([markers, {"onset": onsets[new], "code": codes[new]}])
     return take(markers, np.argsort(markers["onset"], kind="stable"))
 
 
@@ -41,6 +44,22 @@ def code_keys(codes: Iterable[object]) -> np.ndarray:
 def has_code(codes: Iterable[object], wanted: Iterable[object]) -> np.ndarray:
     keys = set(code_keys(wanted))
     return np.array([key in keys for key in code_keys(codes)], bool)
+
+
+def as_words(codes: np.ndarray, prefix: str) -> np.ndarray:
+    """The codes that are words, less their prefix, and "" for the others."""
+    fits = np.array(
+        [code.startswith(prefix) and not _NO_WORD.fullmatch(code) for code in codes], bool
+    )
+    fits &= ~np.logical_or(*gaps_and_bad_spans(codes))
+    if not prefix:
+        # A number can be a word of a story, but numbers that keep returning are triggers.
+        numbers = np.array([code.lstrip("-").isdigit() for code in codes], bool)
+        if numbers.sum() > min(1.5 * len(set(codes[numbers])), fits.sum() / 2):
+            fits &= ~numbers
+        # A few remarks among many triggers are no words either.
+        fits &= fits.sum() > len(codes) / 10
+    return np.where(fits, as_text(code.removeprefix(prefix) for code in codes), "")
 
 
 def gaps_and_bad_spans(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -86,9 +86,7 @@ def _from_xarray(
     eeg = signal.values.transpose(signal.get_axis_num((dim, "channel", "time")))
     given = {k: v.values for k, v in variables.items() if v.dims == (dim,) and k not in _REMADE}
     table = cols.standardise(given, aliases, origin)
-    cols.require_words(table, origin)
     table.setdefault("onset", np.full(len(eeg), np.nan))
-    table.setdefault("run", cols.filled(len(eeg)))
     table["skipped"] = skip_reasons(table, 0, origin)
     if dim == "word":
         table.setdefault("n_trials", np.ones(len(eeg), np.int64))

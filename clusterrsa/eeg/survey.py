@@ -1,7 +1,6 @@
 """The survey: all that headers and events tell, and every mistake that they reveal."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 import xarray as xr
@@ -10,7 +9,7 @@ from clusterrsa.eeg import columns as cols
 from clusterrsa.eeg import timing
 from clusterrsa.eeg.blocks import Labelled, block
 from clusterrsa.eeg.columns import Columns
-from clusterrsa.eeg.discovery import Recording, Run
+from clusterrsa.eeg.discovery import Recording
 from clusterrsa.eeg.events import EventReader
 from clusterrsa.eeg.formats import open_recording
 from clusterrsa.eeg.layout import Layout, plan_layout
@@ -121,13 +120,14 @@ def placed_events(
 def skip_reasons(table: Columns, min_duration: float, origin: str) -> np.ndarray:
     skipped = cols.filled(len(table["word"]))
     if min_duration:
-        if "duration" not in table:
+        durations = table.get("duration", skipped)
+        if durations.dtype == object or np.isnan(durations).all():
             raise InputError(
-                f"events.min_duration: the events of {origin} have no duration. Add that column, "
-                "or remove the setting."
+                f"events.min_duration: the events of {origin} have no durations. Give them in "
+                "seconds, in a column of that name, or remove the setting."
             )
         # Durations are differences of rounded times.
-        skipped[table["duration"] < min_duration - 1e-9] = f"shorter than {min_duration:g} s"
+        skipped[durations < min_duration - 1e-9] = f"shorter than {min_duration:g} s"
     if "n_trials" in table:
         skipped[~(table["n_trials"] > 0)] = "an average of no trials"
     if "skip" in table:
@@ -202,6 +202,9 @@ def _attributes(
     return {
         "baselined": any(isinstance(source, Epoched) and source.baselined for source in sources),
         "interpolated": layout.interpolated,
+        "unused_channels": sorted(
+            {*(n for s in sources for n in s.channels.names)} - {*layout.names}
+        ),
         # What the cost of ingest follows from.
         "held_bytes": sum(source.held for source in sources),
         "longest_run": int(max(lengths, default=0) * ratio) * len(layout.inputs),
@@ -211,5 +214,5 @@ def _attributes(
 
 def _largest_header(recording: Recording) -> int:
     """MATLAB files are read whole to reach their headers."""
-    files: list[Run] = [run for run in recording.runs if run.file.suffix in (".set", ".erp")]
-    return sum(Path(run.file).stat().st_size for run in files if run.file.exists())
+    files = [run.file for run in recording.runs if run.file.suffix.lower() in (".set", ".erp")]
+    return sum(file.stat().st_size for file in files if file.exists())

@@ -21,6 +21,7 @@ from clusterrsa.eeg.rejection import exceeds
 from clusterrsa.eeg.settings import EegSettings, PreprocessSettings
 from clusterrsa.eeg.source import Continuous, Source
 from clusterrsa.eeg.survey import open_runs, shared_settings
+from clusterrsa.errors import InputError, suggestion
 from clusterrsa.stage import Stage, Stream
 from clusterrsa.text import match
 
@@ -43,7 +44,18 @@ def trials_stage(
     Its attributes also name the `interpolated` channels and, after ICA, give each removed
     component's correlation with the eye channels as `ica_removed`.
     """
-    costs = np.array([_cost(blocks[subject], preprocess) for subject in recordings])
+    own, costs, unused = {}, [(0.0, 0.0, 0.0)], set()
+    for subject, recording in recordings.items():
+        survey = blocks[subject]
+        own[subject] = {"recording": recording, "spelling": _changes(spelling, survey)}
+        costs.append(_cost(survey, preprocess))
+        unused |= {*survey.attrs["unused_channels"], preprocess.online_reference or ""}
+    # A channel to ignore may be in only some subjects' files, so no one survey can tell.
+    for name, at in zip(eeg.ignore, match(eeg.ignore, unused), strict=True):
+        if at < 0 and recordings:
+            hint = suggestion(name, channels)
+            raise InputError(f"eeg.ignore: no recording has a channel {name!r}. {hint}")
+    memory, seconds, disk = zip(*costs, strict=True)
     return Stage(
         "trials",
         trials,
@@ -53,13 +65,10 @@ def trials_stage(
             "channels": tuple(channels),
             "seed": seed if preprocess.ica else 0,
         },
-        subjects={
-            subject: {"recording": recording, "spelling": _changes(spelling, blocks[subject])}
-            for subject, recording in recordings.items()
-        },
-        memory=float(costs[:, 0].max()),
-        seconds=float(costs[:, 1].max()),
-        disk=float(costs[:, 2].sum()),
+        subjects=own,
+        memory=max(memory),
+        seconds=max(seconds),
+        disk=sum(disk),
         publish="trials/{subject}.zarr",
     )
 
@@ -205,6 +214,8 @@ def _cost(survey: xr.Dataset, steps: PreprocessSettings) -> tuple[float, float, 
     values = int((survey["skipped"].values == "").sum()) * channels * survey.sizes["time"]
     labels = events * (16 * channels + 100 * len(survey.coords))
     signal = 4 * survey.attrs["longest_run"] + 2 * survey.attrs["held_bytes"]
-    memory = 2e8 + 40 * PIECE_VALUES + signal + 3 * labels + (3e8 if steps.ica else 0)
+    memory = (
+        2e8 + 40 * PIECE_VALUES + signal + 3 * labels + (1e8 + 4e6 * channels if steps.ica else 0)
+    )
     seconds = 0.3 + 1e-8 * values + 3e-8 * survey.attrs["values_read"] + (15 if steps.ica else 0)
     return memory, seconds, 4 * values + labels

@@ -7,7 +7,19 @@ import pytest
 
 from clusterrsa.eeg import NoRecordings, Recording
 from clusterrsa.errors import InputError
-from tests.eeg.helpers import CUT, WORDS, drops, ingest, listed, make_raw, plan, save
+from tests.eeg.helpers import (
+    CHANNELS,
+    CUT,
+    WORDS,
+    drops,
+    ingest,
+    listed,
+    make_epochs,
+    make_raw,
+    plan,
+    save,
+    write_rows,
+)
 
 
 def touch(folder, *names):
@@ -75,3 +87,18 @@ def test_finding_recordings_imports_no_heavy_library(tmp_path):
     )
     command = [sys.executable, "-c", code, str(tmp_path / "{subject}.vhdr")]
     assert subprocess.check_output(command, text=True).strip() == "set()"
+
+
+def test_bids_epochs_take_their_channels_from_the_sidecar(tmp_path):
+    folder = tmp_path / "sub-01" / "eeg"
+    save(make_epochs(), folder / "sub-01_task-a_eeg.fif")
+    (tmp_path / "dataset_description.json").write_text("{}")
+    write_rows(
+        folder / "sub-01_task-a_channels.tsv",
+        name=CHANNELS,
+        type=["VEOG"] + ["EEG"] * 11,
+        status=["good"] * 11 + ["bad"],
+    )
+    trials = ingest(tmp_path)
+    assert listed(trials, "channel") == CHANNELS[1:]
+    assert trials.attrs["interpolated"] == ["Pz"]

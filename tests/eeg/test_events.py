@@ -107,7 +107,7 @@ def test_codes_give_triggers_their_words(tmp_path, ending):
     assert listed(trials, "word") == ["cat", "dog"] * 2
     assert listed(trials, "role") == ["prime", "target"] * 2
     assert listed(trials, "onset") == [2, 3.5, 8, 11]
-    with pytest.raises(InputError, match="has no words"):
+    with pytest.raises(InputError, match="no words were found"):
         survey(path, None, CUT)
 
 
@@ -188,7 +188,7 @@ def test_a_table_finds_its_epochs_after_some_were_dropped(tmp_path, timed):
 
 def test_epochs_without_words_say_what_they_have(tmp_path):
     path = save(make_epochs({"cue": WORDS, "association": WORDS[::-1]}), tmp_path / "a-epo.fif")
-    with pytest.raises(InputError, match="its columns are 'cue', 'association'"):
+    with pytest.raises(InputError, match="whose columns are 'cue', 'association'"):
         survey(path)
     with pytest.raises(InputError, match="Did you mean 'association'"):
         survey(path, columns={"word": "asociation"})
@@ -204,3 +204,43 @@ def test_a_recording_without_markers_says_so(tmp_path, ending):
     for events in ({}, {"prefix": "w/"}, {"triggers": 1}, {"codes": codes}):
         with pytest.raises(InputError, match="codes are none"):
             survey(path, events, CUT)
+
+
+def test_triggers_among_words_are_no_words(tmp_path):
+    raw = make_raw(channels=[*CHANNELS, "STI 014"])
+    raw.set_channel_types({"STI 014": "stim"}, on_unit_change="ignore")
+    raw[-1, :] = np.arange(raw.n_times) % 100 == 50
+    raw.annotations.append([1, 9], 0, "11")
+    assert listed(ingest(save(raw, tmp_path / "a.fif"), None, CUT), "word") == WORDS
+
+
+def test_any_column_of_a_table_can_have_another_name(tmp_path, recording):
+    rows = {"Start": [2, 3], "item": ["007", "b"], "part": ["x", "y"], "len": [0.05, 1]}
+    names = {"onset": "start", "word": "item", "run": "part", "duration": "len"}
+    events = {"table": write_rows(tmp_path / "e.csv", **rows), "min_duration": 0.1}
+    block = survey(recording, events, CUT, columns=names)
+    assert listed(block, "word") == ["007", "b"]
+    assert listed(block, "run") == ["x", "y"]
+    assert listed(block, "skipped") == ["shorter than 0.1 s", ""]
+
+
+def test_durations_matter_only_when_they_are_asked_for(tmp_path, recording):
+    table = write_rows(tmp_path / "e.csv", onset=[2], word=["a"], duration=["long"])
+    assert listed(ingest(recording, {"table": table}, CUT), "duration") == ["long"]
+    with pytest.raises(InputError, match="have no durations"):
+        survey(recording, {"table": table, "min_duration": 0.1}, CUT)
+
+
+def test_the_runs_of_a_table_are_not_piled_on_one_file(tmp_path, recording):
+    table = write_rows(tmp_path / "e.csv", onset=[2, 5, 3, 6], word=list("abcd"), run=[1, 1, 2, 2])
+    with pytest.raises(InputError, match="runs that overlap in time"):
+        survey(recording, {"table": table}, CUT)
+
+
+def test_codes_go_by_trial_type_before_value(tmp_path, recording):
+    table = write_rows(tmp_path / "e.csv", onset=[2, 5], trial_type=["S 2", "S 1"], value=[1, 2])
+    codes = write_rows(tmp_path / "c.csv", code=[1, 2], word=["one", "two"])
+    assert listed(survey(recording, {"table": table, "codes": codes}, CUT), "word") == [
+        "two",
+        "one",
+    ]

@@ -240,3 +240,12 @@ def test_a_subjects_stage_knows_nothing_of_places_or_of_other_subjects(tmp_path)
         return stage.parameters, stage.subjects["1"]["recording"].bad_channels
 
     assert parameters(tmp_path / "here", {}) == parameters(tmp_path / "there", {"2": "C3"})
+
+
+def test_names_tell_which_channels_are_no_eeg(tmp_path):
+    scalp = ["Cz", "temporal_left", "auditory", "EEG 001"]
+    others = ["hEOG", "VEO", "ECG", "Status", "EXG1", "Temp", "STI 014", "lower"]
+    path = save(make_epochs(channels=scalp + others), tmp_path / "a-epo.fif")
+    assert listed(ingest(path, eog="Lower"), "channel") == scalp
+    with pytest.raises(InputError, match=r"no recording has a channel 'Czz'\. Did you mean 'Cz'"):
+        ingest(path, ignore="Czz")

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from clusterrsa.eeg.formats.objects import from_raw
-from clusterrsa.eeg.source import Continuous, Source
+from clusterrsa.eeg.source import Channels, Continuous, Source
 from clusterrsa.errors import InputError, listing, suggestion
+from clusterrsa.tables import read_table
 
 _SIGNAL = (".vhdr", ".set", ".edf", ".bdf", ".fif")
 _SIDECARS = ("channels.tsv", "electrodes.tsv", "coordsystem.json", "eeg.json", "events.tsv")
@@ -46,7 +47,7 @@ def events_table(file: Path) -> Path | None:
 def with_sidecars(source: Source, file: Path) -> Source:
     """Take the channels' types, states and positions, and the bad spans, from the sidecars."""
     if not isinstance(source, Continuous):
-        return source
+        return replace(source, channels=_listed_channels(source.channels, file))
     import mne_bids
 
     raw = mne_bids.read_raw_bids(mne_bids.get_bids_path_from_fname(file), verbose="error")
@@ -57,6 +58,17 @@ def with_sidecars(source: Source, file: Path) -> Source:
         gaps=np.vstack([source.gaps, described.gaps]),
         bad_spans=np.vstack([source.bad_spans, described.bad_spans]),
     )
+
+
+def _listed_channels(channels: Channels, file: Path) -> Channels:
+    """Types and states from channels.tsv, for the epochs that mne-bids does not read."""
+    for path in _inherited(file, "channels.tsv")[:1]:
+        rows = read_table(path, required=["name", "type"], text=["name", "type", "status"])
+        kinds = dict(zip(rows["name"], rows["type"].str.lower().str[-3:], strict=True))
+        bad = rows["name"][rows["status"] == "bad"] if "status" in rows else ()
+        listed = [kinds.get(name, "misc") for name in channels.names]
+        channels = replace(channels, kinds=listed, bad=(*channels.bad, *bad))
+    return channels
 
 
 def _root(file: Path) -> Path | None:

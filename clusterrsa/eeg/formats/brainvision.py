@@ -20,7 +20,8 @@ def open_vhdr(path: Path) -> Continuous:
     data, *markers = named_files(path)
     # MNE takes the length from the file's size, and drops the markers that lie past it.
     places = [int(place) for file in markers for place in _values(file, r"Mk\d+=.*?,.*?,(\d+)")]
-    places += map(int, _values(path, r"DataPoints=(\d+)")[: bool(_values(path, "(.*=VECTORIZED)"))])
+    if _values(path, "DataOrientation=(VECTORIZED)"):
+        places += map(int, _values(path, r"DataPoints=(\d+)"))
     frame = raw.info["nchan"] * _WIDTHS[raw.orig_format]
     ragged = _values(path, "DataFormat=(BINARY)") and data.stat().st_size % frame
     if ragged or max(places, default=0) > raw.n_times + 1:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from clusterrsa.eeg.columns import as_text
+from clusterrsa.eeg.columns import as_text, from_frame
 from clusterrsa.eeg.formats.fif_tags import Tag, later_parts, read_tags, unescape
 from clusterrsa.eeg.formats.objects import from_epochs, from_evokeds, from_raw, known_onsets
 from clusterrsa.eeg.source import Channels, Epoched, Source, compact, in_metres, microvolts
@@ -83,7 +83,7 @@ def _plain_epochs(path: Path, tags: Mapping[int, Mapping[int, list[Tag]]]) -> Ep
         rate=rate,
         codes=as_text(labels.get(str(code), code) for code in distinct)[which],
         onsets=known_onsets(samples.astype(int), selection, number(_EPOCHS, _EVENT_RATE, ">f4")),
-        columns={str(key): column.to_numpy() for key, column in table.items() if key != "index"},
+        columns=from_frame(table.drop(columns="index", errors="ignore")),
         times=times,
         read=read,
         baselined=_BASELINE in tags[_EPOCHS],

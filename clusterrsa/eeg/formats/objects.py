@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from clusterrsa.eeg.columns import as_text, take
+from clusterrsa.eeg.columns import as_text, from_frame, take
 from clusterrsa.eeg.formats.fif_tags import unescape
 from clusterrsa.eeg.markers import gaps_and_bad_spans
 from clusterrsa.eeg.source import Channels, Continuous, Epoched, compact, in_metres, microvolts
@@ -23,16 +23,19 @@ if TYPE_CHECKING:
 def from_raw(raw: mne.io.BaseRaw, name: str) -> Continuous:
     if raw.info["projs"]:
         raw.apply_proj(verbose="error")
-    notes = raw.annotations
+    # Each piece of a compressed file would be unpacked from the file's start.
+    compressed, notes = name.endswith(".gz"), raw.annotations
     codes, onsets = as_text(notes.description, _restored), notes.onset - raw.first_time
     spans = np.column_stack([onsets, onsets + notes.duration])
     gap, bad = gaps_and_bad_spans(codes)
-    columns = {key: v.to_numpy() for key, v in pd.DataFrame(map(dict, notes.extras)).items()}
+    columns = from_frame(pd.DataFrame(map(dict, notes.extras)))
     # Triggers are stored with a length of one sample.
     if (notes.duration[~gap & ~bad] > 1.5 / raw.info["sfreq"]).any():
         columns["duration"] = notes.duration
 
     def read(start: int, stop: int, channels: list[int]) -> np.ndarray:
+        if compressed:
+            raw.load_data(verbose="error")
         return microvolts(raw.get_data(channels, start, stop, verbose="error").T)
 
     return Continuous(
@@ -42,6 +45,7 @@ def from_raw(raw: mne.io.BaseRaw, name: str) -> Continuous:
         codes=codes[~gap & ~bad],
         onsets=onsets[~gap & ~bad],
         columns=take(columns, ~gap & ~bad),
+        held=8 * int(raw.n_times) * len(raw.ch_names) * compressed,
         length=int(raw.n_times),
         read=read,
         gaps=spans[gap],
@@ -81,7 +85,7 @@ def from_epochs(epochs: mne.BaseEpochs, name: str) -> Epoched:
         rate=epochs.info["sfreq"],
         codes=as_text(map(labels.get, epochs.events[:, 2].tolist()), _restored),
         onsets=known_onsets(epochs.events[:, 0], epochs.selection, rate),
-        columns={} if table is None else {key: table[key].to_numpy() for key in table},
+        columns={} if table is None else from_frame(table),
         times=epochs.times,
         read=read,
         baselined=epochs.baseline is not None,
