@@ -130,7 +130,12 @@ class TrialRsa(SingleTrials):
         return Stage(
             f"{name}: scores",
             score_subject,
-            {"neural": neural, "survey": materials.surveys, "models": models},
+            {
+                "neural": neural,
+                "trials": materials.tables,
+                "survey": materials.surveys,
+                "models": models,
+            },
             {
                 "covariates": places[: len(covariates)],
                 "scored": dict(
@@ -178,6 +183,7 @@ def _levels_memory(predictor: Predictor, table: pd.DataFrame) -> float:
 
 def score_subject(
     neural: xr.Dataset,
+    trials: xr.Dataset,
     survey: xr.Dataset,
     models: Sequence[xr.Dataset],
     covariates: Sequence[Lookup],
@@ -189,8 +195,8 @@ def score_subject(
     reach: float,
 ) -> xr.Dataset:
     """One subject's score for each model."""
-    events, rows = columns(survey, "event"), neural["event"].values
-    chosen = TrialPairs.choose(events, rows, min_gap, same_word, reach if adjust else 0)
+    table, events = columns(trials, "trial").iloc[neural["row"].values], columns(survey, "event")
+    chosen = TrialPairs.choose(table, events, min_gap, same_word, reach if adjust else 0)
     kept, count = int(np.count_nonzero(chosen.kept)), 1 + len(covariates) + len(scored)
 
     def ranked() -> Iterator[np.ndarray]:
@@ -202,7 +208,7 @@ def score_subject(
     if kept >= _FEWEST_PAIRS:
         held = count if semipartial else 1 + len(covariates)
         correlations = chosen.correlations(ranked(), count, held, adjust)
-    block = xr.Dataset({"n_trials": len(rows), "n_pairs": kept})
+    block = xr.Dataset({"n_trials": len(table), "n_pairs": kept})
     for prefix, matrix in zip(("", "adjusted_"), correlations, strict=False):
         for statistic, values in _statistics(matrix, len(covariates), semipartial).items():
             block[prefix + statistic] = "model", values

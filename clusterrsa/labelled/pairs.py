@@ -11,6 +11,7 @@ import xarray as xr
 from clusterrsa.kernels import confounds, pairs
 from clusterrsa.labelled.models import trial_features, word_similarity
 from clusterrsa.labelled.trials import View, read_patterns, session_clock
+from clusterrsa.text import fold
 
 _STRETCH = 32
 _FEWEST_STRETCHES = 8
@@ -21,16 +22,15 @@ _LEAST_LEFT = 0.25
 def neural_similarity(trials: xr.Dataset, rows: np.ndarray, view: View) -> xr.Dataset:
     """Correlations of all pairs of trials less the mean trial, as a triangle of `level`.
 
-    Flat trials are left out. `event` tells which remain.
+    Flat trials are left out. `row` tells which remain.
     """
     patterns = read_patterns(trials, rows, view).reshape(len(rows), view.size)
     usable = np.array([(pattern != pattern[0]).any() for pattern in patterns], bool)
     if usable.any():
         patterns -= patterns.mean(0, float, where=usable[:, None]).astype(np.float32)
     units = patterns[: pairs.standardise(patterns, usable)]
-    events = trials["event"].values[rows[usable]]
     return xr.Dataset(
-        {"level": ("pair", pairs.cosine_levels(units)), "event": ("trial", events)},
+        {"level": ("pair", pairs.cosine_levels(units)), "row": ("trial", rows[usable])},
         attrs={"flat": len(rows) - len(units)},
     )
 
@@ -45,17 +45,21 @@ class TrialPairs:
 
     @classmethod
     def choose(
-        cls, events: pd.DataFrame, rows: np.ndarray, min_gap: float, same_word: bool, reach: float
+        cls,
+        table: pd.DataFrame,
+        events: pd.DataFrame,
+        min_gap: float,
+        same_word: bool,
+        reach: float,
     ) -> "TrialPairs":
-        """Pairs of the events at `rows`. Words within `reach` seconds are heard in one epoch."""
-        onsets = session_clock(events)
-        words = np.where(events["word"] == "", -1, pd.factorize(events["word"])[0])
+        """Pairs of a table's trials. Events within `reach` seconds are heard in a trial's epoch."""
+        words = pd.factorize(table["word"])[0]
         # The margin keeps pairs that are exactly min_gap apart, however their onsets were rounded.
-        kept = confounds.kept_pairs(onsets[rows], words[rows], min_gap - 1e-6, same_word)
-        tested = kept
-        if reach and not same_word and len(rows):
-            tested = confounds.without_shared_words(kept, _heard(onsets, words, rows, reach))
-        return cls(events.iloc[rows], kept, tested)
+        kept = confounds.kept_pairs(session_clock(table), words, min_gap - 1e-6, same_word)
+        if same_word or not reach or table.empty:
+            return cls(table, kept, kept)
+        heard = _heard(events, table["event"].to_numpy(), reach)
+        return cls(table, kept, confounds.without_shared_words(kept, heard))
 
     def model_ranks(self, block: xr.Dataset, model: str, per_token: bool) -> np.ndarray:
         """A model's ranks. Pairs of the same two words, or the same two vectors, tie."""
@@ -102,10 +106,13 @@ def _units(vectors: np.ndarray) -> np.ndarray:
     return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32, copy=False)
 
 
-def _heard(onsets: np.ndarray, words: np.ndarray, rows: np.ndarray, reach: float) -> np.ndarray:
-    """Each trial's word and its neighbours' (trial, place), with -1 for those out of reach."""
+def _heard(events: pd.DataFrame, rows: np.ndarray, reach: float) -> np.ndarray:
+    """The words at and around the rows (row, place), with -1 for those out of reach."""
+    onsets = session_clock(events)
+    words = pd.factorize(np.array([fold(word) or None for word in events["word"]], object))[0]
     counts = np.bincount(words[words >= 0])
     differ = 1 - (counts * (counts - 1)).sum() / counts.sum() ** 2
+    # Two epochs of p words each have none in common with a chance of about differ ** (p * p).
     places = sqrt(log(_LEAST_LEFT) / log(min(differ, 1 - 1e-3)))
     side = max(0, int((places - 1) / 2))
     around = np.clip(rows[:, None] + np.arange(-side, side + 1), 0, len(words) - 1)

@@ -7,6 +7,8 @@ from scipy.stats import rankdata, spearmanr, wilcoxon
 import clusterrsa
 from benchmarks.calibration.single_trials import story_study
 from clusterrsa.errors import InputError
+from clusterrsa.simulate.files import write_story_epochs, write_vectors
+from clusterrsa.simulate.story import EPOCH, StoryDesign, listen, tell_story
 from tests.analyses.single_trials import stages, study
 
 EVERY_PAIR = {"min_gap": 0, "same_word": True}
@@ -150,6 +152,33 @@ def test_a_context_that_only_names_the_neighbours_scores_nothing_once_adjusted()
     assert abs(result["adjusted_score_mean"]) < 0.006
 
 
+def test_epochs_without_a_word_change_nothing():
+    data, models = study(subjects=1)
+    words = data["s0"]["word"].values.copy()
+    words[:5] = ""
+    blanked, cut = data["s0"].assign_coords(word=("trial", words)), data["s0"][5:]
+    xr.testing.assert_allclose(run(blanked, models), run(cut, models))
+
+
+@pytest.mark.parametrize("kind", ["trial_rsa", "encoding"])
+def test_a_study_file_with_capitalised_words_agrees_with_the_python_call(kind, tmp_path):
+    design = StoryDesign(subjects=2, scale=0.02, channels=3, rate=25)
+    story = tell_story(design)
+    story.events.loc[story.events["position"] == 1, "word"] = story.events["word"].str.title()
+    write_story_epochs(tmp_path / "eeg", story, design)
+    write_vectors(tmp_path / "m.txt", story.vectors["planted"])
+    (tmp_path / "study.toml").write_text(
+        '[eeg]\nfiles = "eeg/sub-{subject}-epo.fif"\n[models.m]\npath = "m.txt"\n'
+        f'[analyses.main]\nkind = "{kind}"\nbootstrap = 0\n'
+    )
+    clusterrsa.run(tmp_path / "study.toml", tmp_path / "out", workers=1)
+    stored = xr.open_zarr(tmp_path / "out/results.zarr", group="main", consolidated=False)
+    epochs = listen(story, design, 0).epochs(EPOCH, baseline=False)
+    direct = clusterrsa.analyse(kind, epochs, tmp_path / "m.txt", bootstrap=0)
+    for name in {"score", "adjusted_score"} & set(direct):
+        np.testing.assert_allclose(stored[name][0], direct[name][0], atol=1e-4)
+
+
 def test_flat_trials_are_left_out_and_noted():
     data, models = study()
     data["s1"][[3, 50]] = 0
@@ -191,7 +220,7 @@ def test_missing_tokens_are_refused_or_dropped():
 def test_unknown_onsets_need_min_gap_zero():
     data, models = study()
     data["s1"] = data["s1"].drop_vars("onset")
-    with pytest.raises(InputError, match="min_gap = 10 needs each trial's onset.*'s1'"):
+    with pytest.raises(InputError, match=r"min_gap = 10 needs each trial's onset.*'s1'"):
         run(data, models)
     assert np.isfinite(run(data, models, min_gap=0)["adjusted_score"]).all()
 
