@@ -20,6 +20,7 @@ from clusterrsa.labelled.map_test import (
     Verdict,
     batch_size,
     batches,
+    cosine_p,
     critical_cosine,
 )
 from clusterrsa.labelled.trials import View
@@ -121,18 +122,20 @@ def flip_subjects(
 
     Flips leave the sum of squares as it is, so the sum over its root orders maps as t does.
     """
-    maps = np.stack([subjects[name][variable].values[position].copy() for name in subjects])
+    maps = np.stack([subjects[name][variable].values[position].copy() for name in sorted(subjects)])
     present = np.isfinite(maps).sum(0)
     maps = np.nan_to_num(maps.astype(np.float32, copy=False), copy=False)
     root = np.sqrt(np.einsum("sct,sct->ct", maps, maps))
     defined = (present > 1) & (root > 0)
     maps /= np.where(defined, root, np.inf)
-    critical = critical_cosine(max(1, present.max() - 1))
-    tally = Tally(np.where(defined, maps.sum(0), np.nan), test, critical)
+    observed = np.where(defined, maps.sum(0), np.nan)
+    tally = Tally(observed, test, critical_cosine(max(1, present.max() - 1)))
     for numbers in batches(span, root.size):
         signs = draws.signs(test.seed, "subject signs", numbers, len(maps))
         tally.add(signs.astype(np.float32) @ maps.reshape(len(maps), -1))
-    return tally.block()
+    # A few subjects have too few flips for the small p-values that FDR needs, so these are t's.
+    p = cosine_p(observed / np.sqrt(np.maximum(present, 1)), present - 1)
+    return tally.block().assign(map_p=(("map_row", "time"), p))
 
 
 def significance(

@@ -54,6 +54,13 @@ def critical_cosine(freedom: int) -> Critical:
     return lambda p: np.sqrt((freedom + 1) / (1 + freedom / stdtrit(freedom, p / 2) ** 2))
 
 
+def cosine_p(cosine: np.ndarray, freedom: np.ndarray) -> np.ndarray:
+    """The two-tailed p of Student's t for a cosine."""
+    from scipy.special import betaincc
+
+    return betaincc(0.5, freedom / 2, np.minimum(cosine.astype(float) ** 2, 1))
+
+
 class Tally:
     """What a shard keeps of its null maps: counts at each point, and one extreme for each map."""
 
@@ -85,7 +92,10 @@ class Tally:
 
 
 class Verdict:
-    """The p-values that follow from the joined tallies of all shards."""
+    """The p-values that follow from the joined tallies of all shards.
+
+    A block may bring its own uncorrected p-values, as `{name}_p`.
+    """
 
     def __init__(self, block: xr.Dataset, test: MapTest, name: str = "map") -> None:
         self.observed = block[f"{name}_observed"].values
@@ -94,6 +104,8 @@ class Verdict:
         self._correction, self._alpha = test.correction(height, len(self.observed)), test.alpha
         shares = (block[f"{name}_counts"].values + 1) / (test.permutations + 1)
         self.uncorrected, self._past_level = np.where(np.isnan(self.observed), np.nan, shares)
+        if f"{name}_p" in block:
+            self.uncorrected = block[f"{name}_p"].values
 
     def corrected(self) -> np.ndarray:
         return self._correction.p_values(self.observed, self.uncorrected, self._extremes)

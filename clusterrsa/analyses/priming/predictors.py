@@ -39,9 +39,9 @@ def choose_predictors(
 
 
 def covered_items(
-    items: pd.DataFrame, predictors: Predictors, materials: Materials
-) -> tuple[pd.DataFrame, list[str]]:
-    """The items that all the predictors cover, and a note on the others."""
+    items: pd.DataFrame, predictors: Predictors, materials: Materials, notes: list[str]
+) -> pd.DataFrame:
+    """The items that all the predictors cover. The others are noted."""
     models = [model for model in predictors.values() if isinstance(model, Model)]
     words = materials.covered(list(pd.unique(items.to_numpy().ravel())), models)
     covered = items.isin(words).all(axis=1).to_numpy()
@@ -54,9 +54,9 @@ def covered_items(
                     'Fill it in, or set missing = "drop" under [words].'
                 )
             covered = covered & known
-    lost = items[~covered]
-    note = f"{len(lost)} pairs have no vector or value, and are left out: {pair_names(lost)}."
-    return items[covered].reset_index(drop=True), [note] * bool(len(lost))
+    if len(lost := items[~covered]):
+        notes.append(f"{len(lost)} pairs with no vector or value are left out: {pair_names(lost)}.")
+    return items[covered].reset_index(drop=True)
 
 
 def predictor_stages(name: str, predictors: Predictors, items: pd.DataFrame) -> Mapping[str, Stage]:

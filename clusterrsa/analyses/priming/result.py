@@ -33,7 +33,7 @@ VARIABLES = {
     "subject_score": Variable("The subject's own r over items"),
     "subject_score_mean": Variable("Mean of the subjects' r, taken on Fisher z"),
     "p_subjects": Variable("Two-tailed p of Fisher z across subjects, corrected within each model"),
-    "p_subjects_uncorrected": Variable("Two-tailed p of Fisher z across subjects, uncorrected"),
+    "p_subjects_uncorrected": Variable("Two-tailed p of the t-test on Fisher z, uncorrected"),
     "mean_abs_score": Variable("Absolute r, averaged over channels"),
     "mean_abs_chance": Variable("The mean absolute r that chance alone gives"),
     "difference": Variable("`mean_abs_score` of the model less that of the other model"),
@@ -50,6 +50,11 @@ VARIABLES = {
     **table_variables("channel_better", "Interval in which the model beats the other in a channel"),
     **table_variables("channel_best", "Interval in which the model beats all others in a channel"),
 }
+
+
+def noted(notes: Sequence[str]) -> xr.Dataset:
+    """What `check` says about the design."""
+    return xr.Dataset(attrs={"notes": list(notes)})
 
 
 def assemble(

@@ -1,0 +1,73 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import clusterrsa
+from clusterrsa.errors import InputError
+from tests.analyses.priming.helpers import study, targets
+
+
+@pytest.fixture(scope="module")
+def data():
+    return study(subjects=20, pairs=80, fillers=40, channels=2, rate=10, guessers=1)[0]
+
+
+@pytest.mark.parametrize("correct_only", [False, True])
+def test_critical_and_filler_trials_are_compared_as_scipy_does(data, correct_only):
+    result = clusterrsa.behavior(data, correct_only=correct_only)
+    assert list(result["subject"][~result["included"]]) == ["s0"]
+    trials = pd.concat({k: e[:, 0, 0].to_dataframe() for k, e in data.items()}).drop("s0")
+    for name, column in (("accuracy", "accuracy"), ("reaction_time", "rt")):
+        used = trials.query("accuracy == 1") if correct_only and column == "rt" else trials
+        means = used.groupby([used.index.get_level_values(0), "wordness"])[column].mean().unstack()
+        expected = stats.ttest_rel(means[True], means[False])
+        found = result.sel(condition="critical", other_condition="filler")
+        assert found[f"{name}_t"] == pytest.approx(expected.statistic)
+        assert found[f"p_{name}"] == pytest.approx(expected.pvalue)
+        assert found[f"{name}_df"] == 18
+        assert found[f"{name}_sd"] == pytest.approx(means[True].std())
+
+
+def test_the_exclusion_can_be_turned_off(data):
+    assert clusterrsa.behavior(data, exclude_below_sd=False)["included"].all()
+
+
+def responses(**columns):
+    return targets(np.random.default_rng(0).normal(size=(4, 1, 1)), **columns)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"accuracy": [1, 0, 1, np.nan], "rt": [0.4, 0.9, 0.6, np.nan]},
+        {"Correct": ["TRUE", "false", "True", ""], "RT": [400, 900, 600, 0]},
+        {
+            "acc": ["correct", "error", "correct", "n/a"],
+            "response_time": ["0.4", "0.9", "0.6", "n/a"],
+        },
+    ],
+)
+def test_responses_are_read_as_people_write_them(columns):
+    result = clusterrsa.behavior(responses(**columns))
+    assert result["accuracy"].item() == pytest.approx(2 / 3)
+    assert result["reaction_time"].item() == pytest.approx(0.5)
+
+
+def test_a_response_written_on_both_rows_counts_once():
+    data = responses(role=["prime", "target"] * 2, accuracy=[1, 1, 0, 0])
+    assert clusterrsa.behavior(data)["n_trials"].item() == 2
+
+
+@pytest.mark.parametrize(
+    ("columns", "settings", "message"),
+    [
+        ({"key": [1, 2, 1, 2]}, {}, "hold no responses.*'key'"),
+        ({"key": [1, 2, 1, 2]}, {"accuracy": "key"}, "'key' holds '2'"),
+        ({"rt": ["fast"] * 4}, {}, "'rt' holds 'fast'"),
+        ({"rt": [0.5] * 4}, {"exclude_below_sd": 2}, "needs accuracy"),
+    ],
+)
+def test_mistakes_name_their_remedy(columns, settings, message):
+    with pytest.raises(InputError, match=message):
+        clusterrsa.behavior(responses(**columns), **settings)

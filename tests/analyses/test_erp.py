@@ -1,0 +1,86 @@
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import ndimage, signal
+
+import clusterrsa
+from clusterrsa.errors import InputError
+from clusterrsa.kernels.components import components
+from tests.analyses.priming.helpers import study, targets
+
+
+def test_roles_are_averaged_without_fillers_and_their_difference_is_found():
+    data, _, _ = study(subjects=10, effect=12)
+    data["s0"] = data["s0"][:40]
+    result = clusterrsa.erp(data)
+    expected = [
+        np.mean([e[(e["role"] == role) & e["wordness"]].mean("trial") for e in data.values()], 0)
+        for role in ("prime", "target")
+    ]
+    np.testing.assert_allclose(result["erp"], expected, atol=1e-4)
+    np.testing.assert_allclose(result["gfp"], np.std(expected, axis=1), atol=1e-4)
+    difference = result.sel(contrast="target - prime")
+    np.testing.assert_allclose(difference["difference"], expected[1] - expected[0], atol=1e-4)
+    assert difference["p_group"].sel(channel="Pz", time=0.35) < 0.05
+    assert difference["p_group"].sel(time=slice(None, 0.1)).min() > 0.05
+
+
+def test_conditions_come_from_word_and_trial_columns_in_any_case():
+    eeg = np.arange(6.0).reshape(6, 1, 1) * np.ones((1, 2, 3))
+    data = targets(eeg, ["dog", "the", "cat", "the", "dog", "of"], block=[10, 10, 2, 2, 2, 2])
+    words = pd.DataFrame(
+        {"word": ["dog", "cat", "the"], "Class": ["Content", "content", "function"]}
+    )
+    result = clusterrsa.erp(
+        data, words=words, by=["class", "block"], differences=[["content/2", "function/10"]]
+    )
+    assert list(result["condition"]) == ["Content/2", "Content/10", "function/2", "function/10"]
+    np.testing.assert_allclose(result["erp"][:, 0, 0], [3, 0, 3, 1])
+    np.testing.assert_allclose(result["difference"], 2)
+    assert "1 trials have no value" in result.attrs["notes"][0]
+
+
+def test_a_subject_who_lacks_a_condition_is_left_out_of_it():
+    both = targets(np.array([1.0, 3]).reshape(2, 1, 1), condition=["a", "b"])
+    result = clusterrsa.erp({"x": both, "y": both + 2, "z": both[:1] + 7})
+    assert result["erp"].values.ravel().tolist() == [4, 4]
+    assert result["difference"].item() == 2
+    assert "no trial in 'b': 'z'" in result.attrs["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"by": "rol"}, "Did you mean 'role'"),
+        ({"by": "onset"}, "120 conditions"),
+        ({"differences": [["target", "prim"]]}, "Did you mean 'prime'"),
+    ],
+)
+def test_mistakes_name_their_remedy(settings, message):
+    with pytest.raises(InputError, match=message):
+        clusterrsa.erp(study(subjects=1, pairs=60)[0], **settings)
+
+
+@pytest.mark.parametrize("rate", [100, 250, 1000])
+def test_boundaries_lie_where_the_topography_changes_at_any_rate(rate):
+    times = np.arange(0, 0.6, 1 / rate)
+    topographies = np.random.default_rng(0).normal(size=(16, 3))
+    waves = np.exp(-(((times - np.array([[0.1], [0.3], [0.5]])) / 0.06) ** 2))
+    found = components(topographies / topographies.std(0) @ waves, 1 / rate)
+    expected = [[np.nan, 0.1, 0.2], [0.2, 0.3, 0.4], [0.4, 0.5, np.nan]]
+    np.testing.assert_allclose(np.append(times, np.nan)[found], expected, atol=0.011)
+
+
+def test_boundaries_match_the_gradient_of_the_whole_matrix():
+    erp = ndimage.gaussian_filter1d(np.random.default_rng(0).normal(size=(8, 400)), 12)
+    similarity, scharr = np.corrcoef(erp.T), np.outer([3, 10, 3], [1, 0, -1])
+    edges = np.hypot(*(ndimage.convolve(similarity, k, mode="nearest") for k in (scharr, scharr.T)))
+    found = components(erp, 0.001)
+    assert list(found[:, 1]) == list(signal.find_peaks(erp.std(0))[0])
+    for start, peak, stop in found:
+        row = ndimage.uniform_filter1d(edges[peak] / edges.max(), 5)
+        strong = [-1, *signal.find_peaks(row, height=0.3 * row.max())[0], -1]
+        assert (start, stop) in pairwise(strong)
+        assert start < peak and (peak < stop or stop == -1)
