@@ -9,6 +9,7 @@ from clusterrsa.simulate.recordings import SUFFIXES
 from clusterrsa.simulate.studies import DESIGNS, write_study
 
 _FIELDS = {key: field for d in DESIGNS.values() for key, field in d.settings.model_fields.items()}
+del _FIELDS["words"]  # The recipe names words from all over Table 1.
 
 
 def arguments(parser: ArgumentParser) -> None:

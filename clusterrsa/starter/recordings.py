@@ -89,11 +89,10 @@ def _bids_sets(folder: Folder) -> Iterator[Keys]:
 
 
 def _file_sets(folder: Folder) -> Iterator[Keys]:
-    # The later parts of a split FIF file are no recordings of their own.
     names = set(folder.ending_in(*FORMATS))
-    names -= {
-        n for n in names if (first := re.sub(r"-\d+\.fif$", ".fif", n)) != n and first in names
-    }
+    # The later parts of a split FIF file are no recordings of their own.
+    firsts = {name: re.sub(r"-\d+\.fif$", ".fif", name) for name in names}
+    names -= {name for name, first in firsts.items() if first != name and first in names}
     for pattern in find_patterns(names):
         if _alike(folder, pattern):
             yield {"files": pattern.text}
@@ -113,9 +112,8 @@ def _alike(folder: Folder, pattern: Pattern) -> bool:
 def _with_words(folder: Folder, eeg: Keys) -> Found:
     recordings = _find(folder, eeg, {})
     # sub-{subject}.set also matches sub-01_clean.set.
-    if twins := [
-        s for s in recordings if any(re.match(rf"{re.escape(o)}[\W_]", s) for o in recordings)
-    ]:
+    stems = {subject: re.split(r"[\W_]", subject)[0] for subject in recordings}
+    if twins := [subject for subject, stem in stems.items() if stem != subject and stem in stems]:
         eeg = {**eeg, "exclude": twins}
         recordings = _find(folder, eeg, {})
     subject, recording = next(iter(recordings.items()))
@@ -128,11 +126,8 @@ def _with_words(folder: Folder, eeg: Keys) -> Found:
         except InputError as error:
             found.problems += [str(error)] if events else []
             continue
-        if (
-            len(set(block["word"].values)) >= _FEWEST_WORDS
-            or "word" in found.source.columns
-            or events
-        ):
+        declared = events or columns or "word" in found.source.columns
+        if declared or len(set(block["word"].values)) >= _FEWEST_WORDS:
             return Found(named, recordings, found.source, events, block)
     return found
 
