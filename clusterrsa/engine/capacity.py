@@ -41,6 +41,7 @@ class Capacity:
         if site.scheduler != "local" and site.nested:
             room = job_memory(site) - machine.INTERPRETER
             return cls(site, False, site.jobs or 4, site.cores, room)
+        total: float
         if site.is_queue:
             total, jobs, cores, each = job_memory(site), site.cores, 1, math.inf
         else:

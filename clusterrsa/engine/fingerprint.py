@@ -141,7 +141,11 @@ def _members(value: Any) -> Iterable[Any]:
         case np.ndarray() if value.dtype.kind in "OT":
             return [*value.shape, *value.ravel().tolist()]
         case np.ndarray():
-            return [*value.shape, value.dtype.str, xxh3_128_hexdigest(value.ravel().view("u1"))]
+            return [
+                *value.shape,
+                value.dtype.str,
+                xxh3_128_hexdigest(value.ravel().view("u1").data),
+            ]
         case pd.DataFrame():
             return [value.index, value.columns, *(column.to_numpy() for _, column in value.items())]
         case pd.Series():

@@ -144,7 +144,7 @@ class FolderRunner:
                 self._store.scan()
                 raise
 
-    def _run(self, shards: Sequence[Shard], here: bool) -> None:
+    def _run(self, shards: list[Shard], here: bool) -> None:
         self._store.expect(shards)
         with self._progress.showing(shards), self._placement.workers(shards, here) as workers:
             for shard, _ in execute(shards, workers):
@@ -209,7 +209,7 @@ def open_run(
     ...     run.finish()
     """
     out, progress = out.absolute(), Progress()
-    placement = Placement(site, workers, client, progress)
+    placement = Placement(site, workers, client, progress.say)
     created, runner = lock.claim(out), None
     with lock.stoppable(), _explained(out), lock.locked(out):
         try:
@@ -223,7 +223,7 @@ def open_run(
                 runner = FolderRunner(store, base, placement, progress)
                 yield runner
         except Exception:
-            if created and not (runner and runner.has_promised) and not placement.has_started:
+            if created and not (runner and runner.has_promised):
                 shutil.rmtree(created, ignore_errors=True)
             raise
 

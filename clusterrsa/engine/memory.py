@@ -56,7 +56,7 @@ class MemoryRunner:
         if not parts:
             return
         client = None if here else self._client
-        count = threads_of(client) if client else self._workers or blas_threads()
+        count = max(1, threads_of(client)) if client else self._workers or blas_threads()
         room = machine.memory() - machine.INTERPRETER
         budget = Budget(
             count,

@@ -2,39 +2,115 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+import os
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, suppress
+from functools import partial
 from typing import TYPE_CHECKING
+from uuid import uuid4
 
 from clusterrsa.engine.capacity import Capacity
 from clusterrsa.engine.plan import Budget, Shard
-from clusterrsa.engine.progress import Progress
+from clusterrsa.engine.queues import Queue
+from clusterrsa.engine.remote import Remote, Task
 from clusterrsa.engine.schedule import Workers
 from clusterrsa.engine.site import Site
 from clusterrsa.engine.store import Store
 from clusterrsa.engine.threads import Threads
+from clusterrsa.engine.worker import run_shard, save_plan
+from clusterrsa.errors import InputError, RunError
+from clusterrsa.version import __version__
 
 if TYPE_CHECKING:
     from distributed import Client
 
-_START_SECONDS = 4  # What a local cluster must save to be worth starting.
+    from clusterrsa.engine.cluster import Cluster
+
+START_SECONDS = 3  # What a local cluster must save to be worth starting.
 
 
 class Placement:
+    """This process, a cluster of the run's own, or one that already runs."""
+
     def __init__(
-        self, site: Site | None, workers: int | None, client: Client | None, progress: Progress
+        self,
+        site: Site | None,
+        workers: int | None,
+        client: Client | None,
+        say: Callable[[str], None],
     ) -> None:
+        self._site, self._client, self._say = site or Site(), client, say
+        if client and (workers or self._site.model_fields_set - {"shard_seconds"}):
+            raise InputError("A dask client cannot be used with workers or a site. Give only one.")
+        if not self._site.nested and not os.environ.keys() & {"SLURM_JOB_ID", "PBS_JOBID"}:
+            raise InputError(
+                "The site file has nested = false, so the study runs inside one job. "
+                "Use `clusterrsa submit` to queue it."
+            )
         self._capacity = Capacity.of(site, workers)
-        self.has_started = False
+        self._cluster: Cluster | None = None
+        self._stack = ExitStack()
 
     def open(self, store: Store) -> None:
         self._store = store
-
-    def budget(self, here: bool) -> Budget:
-        return self._capacity.budget
-
-    def workers(self, shards: Sequence[Shard], here: bool) -> AbstractContextManager[Workers]:
-        return Threads(self._store.run, self._capacity.jobs, 0)
+        if leftovers := Queue.recorded(store.out, "worker"):
+            with suppress(RunError):
+                leftovers.close()
 
     def close(self) -> None:
-        pass
+        self._stack.close()
+        self._cluster = None
+
+    def budget(self, here: bool) -> Budget:
+        if here:
+            return Capacity.of(None, 1).budget
+        if client := self._their_client():
+            self._capacity = Capacity.of_client(self._site, client)
+        return self._capacity.budget
+
+    def workers(self, shards: list[Shard], here: bool) -> AbstractContextManager[Workers]:
+        capacity = self._capacity
+        if not here and (client := self._their_client()):
+            return Remote(client, self._task(shards), self._site.max_wait)
+        if here or not self._repays_cluster(shards):
+            cores = capacity.jobs * capacity.cores if capacity.local else 1
+            return Threads(self._store.run, cores, capacity.pool, at_once=1)
+        if self._cluster is None:
+            from clusterrsa.engine.cluster import open_cluster
+
+            opened = open_cluster(self._store.out, self._store.scratch, capacity, self._say)
+            self._cluster = self._stack.enter_context(opened)
+        return self._cluster.running(self._task(shards))
+
+    def _repays_cluster(self, shards: list[Shard]) -> bool:
+        capacity = self._capacity
+        if not capacity.local or self._cluster:
+            return True
+        slots = capacity.jobs * capacity.cores
+        if slots == 1 or self._site.shard_seconds:
+            return slots > 1
+        seconds = [shard.seconds for shard in shards]
+        return sum(seconds) - max(*seconds, sum(seconds) / slots) > START_SECONDS
+
+    def _their_client(self) -> Client | None:
+        if self._client is None and self._site.address:
+            from distributed import Client
+
+            try:
+                client = Client(self._site.address, timeout=10, set_as_default=False)
+            except (OSError, ValueError, TypeError, RuntimeError) as error:
+                raise RunError(
+                    f"There is no dask scheduler to reach at {self._site.address}: {error}. "
+                    "Check `address` in the site file."
+                ) from None
+            self._client = self._stack.enter_context(client)
+        return self._client
+
+    def _task(self, shards: list[Shard]) -> Task:
+        # A new name each time, since other nodes may still have the last plan in their cache.
+        plan = self._store.scratch / f"{uuid4().hex}.plan"
+        digest = save_plan(plan, self._store, shards)
+        numbers = {shard: number for number, shard in enumerate(shards)}
+        return lambda shard: partial(
+            run_shard, __version__, str(plan), digest, numbers[shard], self._capacity.threads(shard)
+        )

@@ -74,7 +74,7 @@ class Site(Settings):
         "and locally the machine's, shared.",
     )
     walltime: Duration = Field(
-        "01:00:00",  # type: ignore[assignment]
+        "01:00:00",
         validate_default=True,
         description="Time limit of each job. A worker that reaches it is replaced.",
     )
@@ -100,7 +100,7 @@ class Site(Settings):
         None, description="Time limit of the job that `submit` queues. Default: `walltime`."
     )
     max_wait: Duration = Field(
-        "24:00:00",  # type: ignore[assignment]
+        "24:00:00",
         validate_default=True,
         description="A run that has had no worker for this long stops.",
     )

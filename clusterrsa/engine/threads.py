@@ -41,8 +41,11 @@ def outcome(work: Callable[[Shard], Any], shard: Shard) -> Any:
 class Threads:
     """Keeps `count` cores busy. A shard that runs alone gets them all for BLAS."""
 
-    def __init__(self, work: Callable[[Shard], Any], count: int, memory: float) -> None:
+    def __init__(
+        self, work: Callable[[Shard], Any], count: int, memory: float, at_once: int | None = None
+    ) -> None:
         self._work, self._count, self._memory = work, count, memory
+        self._at_once = at_once or count
         self._pool = ThreadPoolExecutor(count, "clusterrsa")
         self._started: list[Shard] = []
         self._running: dict[Future[Any], Shard] = {}
@@ -57,7 +60,7 @@ class Threads:
 
     def has_room(self, shard: Shard) -> bool:
         shards = [shard, *self._started, *self._running.values()]
-        return len(shards) <= self._count and sum(s.memory for s in shards) <= self._memory
+        return len(shards) <= self._at_once and sum(s.memory for s in shards) <= self._memory
 
     def start(self, shard: Shard) -> None:
         self._started.append(shard)

@@ -1,0 +1,61 @@
+"""Puts a whole run in the queue."""
+
+from __future__ import annotations
+
+import shlex
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from clusterrsa.engine import lock
+from clusterrsa.engine.queues import Queue, log_folder
+from clusterrsa.engine.scripts import driver_script
+from clusterrsa.engine.site import Site, read_site
+from clusterrsa.errors import InputError, RunError
+
+
+def submit(study: Path, out: Path, site_path: Path, arguments: Sequence[str] = ()) -> str:
+    """Queue `clusterrsa run`, with any further arguments, and say what was done.
+
+    Examples
+    --------
+    >>> print(submit(Path("study.toml"), Path("out"), Path("site.toml"), ["--no-report"]))
+    """
+    site, folder = read_site(site_path), out.absolute()
+    if not site.is_queue:
+        raise InputError(
+            f'{site_path}: scheduler = "{site.scheduler}" has no queue to submit to. '
+            'Set it to "slurm", "pbs" or "torque", or use `clusterrsa run`.'
+        )
+    run = ["run", str(study.absolute()), "--out", str(folder), "--site", str(site_path.absolute())]
+    created = lock.claim(folder)
+    with lock.locked(folder):
+        try:
+            number = _queue_driver(folder, site, [*run, *arguments])
+        except (InputError, RunError):
+            if created:
+                shutil.rmtree(created, ignore_errors=True)
+            raise
+    return (
+        f"Submitted job {number}. Follow it with `clusterrsa status {shlex.quote(str(out))}`; "
+        f"its log is {log_folder(out) / 'driver.log'}."
+    )
+
+
+def _queue_driver(out: Path, site: Site, arguments: Sequence[str]) -> str:
+    if (earlier := Queue.recorded(out, "driver")) and (live := earlier.states()):
+        raise RunError(
+            f"Job {min(live)} is already in the queue for {out}. Wait for it, or stop it with "
+            "`clusterrsa cancel`."
+        )
+    queue, logs = Queue.create(out, "driver", site.scheduler), log_folder(out)
+    logs.mkdir(exist_ok=True)
+    script, log = logs / "driver.sh", logs / "driver.log"
+    script.write_text(driver_script(site, queue.name, log, arguments))
+    queue.check(script)
+    log.unlink(missing_ok=True)
+    number = queue.submit(script)
+    if (state := queue.states().get(number)) and state.is_hopeless:
+        queue.close()
+        raise state.refusal()
+    return number
