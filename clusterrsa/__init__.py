@@ -10,6 +10,7 @@ from clusterrsa.version import __version__
 _MODULES = {
     "api.kinds": ("rsa", "trial_rsa", "priming", "erp", "behavior", "encoding"),
     "api.notebook": ("analyse",),
+    "api.queries": ("query",),
     "api.results": ("open_results", "open_trials", "open_responses", "open_quality"),
     "api.steps": ("average", "similarity", "model_similarity", "compare", "group_test"),
     "api.studies": ("run", "check"),

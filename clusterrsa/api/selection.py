@@ -1,0 +1,79 @@
+"""Selecting along labelled dimensions by what a person types."""
+
+from collections.abc import Hashable, Mapping, Sequence
+
+import numpy as np
+import xarray as xr
+
+from clusterrsa.errors import InputError, suggestion
+from clusterrsa.text import match
+
+Label = str | float | slice
+Labels = Label | Sequence[Label] | np.ndarray
+
+# Stored times are sums of sampling periods, so a typed end may miss one by a rounding error.
+_SLACK = 1e-9
+
+
+def select(stored: xr.Dataset, dims: Sequence[Hashable], sel: Mapping[str, Labels]) -> xr.Dataset:
+    """The part of `stored` that matches every key, each one of `dims` or a column along one."""
+    numbered = {dim: np.arange(stored.sizes[dim]) for dim in dims if dim not in stored.coords}
+    stored = stored.assign_coords(numbered)
+    keys = _keys(stored, dims)
+    for typed, wanted in sel.items():
+        (position,) = match([typed], keys)
+        if position < 0:
+            raise InputError(f"There is no {typed!r} to select by here. {suggestion(typed, keys)}")
+        column = stored[list(keys.values())[position]]
+        each = [wanted] if np.ndim(np.array(wanted, object)) == 0 else list(wanted)  # type: ignore[arg-type]
+        found = dict.fromkeys(row for label in each for row in _rows(column, label))
+        stored = stored.isel({column.dims[0]: np.array(list(found), int)})
+    return stored.drop_vars(numbered) if len(dims) == 1 else stored
+
+
+def _keys(stored: xr.Dataset, dims: Sequence[Hashable]) -> dict[str, str]:
+    """What can be typed, and the variable it means: `class` will do for `word_class`."""
+    along = {str(n): v.dims[0] for n, v in stored.variables.items() if v.ndim == 1}
+    names = [name for name, dim in along.items() if dim in dims]
+    short = {name.removeprefix(f"{along[name]}_"): name for name in names}
+    return {str(dim): str(dim) for dim in dims} | short | {name: name for name in names}
+
+
+def _rows(column: xr.DataArray, label: Label) -> np.ndarray:
+    if column.dtype.kind in "iuf":
+        return _numeric_rows(str(column.name), column.values, label)
+    labels = [str(value) for value in column.values]
+    (position,) = match([str(label)], labels)
+    if position >= 0:
+        return np.flatnonzero(np.array(labels, object) == labels[position])
+    raise InputError(f"There is no {column.name} {label!r}. {suggestion(label, labels)}")
+
+
+def _numeric_rows(name: str, values: np.ndarray, label: Label) -> np.ndarray:
+    low, high = _range(name, label)
+    inside = np.flatnonzero((values >= low - _SLACK) & (values <= high + _SLACK))
+    if len(inside) or np.isnan(values).all():
+        return inside
+    if name == "time" and low == high:
+        distance = np.abs(values - low)
+        if distance.min() <= np.diff(np.sort(values)).max(initial=0):
+            return distance.argmin(keepdims=True)
+    asked = f"{low:g}" if low == high else f"from {low:g} to {high:g}"
+    raise InputError(
+        f"There is no {name} {asked}. It runs from {np.nanmin(values):g} to "
+        f"{np.nanmax(values):g}{', in seconds' if name == 'time' else ''}."
+    )
+
+
+def _range(name: str, label: Label) -> tuple[float, float]:
+    ends = [label.start, label.stop] if isinstance(label, slice) else str(label).split(":", 1)
+    try:
+        if len(ends) == 1:
+            return float(ends[0]), float(ends[0])
+        low, high = (None if end in (None, "") else float(end) for end in ends)
+    except ValueError:
+        raise InputError(
+            f"{name} is a number, so give one such as 0.3, or a range such as 0.3:0.5, "
+            f"not {label!r}."
+        ) from None
+    return -np.inf if low is None else low, np.inf if high is None else high
