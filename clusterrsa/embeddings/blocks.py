@@ -23,11 +23,16 @@ def layer_labels(name: str, layers: Sequence[object]) -> np.ndarray:
 
 def locate(wanted: Sequence[str], available: Sequence[str], origin: object) -> dict[str, int]:
     """The position of each wanted label that is available. One that stands twice is refused."""
-    # A label that needs no tidying goes before its variants, such as "it" before "it\xa0".
-    order = sorted(range(len(available)), key=lambda row: tidy(available[row]) != available[row])
-    found = zip(wanted, match(wanted, [available[row] for row in order]), strict=True)
-    rows = {word: order[position] for word, position in found if position >= 0}
-    if len(set(available)) < len(available):
+    rows = {key: row for row, key in enumerate(available)}
+    distinct = len(rows) == len(available)
+    if all(word in rows for word in wanted):
+        rows = {word: rows[word] for word in wanted}
+    else:
+        # A label that needs no tidying goes before its variants, such as "it" before "it\xa0".
+        order = sorted(range(len(available)), key=lambda n: tidy(available[n]) != available[n])
+        found = zip(wanted, match(wanted, [available[row] for row in order]), strict=True)
+        rows = {word: order[position] for word, position in found if position >= 0}
+    if not distinct:
         repeated = pd.Index(available).duplicated(keep=False)
         if twice := [word for word, row in rows.items() if repeated[row]]:
             raise InputError(f"{origin} lists {listing(twice)} more than once; keep one of each")

@@ -12,10 +12,10 @@ from clusterrsa.errors import InputError, byte_size, suggestion
 from clusterrsa.kernels.draws import generator
 from clusterrsa.recipes import copy_recipe
 from clusterrsa.settings import Settings, parse
+from clusterrsa.simulate.elmo import write_elmo
 from clusterrsa.simulate.files import (
     claim_folder,
     subject_labels,
-    write_token_vectors,
     write_vectors,
 )
 from clusterrsa.simulate.priming import PrimingDesign, design_experiment, take_part
@@ -83,7 +83,7 @@ def _write_story(folder: Path, design: StoryDesign, files: str) -> None:
     story = tell_story(design)
     _make_room(folder, story.events["onset"].max(), design)
     write_vectors(folder / "models/fasttext.vec", story.vectors["planted"])
-    write_token_vectors(folder / "models/elmo.npz", story)
+    write_elmo(folder / "models/elmo", seed=design.seed)
     starts = write_alignments(folder / "alignments", story.events, design.rate)
     for number, subject in enumerate(subject_labels(design.subjects)):
         rng = generator(design.seed, "blinks", number)

@@ -1,7 +1,7 @@
 """ELMo's network: a character CNN under stacked LSTMs that read in both directions."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -14,8 +14,6 @@ from clusterrsa.embeddings.contextual.passages import Passage
 _SENTENCE_START, _SENTENCE_END, _WORD_START, _WORD_END, _PADDING = range(256, 261)
 # Text between the study's tokens, cut as ELMo's training text was.
 _OTHER_TOKEN = re.compile(r"\w+(?=n't)|n't|'(?:s|m|d|ll|re|ve)\b|\w+(?:[-.,]\w+)*|\S")
-_ROWS_AT_ONCE = 1024
-_CACHED_NUMBERS = 2**16
 
 
 def weight_shapes(options: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
@@ -98,7 +96,8 @@ class BiLM:
 
         for n in range(self.options["char_cnn"]["n_highway"]):
             transformed = np.maximum(dense(f"CNN_high_{n}", "transform"), 0)
-            values = values + _sigmoid(dense(f"CNN_high_{n}", "carry")) * (transformed - values)
+            gate = 0.5 + 0.5 * np.tanh(0.5 * dense(f"CNN_high_{n}", "carry"))
+            values = values + gate * (transformed - values)
         return dense("CNN_proj", "proj")
 
     def _read(
@@ -117,55 +116,15 @@ class BiLM:
         rows = np.argsort(order)[wanted]
         return np.stack([layer[rows] for layer in layers])
 
-    def _lstm(self, name: str, inputs: np.ndarray, active: np.ndarray) -> np.ndarray:
-        """`inputs` holds the first word of each sentence, then the second words, and so on."""
-        lstm = self.options["lstm"]
-        from_input, from_state = np.split(self.weights[f"{name}/W_0"], 2)
-        projection, bias = self.weights[f"{name}/W_P_0"], self.weights[f"{name}/B"].copy()
-        # TensorFlow adds 1 to the forget gate at run time.
-        bias.reshape(4, -1)[2] += 1
-        cells = np.zeros((active[0], lstm["dim"]), np.float32)
-        emitted, recurrent = np.empty_like(cells), np.zeros((active[0], len(bias)), np.float32)
-        cell_clip, state_clip = (lstm.get(key) or np.inf for key in ("cell_clip", "proj_clip"))
-        states: list[np.ndarray] = []
-        for gates in _driven(inputs, from_input, active):
-            count = len(gates)
-            if states:
-                np.matmul(states[-1][:count], from_state, out=recurrent[:count])
-            for rows in _cached(count, len(bias)):
-                summed = gates[rows] + recurrent[rows] + bias
-                emitted[rows] = _advance(cells[rows], summed, cell_clip)
-            states.append(np.clip(emitted[:count] @ projection, -state_clip, state_clip))
-        return np.concatenate(states)
+    def _lstm(self, group: str, inputs: np.ndarray, active: np.ndarray) -> np.ndarray:
+        from clusterrsa.embeddings.contextual.lstm import run_lstm
+
+        weights, bias, projection = [
+            self.weights[f"{group}/{part}"] for part in ("W_0", "B", "W_P_0")
+        ]
+        clips = [self.options["lstm"].get(key) or np.inf for key in ("cell_clip", "proj_clip")]
+        return run_lstm(inputs, active, weights, bias, projection, *clips)
 
 
 def _lstm_group(way: int, layer: int) -> str:
     return f"RNN_{way}/RNN/MultiRNNCell/Cell{layer}/LSTMCell"
-
-
-def _driven(inputs: np.ndarray, weights: np.ndarray, active: np.ndarray) -> Iterator[np.ndarray]:
-    """Each step's input to the gates. It needs no state, so many steps share one product."""
-    edges = np.append(0, np.cumsum(active))
-    products = np.empty((_ROWS_AT_ONCE + active[0], weights.shape[1]), np.float32)
-    first = last = 0
-    for start, stop in pairwise(edges):
-        if stop > last:
-            first, last = start, edges[np.searchsorted(edges, start + len(products), "right") - 1]
-            np.matmul(inputs[first:last], weights, out=products[: last - first])
-        yield products[start - first : stop - first]
-
-
-def _cached(count: int, width: int) -> Iterator[slice]:
-    rows = max(1, _CACHED_NUMBERS // width)
-    return (slice(start, min(start + rows, count)) for start in range(0, count, rows))
-
-
-def _advance(cells: np.ndarray, gates: np.ndarray, clip: float) -> np.ndarray:
-    """Update the cells in place, and give what they emit."""
-    admit, candidate, keep, emit = gates.reshape(len(gates), 4, -1).swapaxes(0, 1)
-    np.clip(cells * _sigmoid(keep) + _sigmoid(admit) * np.tanh(candidate), -clip, clip, out=cells)
-    return _sigmoid(emit) * np.tanh(cells)
-
-
-def _sigmoid(values: np.ndarray) -> np.ndarray:
-    return np.tanh(values * 0.5) * 0.5 + 0.5

@@ -46,6 +46,9 @@ def story_tokens(table: pd.DataFrame) -> list[Token]:
         for (key, word, text, sentence), position in rows
         if word or text
     ]
+    # Aligners write whole transcripts in capitals, which a network would read as shouting.
+    if all(token.text == token.text.upper() for token in tokens):
+        tokens = [token._replace(text=token.text.lower()) for token in tokens]
     places = {(token.sentence, token.position) for token in tokens}
     if positions.notna().all() and len(places) == len(tokens):
         order = {name: n for n, name in enumerate(dict.fromkeys(t.sentence for t in tokens))}

@@ -66,10 +66,10 @@ class Finder(Generic[T]):
         text = joined.decode(errors="replace")
         self._undecodable += text.count("\ufffd")
         self._multibyte += len(joined) - len(text)
-        words = text.split("\0")
+        words = list(map(str.strip, fold(text).split("\0")))
         if len(words) > max(1, len(spellings)):
             raise InputError(f"{self.path} is damaged, or is no vector file: a word holds a NUL")
-        return [row for row, word in enumerate(words) if fold(word) in self._folded]
+        return [row for row, word in enumerate(words) if word in self._folded]
 
     def keep(self, spelling: bytes, number: int, entry: T) -> None:
         """Keep the entry at a line or record."""

@@ -16,6 +16,7 @@ from clusterrsa.embeddings.formats.scanning import BLOCK_BYTES, Finder, opened
 from clusterrsa.errors import InputError
 
 _LONGEST_LINE = 2**22
+_USUAL_WORD = 64
 _NUMBER = re.compile(rb"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 _COUNTS = re.compile(rb"\s*(\d+)\s+(\d+)\s*")
 
@@ -91,6 +92,9 @@ def _count_numbers(fields: list[bytes]) -> int:
 
 def _blocks(file: IO[bytes], start: bytes) -> Iterator[bytes]:
     """Whole lines, the last of which has its line end too."""
+    # Once it has freed a piece this large, glibc keeps the blocks' memory instead of returning it
+    # to the system each time, which would take as long as the scan.
+    np.empty(32 * BLOCK_BYTES, np.uint8)
     while block := b"".join([start, file.read(BLOCK_BYTES), file.readline(_LONGEST_LINE)]):
         yield block if block.endswith(b"\n") else block + b"\n"
         start = b""
@@ -102,22 +106,18 @@ def _scan(block: bytes, size: int, number: int, finder: Finder[np.ndarray]) -> t
     data = np.frombuffer(spaced, np.uint8)
     ends = np.flatnonzero(data == ord("\n")) + 1
     starts = np.append(0, ends[:-1])
-    gaps = [
-        max(start, spaced.find(b" ", start, end))
-        for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
-    ]
-    words = [block[start:gap] for start, gap in zip(starts.tolist(), gaps, strict=True)]
+    words = [spaced[start : start + _USUAL_WORD].partition(b" ")[0] for start in starts.tolist()]
+    gaps = np.minimum(starts + list(map(len, words)), ends - 1)
+    odd_word = (gaps == starts) | (data[gaps] != ord(" "))
 
     def parsed(row: int) -> tuple[bytes, np.ndarray]:
         line = block[starts[row] : ends[row]]
         return parse_line(line, size, f"{finder.path}, line {number + row}")
 
     blank = 0
-    for row in np.flatnonzero(
-        _unusual(data, np.array(gaps), ends, size) | (gaps == starts)
-    ).tolist():
+    for row in np.flatnonzero(odd_word | _unusual(data, gaps, ends, size)).tolist():
         if block[starts[row] : ends[row]].isspace():
-            blank += 1
+            words[row], blank = b"", blank + 1
         else:
             words[row] = parsed(row)[0]
     for row in finder.candidates(words):

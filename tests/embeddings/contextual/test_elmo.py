@@ -4,7 +4,7 @@ import h5py
 import numpy as np
 import pytest
 
-from clusterrsa.embeddings.contextual import bilm, elmo
+from clusterrsa.embeddings.contextual import elmo, lstm
 from clusterrsa.errors import InputError
 from tests.embeddings.helpers import block, lexicon, of_tokens, source, story
 
@@ -59,8 +59,7 @@ def test_layers_their_mean_and_word_averages(folder):
 def test_batches_and_shards_change_nothing(folder, monkeypatch):
     whole = block(story(SENTENCES), elmo=folder)
     monkeypatch.setattr(elmo, "_STEP", 3)
-    monkeypatch.setattr(bilm, "_ROWS_AT_ONCE", 2)
-    monkeypatch.setattr(bilm, "_CACHED_NUMBERS", 1)
+    monkeypatch.setattr(lstm, "_ROWS_AT_ONCE", 2)
     batched = block(story(SENTENCES), elmo=folder)
     np.testing.assert_allclose(batched["token_vector"], whole["token_vector"], atol=1e-5)
     assert block(story(SENTENCES), 1e-9, elmo=folder).identical(batched)

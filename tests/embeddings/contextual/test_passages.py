@@ -19,8 +19,15 @@ def test_treebank_tokens_are_written_as_prose():
 
 
 def test_chinese_is_written_without_spaces():
-    [passage] = rebuild(story_tokens(story(["我们 喜欢 EEG 研究"]).tokens), "m")
-    assert (passage.text, pieces(passage)) == ("我们喜欢 EEG 研究", ["我们", "喜欢", "EEG", "研究"])
+    [passage] = rebuild(story_tokens(story(["我们 喜欢 fMRI 研究"]).tokens), "m")
+    assert (passage.text, pieces(passage)) == (
+        "我们喜欢 fMRI 研究",
+        ["我们", "喜欢", "fMRI", "研究"],
+    )
+
+
+def test_a_story_in_capitals_is_read_in_lower_case():
+    assert rebuild(story_tokens(story(["IT RAINED"]).tokens), "m")[0].text == "it rained"
 
 
 def test_positions_set_the_order_within_a_sentence():

@@ -58,6 +58,11 @@ def test_tokens_that_hold_spaces(read):
     assert_vectors(read(content, [*expected, "New", "5"]), expected)
 
 
+def test_a_very_long_word_is_not_taken_for_its_start(read):
+    long, start = "a" * 64 + "123", "a" * 64
+    assert_vectors(read(f"cat 1 2\n{long} 3 4\n", [long, start]), {long: [3, 4]})
+
+
 def test_exact_spelling_then_lower_case_then_any(read):
     content = "US 1 1\nUs 2 2\nus 3 3\nPARIS 4 4\nParis 5 5\ndon’t 6 6\ndon't 7 7\n"
     expected = {"US": [1, 1], "uS": [3, 3], "paris": [4, 4], "don't": [7, 7]}
