@@ -132,7 +132,7 @@ def flip_subjects(
     tally = Tally(observed, test, critical_cosine(max(1, present.max() - 1)))
     for numbers in batches(span, root.size):
         signs = draws.signs(test.seed, "subject signs", numbers, len(maps))
-        tally.add(signs.astype(np.float32) @ maps.reshape(len(maps), -1))
+        tally.add_mixes(signs.astype(np.float32), maps.reshape(len(maps), -1))
     # A few subjects have too few flips for the small p-values that FDR needs, so these are t's.
     p = cosine_p(observed / np.sqrt(np.maximum(present, 1)), present - 1)
     return tally.block().assign(map_p=(("map_row", "time"), p))

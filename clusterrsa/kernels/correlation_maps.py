@@ -45,7 +45,13 @@ def shuffles(seed: int, numbers: range, groups: np.ndarray) -> np.ndarray:
 
 
 @jit
-def tally(null: np.ndarray, observed: np.ndarray, level: float, counts: np.ndarray) -> np.ndarray:
+def tally(
+    null: np.ndarray,
+    observed: np.ndarray,
+    level: float,
+    at_observed: np.ndarray,
+    at_level: np.ndarray,
+) -> np.ndarray:
     """Count how often each column's size reaches `observed` and `level`; give each row's peak.
 
     All is float32 and finite. The bits of such sizes sort as the sizes do, and as integers
@@ -54,7 +60,6 @@ def tally(null: np.ndarray, observed: np.ndarray, level: float, counts: np.ndarr
     bits, bars = null.view(np.int32), observed.view(np.int32)
     fixed = np.float32(level).view(np.int32)
     peaks = np.empty(len(null), np.int32)
-    at_observed, at_level = counts[0], counts[1]
     for number in range(len(bits)):
         row, peak = bits[number], np.int32(0)
         for point in range(len(row)):

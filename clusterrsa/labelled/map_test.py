@@ -10,9 +10,10 @@ import xarray as xr
 from clusterrsa.kernels.correction import TIE
 from clusterrsa.kernels.correlation_maps import tally
 from clusterrsa.labelled.channels import adjacency
-from clusterrsa.labelled.correction import Clusters, Correction, Method
+from clusterrsa.labelled.correction import NEEDS_NEIGHBOURS, Clusters, Correction, Method
 
 _NULL_POINTS_AT_ONCE = 16_000_000
+_TILE = 1024
 # The heights that a point must pass at a two-tailed p, in a map on the scale of z.
 Critical = Callable[[float], float]
 
@@ -74,10 +75,22 @@ class Tally:
 
     def add(self, null: np.ndarray) -> None:
         """Take in float32 null maps, one in each row, with 0 at the points that are undefined."""
-        extremes = tally(null.reshape(len(null), -1), self._bars, self._level, self._counts)
-        if self._correction.method in ("cluster", "tfce"):
+        extremes = self._count(null.reshape(len(null), -1), slice(None))
+        if self._correction.method in NEEDS_NEIGHBOURS:
             extremes = self._correction.extremes(null.reshape(-1, *self._observed.shape))
         self._extremes.append(extremes.astype(float))
+
+    def add_mixes(self, weights: np.ndarray, maps: np.ndarray) -> None:
+        """Take in the null maps `weights @ maps`, in pieces that stay in the cache if possible."""
+        if self._correction.method in NEEDS_NEIGHBOURS:
+            self.add(weights @ maps)
+            return
+        tiles = [slice(start, start + _TILE) for start in range(0, maps.shape[1], _TILE)]
+        peaks = [self._count(weights @ maps[:, tile], tile) for tile in tiles]
+        self._extremes.append(np.max(peaks, 0).astype(float))
+
+    def _count(self, null: np.ndarray, points: slice) -> np.ndarray:
+        return tally(null, self._bars[points], self._level, *self._counts[:, points])
 
     def block(self, name: str = "map") -> xr.Dataset:
         dims = f"{name}_row", "time"

@@ -5,7 +5,7 @@ provisional plan, in which every trial is kept. After ingest the plan is made ag
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import xarray as xr
 
@@ -92,7 +92,9 @@ class Pipeline:
             with problems.at(f"analyses.{name}"):
                 result = analysis.stages(name, materials)[-1]
                 settings = {**study.plain(analysis), "seed": study.seed}
-                records = {"settings": settings, "inputs": input_hashes(result)}
+                # A file that only the planning reads, such as a pair table, is an input too.
+                planned = replace(result, parameters={**result.parameters, "analysis": analysis})
+                records = {"settings": settings, "inputs": input_hashes(planned)}
                 place = f"results.zarr/{name}"
                 outputs.append(published(result, place, kind_of(analysis), records))
         problems.raise_any()

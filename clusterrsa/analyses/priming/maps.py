@@ -10,7 +10,7 @@ import xarray as xr
 from clusterrsa.analyses.priming.effects import MAP, item_labels, item_rows
 from clusterrsa.errors import InputError
 from clusterrsa.kernels.correlation_maps import nuisance_basis, shuffles, unit_residuals
-from clusterrsa.labelled.map_test import MapTest, Tally, batch_size, batches, critical_cosine
+from clusterrsa.labelled.map_test import MapTest, Tally, batches, critical_cosine
 from clusterrsa.labelled.models import word_similarity
 
 _PAIRS_AT_ONCE = 500
@@ -34,7 +34,9 @@ def predictor(values: np.ndarray, label: str, items: pd.DataFrame) -> xr.Dataset
             f"{label!r} {problem} over the {len(items)} pairs, so no correlation with it is "
             "defined. Check it, or leave it out with `models`."
         )
-    return xr.Dataset({"similarity": ("item", values)}, item_labels(items), {"label": label})
+    return xr.Dataset(
+        {"similarity": ("item", values)}, item_labels(items), {"label": label, "notes": []}
+    )
 
 
 def standardise(effects: xr.Dataset, covariates: Sequence[xr.Dataset]) -> xr.Dataset:
@@ -89,11 +91,6 @@ class Patterns:
         defined = self.defined & weights.any(1).reshape(-1, 1, 1) & (self.freedom > 0)
         return np.where(defined, maps.clip(-1, 1), np.nan)
 
-    def buffer(self, span: range) -> np.ndarray:
-        """Room for one batch of null maps."""
-        points = self.defined.size
-        return np.empty((min(batch_size(points), len(span)), points), np.float32)
-
 
 def shuffle_pairing(
     standardised: xr.Dataset, similarity: xr.Dataset, test: MapTest, span: range
@@ -102,11 +99,11 @@ def shuffle_pairing(
     patterns = Patterns.of(standardised)
     values = predictor_values([similarity], standardised).T
     observed = patterns.scale * patterns.correlations(values)[0]
-    tally, null = Tally(observed, test, critical_cosine(patterns.freedom)), patterns.buffer(span)
+    tally = Tally(observed, test, critical_cosine(patterns.freedom))
     residual = patterns.weights(values)[0]
     for numbers in batches(span, observed.size):
         shuffled = patterns.weights(residual[shuffles(test.seed, numbers, patterns.targets)])
-        tally.add(np.matmul(patterns.scale * shuffled, patterns.unit, out=null[: len(numbers)]))
+        tally.add_mixes(patterns.scale * shuffled, patterns.unit)
     return tally.block()
 
 

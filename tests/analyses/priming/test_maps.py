@@ -48,7 +48,8 @@ def test_maps_match_scipy_when_subjects_lack_different_epochs(contrast):
     assert "p_group" not in result
 
 
-def test_p_values_match_a_null_that_is_kept_whole():
+def test_p_values_match_a_null_that_is_kept_whole(monkeypatch):
+    monkeypatch.setattr(map_test, "_TILE", 8)
     rng = np.random.default_rng(0)
     eeg, value = rng.normal(size=(20, 3, 7)), rng.normal(size=20)
     result = clusterrsa.priming(targets(eeg, x=value), ["x"], correction="max", permutations=700)
