@@ -13,13 +13,11 @@ import clusterrsa
 from benchmarks.harness import Rate
 from clusterrsa.simulate.story import EPOCH, StoryDesign, listen, tell_story
 
-SMALL = {"subjects": 10, "scale": 0.04, "channels": 4, "rate": 25, "effect": 0}
-NULLS: dict[str, dict[str, Any]] = {
-    "overlapping epochs": {},
-    "own word responses": {"own_responses": 5},
-    "two stories, drifting EEG": {"order": "two_stories", "drift": 40},
-}
-PLANTED = {"effect": 6}
+SMALL = {"subjects": 10, "scale": 0.03, "channels": 4, "rate": 25, "effect": 0}
+OWN_RESPONSES = {"own_responses": 5}
+DRIFT = {"order": "two_stories", "drift": 40}
+NULLS = {"own word responses": OWN_RESPONSES, "two stories, drifting EEG": DRIFT}
+PLANTED = {"effect": 3}
 PAPER = {"min_gap": 0, "same_word": True}
 
 

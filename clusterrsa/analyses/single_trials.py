@@ -128,7 +128,9 @@ def require_onsets(tables: Mapping[str, pd.DataFrame], min_gap: float | None) ->
 def stack_subjects(blocks: Mapping[str, xr.Dataset]) -> tuple[xr.Dataset, list[tuple[str, str]]]:
     """Subjects' blocks joined along `subject`, and their notes as (subject, note)."""
     loaded = dict(blocks)
-    stacked = xr.concat(loaded.values(), "subject", data_vars="all", combine_attrs="drop")
+    stacked = xr.concat(
+        loaded.values(), "subject", data_vars="all", join="override", combine_attrs="drop"
+    )
     notes = [(subject, note) for subject, block in loaded.items() for note in block.attrs["notes"]]
     return stacked.assign_coords(subject=np.array(list(loaded), object)), notes
 

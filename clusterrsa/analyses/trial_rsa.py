@@ -176,7 +176,7 @@ def _levels_memory(predictor: Predictor, table: pd.DataFrame) -> float:
     items = predictor.items(table)
     if predictor.model.features <= 1:
         # A table in double precision, and the copies that sorting half of it makes.
-        return 36 * items**2
+        return 44 * items**2
     vectors = 32 * items * predictor.model.features
     return 4 * pairs.triangle_size(items) + pairs.strip_memory(items) + vectors
 
