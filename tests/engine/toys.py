@@ -103,3 +103,16 @@ def main():
         sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return found
+
+
+def callers(log):
+    """The process of each call so far."""
+    return [int(line.split()[1]) for line in log.read_text().splitlines()] if log.exists() else []
