@@ -1,6 +1,7 @@
 """Event-related potentials by condition, their differences, field power and components."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -81,7 +82,7 @@ class Erp(MapInference, PairChoice, SignalChoice, WordChoice):
             }
             for subject, own in trials.groupby("subject", sort=False)
         }
-        test = self.map_test(materials, view, needed=bool(contrasts) and len(subjects) > 1)
+        test = self._test(materials, view, bool(contrasts) and len(subjects) > 1, notes)
         maps = len(conditions) + len(contrasts)
         averages = Stage(
             f"{name}: averages",
@@ -107,6 +108,15 @@ class Erp(MapInference, PairChoice, SignalChoice, WordChoice):
         return [
             Stage(f"{name}: result", assemble, inputs, parameters, memory=4 * size + 5e7, disk=size)
         ]
+
+    def _test(self, materials: Materials, view: View, needed: bool, notes: list[str]) -> MapTest:
+        """Averages need no montage, so the default correction does without one if it must."""
+        unplaced = np.isnan(map_coordinates(materials, view)["channel_position"][1]).any()
+        asked = {"correction", "cluster_alpha"} & self.model_fields_set
+        if needed and self.permutations and unplaced and len(view.channels) > 1 and not asked:
+            notes.append('Some channels have no position, so the correction is "max".')
+            return replace(self.map_test(materials, view, needed=False), method="max")
+        return self.map_test(materials, view, needed=needed)
 
     def _sorted_trials(self, materials: Materials) -> tuple[pd.DataFrame, list[str]]:
         """The trials to average, with their condition as `group`, and notes on the others."""

@@ -15,8 +15,8 @@ from clusterrsa.tables import read_table
 from clusterrsa.text import fold, match
 
 _USUAL_FILLERS: dict[str, tuple[Value, ...]] = {
-    "wordness": (False,),
-    "filler": (True,),
+    "wordness": (False, "no", "nonword"),
+    "filler": (True, "yes"),
     "condition": ("filler",),
 }
 

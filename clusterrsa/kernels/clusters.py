@@ -123,8 +123,8 @@ def _by_level(flat: np.ndarray, two_sided: bool, nodes: np.ndarray) -> np.ndarra
     for level in levels:
         starts[level] += 1
     above = 0
-    for level in range(len(starts) - 1, -1, -1):
-        starts[level], above = above, above + starts[level]
+    for rung in range(len(starts) - 1, -1, -1):
+        starts[rung], above = above, above + starts[rung]
     points, count = np.empty(len(flat), np.uint32), starts[0]
     for point, level in enumerate(levels):
         nodes[point].size, nodes[point].level = 1, level

@@ -26,7 +26,7 @@ class PrimingDesign(Settings):
     channels: int = Field(default=32, ge=2, le=len(MONTAGE), description="Number of EEG channels.")
     rate: float = Field(default=250, ge=10, le=2000, description="Sampling rate in Hz.")
     effect: float = Field(
-        default=2.5, ge=0, description="Change at Pz for each standard deviation of similarity."
+        default=3, ge=0, description="Change at Pz for each standard deviation of similarity."
     )
     latency: float = Field(default=0.35, ge=0, le=0.8, description="Seconds at which it peaks.")
     width: float = Field(default=0.15, gt=0, description="Its width in seconds, at half height.")
@@ -104,8 +104,8 @@ def take_part(experiment: Experiment, design: PrimingDesign, subject: int) -> Se
         own = smoothed(white, 0.1 * design.rate).reshape(len(words), len(channels), -1)
         session.add(design.shared_responses * mixing @ own, codes)
     similarity = experiment.similarity("glove")[order]
-    # Every prime helps a little, and a similar one more.
-    priming = 0.5 + np.nan_to_num((similarity - np.nanmean(similarity)) / np.nanstd(similarity))
+    # Every prime helps, and a similar one helps more.
+    priming = 1 + np.nan_to_num((similarity - np.nanmean(similarity)) / np.nanstd(similarity))
     effect = design.effect * np.outer(spread, bump(times, design.latency, design.width))
     which = np.column_stack([0 * order, 1 + np.arange(len(order))]).ravel()
     session.add(np.multiply.outer(np.append(0, priming), effect), which)
