@@ -19,14 +19,18 @@ from clusterrsa.text import fold, match
 Value = str | bool | int | float
 
 
-class Analysis(Settings):
+class Significance(Settings):
+    """The level that tests and intervals share."""
+
+    alpha: float = Field(
+        default=0.05, gt=0, lt=1, description="Significance level. Intervals cover 1 - alpha."
+    )
+
+
+class Analysis(Significance):
     """The parameters of one analysis, and the stages that carry it out."""
 
     variables: ClassVar[Mapping[str, Variable]]
-
-    alpha: float = Field(
-        0.05, gt=0, lt=1, description="Significance level. Intervals cover 1 - alpha."
-    )
 
     @abstractmethod
     def stages(self, name: str, materials: Materials) -> list[Stage]:
@@ -56,14 +60,16 @@ class Analysis(Settings):
 class SignalChoice(Settings):
     """Which part of each epoch an analysis sees."""
 
-    channels: OneOrMore[str] | None = Field(None, description="Channels to use. Default: all.")
+    channels: OneOrMore[str] | None = Field(
+        default=None, description="Channels to use. Default: all."
+    )
     window: Window | None = Field(
-        None,
+        default=None,
         description="Seconds to use, both ends included. Default: from onset on where the "
         "waveform is one pattern, and otherwise the whole epoch.",
     )
     baseline: bool | Window = Field(
-        True,
+        default=True,
         description="`true` keeps the trials as stored, `false` restores the baseline that "
         "`[preprocess]` removed, and a window removes that baseline instead.",
     )
@@ -100,10 +106,10 @@ class ModelChoice(Settings):
     """Which models an analysis scores."""
 
     models: OneOrMore[str] | None = Field(
-        None, description="Models to score. Default: all but the covariates."
+        default=None, description="Models to score. Default: all but the covariates."
     )
     covariates: OneOrMore[str] = Field(
-        (), description="Models whose share is removed before each model is scored."
+        default=(), description="Models whose share is removed before each model is scored."
     )
 
     def chosen_models(self, materials: Materials) -> tuple[list[Model], list[Model]]:
@@ -125,12 +131,14 @@ class WordChoice(Settings):
     """Which words an analysis uses."""
 
     subset: dict[str, OneOrMore[Value]] = Field(
-        {}, description='Keep words with these properties, such as `{ class = "content" }`.'
+        default={}, description='Keep words with these properties, such as `{ class = "content" }`.'
     )
-    exclude: OneOrMore[str] = Field((), description="Words to leave out.")
-    top: int | None = Field(None, ge=1, description="Keep only this many of the commonest words.")
+    exclude: OneOrMore[str] = Field(default=(), description="Words to leave out.")
+    top: int | None = Field(
+        default=None, ge=1, description="Keep only this many of the commonest words."
+    )
     all_words: bool = Field(
-        False, description="Start from every word, not from those that `[words]` picks."
+        default=False, description="Start from every word, not from those that `[words]` picks."
     )
 
     def chosen_words(self, materials: Materials) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from clusterrsa.analyses.base import Analysis
+from clusterrsa.analyses.base import Analysis, Significance
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.errors import InputError
 from clusterrsa.labelled.channels import locate
@@ -15,44 +15,44 @@ from clusterrsa.labelled.group import GroupTests
 MOST_DRAWS = 10_000_000
 
 
-class GroupInference(Analysis):
-    """An analysis whose last stage summarises scores with `GroupTests`."""
+class GroupTesting(Significance):
+    """How subjects' scores are tested."""
 
     test: Literal["wilcoxon", "sign"] = Field(
-        "wilcoxon", description="The test behind `p_group` and the tests between models."
+        default="wilcoxon", description="The test behind `p_group` and the tests between models."
     )
     correction: Method | None = Field(
-        None,
+        default=None,
         description="Correction within each model's map. Default: `fdr` over time, and `cluster` "
         "over channels and time unless permutations are off.",
     )
     cluster_alpha: float = Field(
-        0.05, gt=0, lt=0.5, description="The pointwise p under which points join a cluster."
+        default=0.05, gt=0, lt=0.5, description="The pointwise p under which points join a cluster."
     )
     min_duration: float = Field(
-        0, ge=0, description="Seconds that a significant interval must last to be listed."
+        default=0, ge=0, description="Seconds that a significant interval must last to be listed."
     )
     permutations: int = Field(
-        10_000, ge=0, le=MOST_DRAWS, description="Draws for permutation tests. 0 turns them off."
+        default=10_000,
+        ge=0,
+        le=MOST_DRAWS,
+        description="Draws for permutation tests. 0 turns them off.",
     )
     bootstrap: int | None = Field(
-        None,
+        default=None,
         ge=0,
         le=MOST_DRAWS // 10,
         description="Resamples of subjects for intervals. 0 turns them off. Default: 100,000, "
         "or 10,000 for results over time.",
     )
 
-    def group_tests(
-        self, materials: Materials, *, over_time: bool, channels: tuple[str, ...] = ()
+    def tests(
+        self, seed: int, over_time: bool, channels: tuple[str, ...], stored: np.ndarray
     ) -> GroupTests:
-        """The tests for scores that run over time or not, and over these channels."""
+        """The tests for scores that run over time or not, and over channels at these positions."""
         method = self.correction or ("cluster" if channels and self.permutations else "fdr")
         self._refuse_idle_settings(method, over_time)
-        positions: np.ndarray | None = None
-        if channels and method in NEEDS_NEIGHBOURS:
-            rows = [materials.channels.index(channel) for channel in channels]
-            positions = locate(channels, materials.positions[rows])
+        positions = locate(channels, stored) if channels and method in NEEDS_NEIGHBOURS else None
         usual = 10_000 if over_time else 100_000
         return GroupTests(
             test=self.test,
@@ -62,7 +62,7 @@ class GroupInference(Analysis):
             bootstrap=usual if self.bootstrap is None else self.bootstrap,
             alpha=self.alpha,
             min_duration=self.min_duration,
-            seed=materials.seed,
+            seed=seed,
             channels=channels,
             positions=positions,
         )
@@ -77,3 +77,13 @@ class GroupInference(Analysis):
             raise InputError('cluster_alpha applies only with correction = "cluster".')
         if method not in ("none", "fdr") and not self.permutations:
             raise InputError(f'correction = "{method}" needs permutations above 0.')
+
+
+class GroupInference(GroupTesting, Analysis):
+    """An analysis whose last stage summarises scores with `GroupTests`."""
+
+    def group_tests(
+        self, materials: Materials, *, over_time: bool, channels: tuple[str, ...] = ()
+    ) -> GroupTests:
+        rows = [materials.channels.index(channel) for channel in channels]
+        return self.tests(materials.seed, over_time, channels, materials.positions[rows])

@@ -139,9 +139,7 @@ def in_memory(
         for subject, block in blocks.items()
     }
     # Here the kept trials stand in for all events.
-    trials = {
-        s: b.assign_coords(event=("trial", range(b.sizes["trial"]))) for s, b in trials.items()
-    }
+    trials = {subject: _renumbered(block) for subject, block in trials.items()}
     own = {subject: {"block": block} for subject, block in trials.items()}
     excluded = analysis.exclusions(list(trials), lambda s: table_of(_survey(trials[s]), "event"))
     given = Stage("trials", _given, subjects=own).only(s for s in trials if s not in excluded)
@@ -153,14 +151,15 @@ def in_memory(
         load_survey=lambda subject: _survey(trials[subject]),
         layout=layout,
         vocabulary=vocabulary,
-        models=_models(models, vocabulary.lexicon, runner),
+        models=given_models(models, vocabulary.lexicon, runner),
         excluded=excluded,
         drop_missing=choice.missing == "drop",
         seed=seed,
     )
 
 
-def _models(given: Any, lexicon: Lexicon, runner: MemoryRunner) -> dict[str, Model]:
+def given_models(given: Any, lexicon: Lexicon, runner: MemoryRunner) -> dict[str, Model]:
+    """One model, or a mapping of named ones, in any of the forms that `analyse` takes."""
     if given is None:
         return {}
     is_vector = (isinstance(v, np.ndarray | list) and np.ndim(v) == 1 for v in _values(given))
@@ -195,6 +194,12 @@ def _respelled(block: xr.Dataset, channels: tuple[str, ...]) -> xr.Dataset:
     if set(own) == set(channels):
         return block
     return block.assign_coords(channel=np.array(channels, object)[match(own, channels)])
+
+
+def _renumbered(block: xr.Dataset) -> xr.Dataset:
+    rows = np.arange(block.sizes["trial"])
+    in_order = np.array_equal(block.variables["event"].values, rows)
+    return block if in_order else block.assign_coords(event=("trial", rows))
 
 
 def _given(block: xr.Dataset) -> xr.Dataset:

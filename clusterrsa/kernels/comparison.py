@@ -62,7 +62,8 @@ class Comparison:
             return tau_a(rows, others)
         if len(self.covariates):
             rows, others = self.directions(rows), self.directions(others)
-        return self._finish(*_paired_products(rows, others), rows.shape[1])
+        products, squares, other_squares = _paired_products(rows, others)
+        return self._finish(products, squares, other_squares, rows.shape[1])
 
     def chance(self, rows: np.ndarray) -> np.ndarray:
         """(row, model): the mean score over all relabellings. It is 0 for centred forms."""

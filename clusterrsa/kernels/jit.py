@@ -3,28 +3,49 @@
 import os
 import stat
 import tempfile
+import threading
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property, update_wrapper
 from pathlib import Path
 from typing import Any
-
-import numba
 
 from clusterrsa.version import __version__
 
 # Lets sums be vectorised, while NaN and infinity keep their meaning.
 _REORDER = {"reassoc", "contract", "nsz", "arcp"}
+_DECORATING = threading.Lock()
 
 
-def jit(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
-    """Compile on first use, releasing the GIL."""
-    folder = _private_folder()
-    # numba reads this when it decorates, so other packages' functions keep their own cache.
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-    try:
-        return numba.njit(cache=bool(folder), nogil=True, error_model="numpy", **options)(function)
-    finally:
-        numba.config.CACHE_DIR = usual
+class jit:
+    """Decorates a function that is compiled, and numba imported, when it is first used.
+
+    It releases the GIL, and other such functions may call it.
+    """
+
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        update_wrapper(self, function)
+        self._function, self._options = function, options
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._compiled(*arguments)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self._compiled._numba_type_
+
+    @cached_property
+    def _compiled(self) -> Any:
+        import numba
+
+        with _DECORATING:
+            folder = _private_folder()
+            # numba reads this when it decorates, so other packages' functions keep their own cache.
+            usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+            try:
+                options = {"cache": bool(folder), "nogil": True, "error_model": "numpy"}
+                return numba.njit(**options, **self._options)(self._function)
+            finally:
+                numba.config.CACHE_DIR = usual
 
 
 def jit_sums(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -33,9 +33,9 @@ def _concordance(first: np.ndarray, second: np.ndarray) -> int:
         for level in ordered[seen:end]:
             below, node = 0, level
             while node:
-                below += tree[node]
+                below += int(tree[node])
                 node &= node - 1
-            balance += 2 * below + equal[level] - seen
+            balance += 2 * below + int(equal[level]) - seen
         for level in ordered[seen:end]:
             equal[level] += 1
             node = level + 1

@@ -108,10 +108,10 @@ class GroupTests:
         variables = self._estimates("score", score) | {k: (dims, v) for k, v in maps.items()}
         result = xr.Dataset(variables | self._differences(above, dims), self._coordinates(score))
         if "time" in dims:
-            highest = (
-                result["p_group"] if second_p is None else np.fmax(second_p, result["p_group"])
-            )
-            result.update(self._timing(score, result["score_mean"], highest < self.alpha))
+            significant = result["p_group"] < self.alpha
+            if second_p is not None:
+                significant &= second_p < self.alpha
+            result.update(self._timing(score, result["score_mean"], significant))
             if self.method == "cluster":
                 result.update(self._clusters(above, result["score_mean"], extremes))
         return result

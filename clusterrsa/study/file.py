@@ -29,12 +29,18 @@ TABLES: dict[str, type[Settings]] = {
 class Outline(Settings):
     """The top level of a study file."""
 
-    seed: int = Field(0, ge=0, description="Every random draw derives from this.")
+    seed: int = Field(default=0, ge=0, description="Every random draw derives from this.")
     eeg: dict[str, Any] = Field(description="The recordings.")
-    events: dict[str, Any] = Field({}, description="Where the words come from.")
-    preprocess: dict[str, Any] = Field({}, description="The steps from recording to trials.")
-    words: dict[str, Any] = Field({}, description="Which words to study, and their properties.")
-    models: dict[str, Any] = Field({}, description="One table for each model, under its name.")
+    events: dict[str, Any] = Field(default={}, description="Where the words come from.")
+    preprocess: dict[str, Any] = Field(
+        default={}, description="The steps from recording to trials."
+    )
+    words: dict[str, Any] = Field(
+        default={}, description="Which words to study, and their properties."
+    )
+    models: dict[str, Any] = Field(
+        default={}, description="One table for each model, under its name."
+    )
     analyses: dict[str, dict[str, Any]] = Field(
         min_length=1, description="One table for each analysis, under its name."
     )
@@ -81,7 +87,8 @@ def read_study(path: Path) -> Study:
         outline = parse(Outline, given)
     problems.raise_any()
     tables: dict[str, Any] = {}
-    models, analyses = {}, {}
+    models: dict[str, ModelSource] = {}
+    analyses: dict[str, Analysis] = {}
     for key, kind in TABLES.items():
         with problems.at(str(path)):
             tables[key] = parse(kind, getattr(outline, key), key=key, folder=folder)

@@ -101,7 +101,8 @@ class Pipeline:
         return [self.trials, responses_stage(materials), *outputs]
 
     def _exclusions(self, subjects: list[str]) -> dict[str, str]:
-        problems, excluded = Problems(), {}
+        problems = Problems()
+        excluded: dict[str, str] = {}
         for name, analysis in self._study.analyses.items():
             with problems.at(f"analyses.{name}"):
                 excluded |= analysis.exclusions(

@@ -26,17 +26,23 @@ class WordSettings(Settings):
     """The [words] table of a study file."""
 
     top: int | None = Field(
-        None, ge=1, description="Study only this many of the commonest words, before rejection."
+        default=None,
+        ge=1,
+        description="Study only this many of the commonest words, before rejection.",
     )
     table: InputPath | None = Field(
-        None, description="A table with `word` and any properties, such as class or frequency."
+        default=None,
+        description="A table with `word` and any properties, such as class or frequency.",
     )
-    listed_only: bool = Field(False, description="Study only the words that the table lists.")
+    listed_only: bool = Field(
+        default=False, description="Study only the words that the table lists."
+    )
     missing: Literal["error", "drop"] = Field(
-        "error", description="What an analysis does with a word that one of its models lacks."
+        default="error",
+        description="What an analysis does with a word that one of its models lacks.",
     )
     case: Literal["merge", "keep"] = Field(
-        "merge",
+        default="merge",
         description="With `merge`, words that differ only in letter case are one word, under "
         "its commonest spelling.",
     )

@@ -3,17 +3,44 @@
 import numpy as np
 import xarray as xr
 
+from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.rsa.geometry import cover
 from clusterrsa.analyses.rsa.recipe import Recipe
-from clusterrsa.analyses.rsa.scoring import Subjects, compared
+from clusterrsa.analyses.rsa.scope import RANK, Scope, Subjects
+from clusterrsa.analyses.rsa.scoring import compared
 from clusterrsa.errors import Problems, listing
 from clusterrsa.kernels import group, regression
 from clusterrsa.kernels.comparators import COMPARATORS, Comparator
 from clusterrsa.kernels.comparison import in_form
+from clusterrsa.stage import Stage
 
 _SPEARMAN = COMPARATORS["spearman"]
 # Above this, drift over the session would pass for a model's effect under `plain`.
 _CONFOUNDED = 0.1
+
+
+def block_design_stage(scope: Scope, materials: Materials) -> Stage:
+    recipe = scope.recipe
+    poolings = recipe.repeats * (18 * recipe.pairs + 40 * materials.trial_count)
+    return Stage(
+        f"{scope.name}: blocks",
+        block_design,
+        {"tables": materials.tables, "models": list(scope.models.values())},
+        {"recipe": recipe, "labels": list(scope.models)},
+        memory=scope.comparing(recipe.pairs) + poolings,
+        seconds=scope.subjects * (0.003 + RANK * recipe.pairs * (2 + len(scope.models))),
+    )
+
+
+def model_against_model_stage(scope: Scope, words: int) -> Stage:
+    return Stage(
+        f"{scope.name}: model against model",
+        model_against_model,
+        {"models": list(scope.models.values()), "covariates": scope.covariates},
+        {"comparator": scope.comparator, "labels": list(scope.models)},
+        memory=scope.comparing(words**2 // 2),
+        seconds=RANK * words**2 * len(scope.models),
+    )
 
 
 def noted(notes: list[str]) -> xr.Dataset:

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import xarray as xr
 
+from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.rsa.recipe import FEWEST_WORDS, Recipe
+from clusterrsa.analyses.rsa.scope import PASS, PRODUCT, RANK
 from clusterrsa.errors import InputError, listing
 from clusterrsa.kernels.comparators import Comparator
 from clusterrsa.kernels.comparison import form_dtype, in_form
@@ -17,6 +19,7 @@ from clusterrsa.kernels.similarity import FlatPattern, centred_by_sample, patch_
 from clusterrsa.labelled.channels import adjacency
 from clusterrsa.labelled.trials import (
     PIECE_BYTES,
+    READING_MEMORY,
     View,
     group_means,
     group_sums,
@@ -24,6 +27,7 @@ from clusterrsa.labelled.trials import (
     trial_weights,
     word_codes,
 )
+from clusterrsa.stage import Span, Stage, each
 
 GRID = ("time", "channel", "repeat")
 # Patterns whose power is this small a part of the signal's are rounding error.
@@ -41,6 +45,42 @@ class Coverage:
     poolings: list[Pooling]
     own: np.ndarray
     kept: np.ndarray
+
+
+def geometry_stage(
+    name: str, materials: Materials, recipe: Recipe, comparator: Comparator, raw: bool
+) -> Stage:
+    """The stage of `geometry`, split by subject and time."""
+    inputs, channels = {"trials": materials.trials}, len(materials.channels)
+    words, epoch = len(recipe.words), channels * len(materials.times)
+    reading = PASS * materials.trial_count * epoch
+    if recipe.metric.whitened:
+        inputs["noise"] = Stage(
+            f"{name}: noise",
+            noise_covariance,
+            dict(inputs),
+            {"words": recipe.words, "view": recipe.view},
+            each(materials.subjects),
+            memory=2 * READING_MEMORY + 12 * words * epoch + 800 * channels**2,
+            seconds=10 * reading,
+        )
+    form_size = np.dtype(form_dtype(comparator, recipe.pairs)).itemsize
+    stored = (form_size + 4 * raw) * recipe.per_time
+    features = recipe.patches.width * len(recipe.view.channels) / min(4, recipe.patches.sites)
+    seconds = (RANK + PRODUCT * features * recipe.blocks) * recipe.per_time
+    repeated = materials.trial_count * (4 * epoch + 40 * recipe.repeats) * (recipe.repeats > 1)
+    sums, squares = 16 * recipe.blocks * words * epoch, (200 + 18 * recipe.repeats) * recipe.pairs
+    return Stage(
+        f"{name}: similarities",
+        geometry,
+        inputs,
+        {"recipe": recipe, "comparator": comparator, "raw": raw},
+        {subject: {"subject": subject} for subject in materials.subjects},
+        Span("time", recipe.grid[0], stored, seconds),
+        memory=READING_MEMORY + repeated + sums + squares,
+        seconds=reading * (1 + recipe.repeats / 5),
+        disk=stored * recipe.grid[0] * len(materials.subjects),
+    )
 
 
 def cover(trials: xr.Dataset, recipe: Recipe, subject: str) -> Coverage:
@@ -181,7 +221,7 @@ def _power_unless_flat(sums: np.ndarray, words: list[str]) -> float:
     return float(np.median(np.maximum(highest, -lowest))) ** 2 / 10
 
 
-def _neighbourhoods(recipe: Recipe) -> list[np.ndarray] | list[slice]:
+def _neighbourhoods(recipe: Recipe) -> list[np.ndarray | slice]:
     positions, radius = recipe.patches.positions, recipe.patches.radius
     if positions is None or len(positions) == 1:
         return [slice(None)]

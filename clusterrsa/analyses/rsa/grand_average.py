@@ -5,14 +5,29 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from clusterrsa.analyses.rsa.scoring import Subjects, compared, pooled, rows_of
+from clusterrsa.analyses.rsa.scope import RANK, Scope, Subjects
+from clusterrsa.analyses.rsa.scoring import compared, pooled, rows_of
 from clusterrsa.kernels import group
 from clusterrsa.kernels.comparators import Comparator
 from clusterrsa.kernels.comparison import in_form
 from clusterrsa.kernels.relabelling import filled
 from clusterrsa.labelled.group import GroupTests
+from clusterrsa.stage import Stage
 
 _VALUES_AT_ONCE = 1_000_000
+
+
+def grand_average_stage(scope: Scope, interval: str, tests: GroupTests) -> Stage:
+    recipe, resampled = scope.recipe, interval == "bootstrap"
+    everyone = 100 * _VALUES_AT_ONCE + scope.subjects * (16 * recipe.pairs + 8 * tests.bootstrap)
+    return scope.across_subjects(
+        "grand average",
+        grand_average,
+        {"identical": recipe.metric.identical, "interval": interval, "tests": tests},
+        with_models=True,
+        memory=24 * recipe.per_time + resampled * everyone,
+        seconds=RANK * recipe.pairs * (tests.bootstrap if resampled else scope.subjects),
+    )
 
 
 def grand_average(
@@ -38,7 +53,7 @@ def grand_average(
         return comparison.scores(in_form(comparator, means, identical))
 
     (estimate,) = score(sums[None], counts[None])
-    found = {"grand_score": (("model",), estimate)}
+    found: dict = {"grand_score": (("model",), estimate)}
     if tests.bootstrap and len(geometry) > 1:
         subjects = _subjects(geometry, held)
         if interval == "jackknife":

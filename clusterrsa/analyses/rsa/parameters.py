@@ -13,9 +13,11 @@ from clusterrsa.kernels.metrics import METRICS
 from clusterrsa.stage import Stage
 
 if TYPE_CHECKING:
-    MetricName = ComparatorName = str
+    MetricName = str
+    ComparatorName = str
 else:
-    MetricName, ComparatorName = Literal[*METRICS], Literal[*COMPARATORS]
+    MetricName = Literal[*METRICS]
+    ComparatorName = Literal[*COMPARATORS]
 
 
 class Rsa(GroupInference, ModelChoice, WordChoice, SignalChoice):

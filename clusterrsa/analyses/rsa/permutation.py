@@ -1,21 +1,53 @@
 """The test that permutes word labels. One permutation serves all subjects, channels and times."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import xarray as xr
 
-from clusterrsa.analyses.rsa.scoring import MAP, Subjects, compared, on_map, rows_of
+from clusterrsa.analyses.rsa.scope import MAP, PASS, PRODUCT, Scope, Subjects
+from clusterrsa.analyses.rsa.scoring import compared, on_map, rows_of
 from clusterrsa.kernels import draws
 from clusterrsa.kernels.comparators import Comparator
 from clusterrsa.kernels.relabelling import filled, null_covariance, relabel, square, word_count
 from clusterrsa.labelled.group import GroupTests
-from clusterrsa.stage import Stream
+from clusterrsa.stage import Span, Stage, Stream
 
 # Scores that are equal in theory differ by this much in single precision, and count as ties.
 _TIE = 1e-6
 _VALUES_AT_ONCE = 10_000_000
-MEMORY = 40 * _VALUES_AT_ONCE
+
+
+def permutation_stages(scope: Scope, tests: GroupTests, apart: bool, groups: int) -> list[Stage]:
+    """A stage for each model. About `groups` different sets of pairs are expected."""
+    recipe = scope.recipe
+    values = recipe.per_time * recipe.grid[0]
+    directions = scope.across_subjects(
+        "pooled subjects",
+        summed_directions,
+        {"apart": apart},
+        with_models=False,
+        memory=32 * values + 3 * scope.subjects * recipe.pairs,
+        seconds=2 * PASS * values * scope.subjects,
+        disk=4 * groups * values / recipe.repeats,
+    )
+    seconds = PASS * recipe.pairs + PRODUCT * directions.disk / 4
+    counts = ("reached", "subject_reached")
+    span = Span("permutation", tests.permutations, 8, seconds, draws.BATCH, counts)
+    # A change to these settings of the other tests should not repeat the permutations.
+    tests = replace(tests, test="wilcoxon", bootstrap=0, alpha=0, min_duration=0)
+    return [
+        Stage(
+            f"{scope.name}: permutations of {label}",
+            permute,
+            {"directions": directions, "model": model, "covariates": scope.covariates},
+            {"comparator": scope.comparator, "apart": apart, "tests": tests},
+            span=span,
+            memory=40 * _VALUES_AT_ONCE + 200 * recipe.pairs + directions.disk,
+        )
+        for label, model in scope.models.items()
+    ]
 
 
 def summed_directions(
@@ -122,7 +154,7 @@ class _Null:
         return total / self._subjects, np.concatenate(each, 1)
 
     def spread(self, direction: np.ndarray) -> np.ndarray:
-        """The standard deviation of the mean score over all orders, which puts maps on one scale."""
+        """The mean score's standard deviation over all orders, which puts maps on one scale."""
         spreads = []
         for time in range(self._patterns.shape[1]):
             mean = self._patterns[:, time].sum(0) / self._subjects

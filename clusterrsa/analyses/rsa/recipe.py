@@ -10,6 +10,7 @@ from clusterrsa.errors import InputError
 from clusterrsa.kernels.metrics import METRICS, Metric
 from clusterrsa.labelled.channels import locate
 from clusterrsa.labelled.trials import View, session_clock
+from clusterrsa.text import alphabetical
 
 FEWEST_WORDS, MOST_WORDS = 3, 10_000
 
@@ -18,9 +19,11 @@ FEWEST_WORDS, MOST_WORDS = 3, 10_000
 class Patches:
     """Windows of `width` samples from each of `starts`, on all channels or around each one.
 
-    `starts` count from the view's first sample, and `times` are the windows' centres.
+    `starts` count from the view's first sample, and `times` are the windows' centres. `dims` are
+    the dimensions that results keep.
     """
 
+    dims: tuple[str, ...]
     starts: range
     width: int
     times: np.ndarray
@@ -55,11 +58,20 @@ class Recipe:
         """The number of similarity matrices by time, channel and repeat."""
         return len(self.patches.starts), self.patches.sites, self.repeats
 
+    @property
+    def per_time(self) -> int:
+        """The number of a subject's similarities at one time."""
+        return self.patches.sites * self.repeats * self.pairs
+
 
 def make_recipe(analysis: Rsa, materials: Materials, words: list[str]) -> Recipe:
     """Check that the analysis is defined on these words."""
     if analysis.equal_counts and materials.averaged:
         raise InputError("equal_counts draws single trials, but the data are averages.")
+    if analysis.equal_counts:
+        fewest = materials.counts[words].min()
+        words = [word for word in words if fewest[word] >= analysis.equal_counts]
+    words = alphabetical(words)
     _check_words(materials, words, analysis.equal_counts)
     view = analysis.view(materials, from_onset=analysis.features == "waveform")
     patches, metric = _patches(analysis, materials, view), METRICS[analysis.metric]
@@ -107,9 +119,9 @@ def _check_words(materials: Materials, words: list[str], drawn: int | None) -> N
 def _patches(analysis: Rsa, materials: Materials, view: View) -> Patches:
     times = materials.times[view.samples.start : view.samples.stop]
     if analysis.features == "waveform":
-        return Patches(range(1), len(times), times[:1])
+        return Patches((), range(1), len(times), times[:1])
     if analysis.features == "time":
-        return Patches(range(len(times)), 1, times)
+        return Patches(("time",), range(len(times)), 1, times)
     period = times[1] - times[0] if len(times) > 1 else np.inf
     reach = int(analysis.width / 2 / period + 1e-6)
     starts = range(0, len(times) - 2 * reach, max(1, round(analysis.step / period)))
@@ -117,7 +129,8 @@ def _patches(analysis: Rsa, materials: Materials, view: View) -> Patches:
         raise InputError(f"width: {analysis.width:g} s is longer than the window. Shorten it.")
     rows = [materials.channels.index(channel) for channel in view.channels]
     positions = locate(view.channels, materials.positions[rows])
-    return Patches(starts, 2 * reach + 1, times[reach:][starts], positions, analysis.radius)
+    centres = times[reach:][starts]
+    return Patches(("time", "channel"), starts, 2 * reach + 1, centres, positions, analysis.radius)
 
 
 def _estimator(analysis: Rsa, materials: Materials, words: list[str]) -> str:

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from clusterrsa.analyses.rsa.recipe import Recipe
-from clusterrsa.analyses.rsa.scoring import MAP, Subjects, on_map, rows_of
+from clusterrsa.analyses.rsa.scope import MAP, RANK, Subjects
+from clusterrsa.analyses.rsa.scoring import on_map, rows_of
 from clusterrsa.analyses.rsa.two_factor import two_factor_tests
 from clusterrsa.analyses.rsa.variables import VARIABLES
 from clusterrsa.kernels import group
@@ -19,7 +21,7 @@ from clusterrsa.labelled.group import BOUNDS, GroupTests
 from clusterrsa.labelled.intervals import cluster_table
 from clusterrsa.labelled.words import word_coordinates
 from clusterrsa.schema import describe
-from clusterrsa.stage import Stream
+from clusterrsa.stage import Stage, Stream
 
 _ORDER = ("bound", "subject", "model", "other_model", "channel", "time", "word", "other_word")
 _MATRIX = ("word", "other_word")
@@ -27,18 +29,17 @@ _MATRIX = ("word", "other_word")
 
 @dataclass(frozen=True)
 class Labels:
-    """What the axes of the blocks stand for. `dims` are those of `MAP` that the result keeps."""
+    """What the axes of the blocks stand for, and the notes from planning."""
 
     recipe: Recipe
-    dims: tuple[str, ...]
     models: list[str]
     counts: pd.DataFrame
     properties: pd.DataFrame
-    attrs: dict
+    notes: list[str]
 
     def variable(self, dims: tuple, values: np.ndarray) -> xr.Variable:
         """Values without the axes that the result lacks, and the others in their usual order."""
-        kept = [dim for dim in dims if dim not in MAP or dim in self.dims]
+        kept = [dim for dim in dims if dim not in MAP or dim in self.recipe.patches.dims]
         values = values.reshape(
             [n for dim, n in zip(dims, values.shape, strict=True) if dim in kept]
         )
@@ -62,6 +63,23 @@ class Labels:
         return np.array(names.get(dim, self.models), object)
 
 
+def result_stage(name: str, inputs: dict[str, Any], labels: Labels, tests: GroupTests) -> Stage:
+    """The stage of `conclude`, whose arguments name the inputs."""
+    subjects, models, recipe = len(labels.counts), len(labels.models), labels.recipe
+    points, pairs = recipe.grid[0] * recipe.grid[1], recipe.pairs * ("geometry" in inputs)
+    resampled = tests.bootstrap + tests.permutations * (tests.method not in ("none", "fdr"))
+    matrices = pairs * (64 * points + 40 * models)
+    return Stage(
+        name,
+        conclude,
+        inputs,
+        {"labels": labels, "tests": tests},
+        memory=tests.memory(subjects, models, points) + matrices + 200 * points * models**2,
+        seconds=0.1 + 2 * RANK * points * models * resampled,
+        disk=8 * points * (pairs * (subjects + 1) + models * (4 * subjects + 3 * models)),
+    )
+
+
 def conclude(
     labels: Labels,
     tests: GroupTests,
@@ -79,7 +97,7 @@ def conclude(
 ) -> xr.Dataset | Stream:
     """The result. It has what each block that is given allows."""
     raw, score = scores["score"].values, labels.array(scores.variables["score"])
-    found = {"n_trials": (("subject", "word"), labels.counts.to_numpy())}
+    found: dict = {"n_trials": (("subject", "word"), labels.counts.to_numpy())}
     found |= _as_they_are(scores, "n_pairs") | _as_they_are(design) | _as_they_are(grand)
     found |= _chance(scores, corrected) | _multiple_r(scores)
     if len(labels.models) > 1:
@@ -104,7 +122,7 @@ def conclude(
     notes = [
         note for block in (design, among) if block is not None for note in block.attrs["notes"]
     ]
-    result.attrs = labels.attrs | {"notes": labels.attrs["notes"] + notes}
+    result.attrs = {"estimator": labels.recipe.estimator, "notes": labels.notes + notes}
     if geometry is None or models is None:
         return describe(result, VARIABLES)
     return _with_matrices(result, labels, geometry, models)
@@ -156,7 +174,7 @@ def _over_ceiling(mean: np.ndarray, bounds: np.ndarray) -> dict:
 
 
 def _word_tests(permuted: list[xr.Dataset], tests: GroupTests, defined: np.ndarray) -> dict:
-    def p_of(name: str, known: np.ndarray) -> np.ndarray:
+    def p_of(name: str, known: np.ndarray | np.bool) -> np.ndarray:
         reached = np.stack([block[name].values for block in permuted], -1)
         return np.where(known, (reached + 1) / (tests.permutations + 1), np.nan)
 
@@ -168,7 +186,10 @@ def _word_tests(permuted: list[xr.Dataset], tests: GroupTests, defined: np.ndarr
         for block, p in zip(permuted, uncorrected.T, strict=True)
     ]
     dims = (*MAP, "model")
-    found = {"p_words": (dims, np.array(corrected).T), "p_words_uncorrected": (dims, uncorrected)}
+    found: dict = {
+        "p_words": (dims, np.array(corrected).T),
+        "p_words_uncorrected": (dims, uncorrected),
+    }
     if permuted[0].sizes["subject"]:
         own = p_of("subject_reached", defined)
         adjusted = fdr(own.reshape(-1, len(permuted)), 0).reshape(own.shape)
@@ -189,8 +210,8 @@ def _with_matrices(
     result: xr.Dataset, labels: Labels, geometry: Subjects, models: list[xr.Dataset]
 ) -> Stream:
     """The subjects' matrices are stored one by one, and averaged on the way."""
-    dims = (*sorted(labels.dims, key=_ORDER.index), *_MATRIX)
-    sums = {"total": np.float32(0), "holders": np.float32(0)}
+    dims = (*sorted(labels.recipe.patches.dims, key=_ORDER.index), *_MATRIX)
+    sums: dict[str, Any] = {"total": np.float32(0), "holders": np.float32(0)}
 
     def pieces() -> Iterator[np.ndarray]:
         for block in geometry.values():

@@ -1,18 +1,46 @@
 """The models' side, each subject's scores, and the noise ceiling."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import xarray as xr
 
+from clusterrsa.analyses.materials import Model
+from clusterrsa.analyses.rsa.scope import MAP, PASS, PRODUCT, RANK, Scope, Subjects
 from clusterrsa.kernels import group, regression
 from clusterrsa.kernels.comparators import Comparator
 from clusterrsa.kernels.comparison import Comparison, in_form
 from clusterrsa.kernels.relabelling import expected_length, filled, null_covariance
 from clusterrsa.labelled.models import word_similarity
+from clusterrsa.stage import Stage
 
-MAP = ("time", "channel")
-Subjects = Mapping[str, xr.Dataset]
+
+def model_stage(name: str, model: Model, words: Sequence[str]) -> Stage:
+    return Stage(
+        f"{name}: {model.label}",
+        model_pairs,
+        {"block": model.stage},
+        {"label": model.label, "words": tuple(words)},
+        memory=model.memory + len(words) * (32 * len(words) + 40 * model.features),
+        seconds=len(words) ** 2 * (RANK + PRODUCT * model.features),
+        disk=4 * len(words) ** 2,
+    )
+
+
+def scores_stage(scope: Scope) -> Stage:
+    recipe, models = scope.recipe, len(scope.models)
+    each_value = 4 * RANK * models if scope.comparator.statistic == "concordance" else PASS
+    outputs = 48 * recipe.per_time / recipe.pairs * models * (scope.subjects + models)
+    span = scope.over_time(24 * recipe.per_time + outputs, each_value * recipe.per_time)
+    return scope.across_subjects("scores", scores, {}, with_models=True, span=span)
+
+
+def ceiling_stage(scope: Scope, raw: bool) -> Stage:
+    recipe = scope.recipe
+    parameters = {"raw": raw, "identical": recipe.metric.identical}
+    memory = 64 * recipe.per_time + 40 * scope.subjects * recipe.patches.sites
+    span = scope.over_time(memory, RANK * recipe.per_time)
+    return scope.across_subjects("noise ceiling", ceiling, parameters, with_models=False, span=span)
 
 
 def model_pairs(block: xr.Dataset, label: str, words: Sequence[str]) -> xr.Dataset:

@@ -7,13 +7,28 @@ needs no draws, since the variance of a mean over them is known.
 import numpy as np
 import xarray as xr
 
-from clusterrsa.analyses.rsa.scoring import MAP, Subjects, each_subject, on_map, rows_of
+from clusterrsa.analyses.rsa.scope import MAP, PRODUCT, Scope, Subjects
+from clusterrsa.analyses.rsa.scoring import each_subject, on_map, rows_of
 from clusterrsa.kernels import draws, group
 from clusterrsa.kernels.comparators import Comparator
 from clusterrsa.kernels.correction import fdr
 from clusterrsa.kernels.relabelling import filled, resampled_totals
+from clusterrsa.stage import Stage
 
 _MODELS = (*MAP, "model", "other_model")
+
+
+def two_factor_stage(scope: Scope, count: int, seed: int) -> Stage:
+    recipe, models, words = scope.recipe, len(scope.models), len(scope.recipe.words)
+    memory = recipe.per_time * (24 + 64 * models * (count + models) / recipe.pairs)
+    return scope.across_subjects(
+        "word bootstrap",
+        resample_words,
+        {"words": words, "count": count, "seed": seed},
+        with_models=True,
+        memory=40 * count * words,
+        span=scope.over_time(memory, 3 * PRODUCT * count * (models + 2) * recipe.per_time),
+    )
 
 
 def resample_words(
@@ -63,10 +78,10 @@ def two_factor_tests(score: np.ndarray, resampled: xr.Dataset, words: int, alpha
     freedom = min(subjects, words) - 1
     reach = np.array([-1, 1]) * stdtrit(freedom, 1 - alpha / 2)
 
-    error = _standard_error(*variances, subjects, words)
+    error = _standard_error(variances, subjects, words)
     p = stdtr(freedom, -mean / error)
     dims = _MODELS[:-1]
-    found = {
+    found: dict = {
         "two_factor_interval": ((*dims, "bound"), mean[..., None] + error[..., None] * reach),
         "p_two_factor": (dims, fdr(p.reshape(-1, p.shape[-1]), 0).reshape(p.shape)),
         "p_two_factor_uncorrected": (dims, p),
@@ -74,7 +89,7 @@ def two_factor_tests(score: np.ndarray, resampled: xr.Dataset, words: int, alpha
     if score.shape[-1] > 1:
         paired = zip(variances, covariances, strict=True)
         apart = [v[..., None] + v[..., None, :] - 2 * covariance for v, covariance in paired]
-        error = _standard_error(*apart, subjects, words)
+        error = _standard_error(apart, subjects, words)
         difference = mean[..., None] - mean[..., None, :]
         p = 2 * stdtr(freedom, -np.abs(difference) / error)
         bounds = difference[..., None] + error[..., None] * reach
@@ -85,10 +100,9 @@ def two_factor_tests(score: np.ndarray, resampled: xr.Dataset, words: int, alpha
     return found
 
 
-def _standard_error(
-    over_subjects: np.ndarray, over_words: np.ndarray, both: np.ndarray, subjects: int, words: int
-) -> np.ndarray:
+def _standard_error(variances: list[np.ndarray], subjects: int, words: int) -> np.ndarray:
     """Resampling both factors counts the noise three times; the single bootstraps say how much."""
+    over_subjects, over_words, both = variances
     first, second = subjects / (subjects - 1), words / (words - 1)
     noise = first * second * (both - over_subjects - over_words)
     variance = first * over_subjects + second * over_words - noise

@@ -1,0 +1,154 @@
+"""The steps of word RSA, one at a time: average, similarity matrix, compare, test."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clusterrsa.analyses.base import SignalChoice, WordChoice
+from clusterrsa.analyses.inference import GroupTesting
+from clusterrsa.analyses.rsa import Rsa
+from clusterrsa.analyses.rsa.geometry import geometry_stage
+from clusterrsa.analyses.rsa.recipe import make_recipe
+from clusterrsa.analyses.rsa.result import Labels, subject_matrices
+from clusterrsa.analyses.rsa.variables import VARIABLES
+from clusterrsa.api.notebook import given_models, in_memory, subject_trials
+from clusterrsa.engine.memory import MemoryRunner
+from clusterrsa.errors import InputError, listing, suggestion
+from clusterrsa.kernels.comparators import COMPARATORS
+from clusterrsa.labelled.lexicon import Lexicon
+from clusterrsa.labelled.matrices import score_matrices
+from clusterrsa.labelled.models import word_similarity
+from clusterrsa.schema import describe
+from clusterrsa.settings import parse
+from clusterrsa.study.responses import responses_stage
+from clusterrsa.study.words import WordSettings
+
+_NEURAL_KEYS = {"features", "metric", "estimator", "blocks", "radius", "width", "step"}
+_NEURAL_KEYS |= {*SignalChoice.model_fields, *WordChoice.model_fields}
+
+
+def average(data: Any, *, columns: Mapping[str, str] | None = None) -> xr.Dataset:
+    """Each subject's `erp(subject, word, channel, time)`, with `n_trials`.
+
+    Examples
+    --------
+    >>> from clusterrsa.simulate import example
+    >>> average(example()[0])["erp"].dims
+    ('subject', 'word', 'channel', 'time')
+    """
+    runner, blocks = MemoryRunner(), subject_trials(data, columns or {})
+    stage = responses_stage(in_memory(Rsa(), blocks, None, WordSettings(), None, 0, runner))
+    runner.compute([stage])
+    return runner.read(stage)
+
+
+def similarity(
+    data: Any,
+    *,
+    columns: Mapping[str, str] | None = None,
+    words: pd.DataFrame | None = None,
+    **settings: Any,
+) -> xr.DataArray:
+    """Each subject's similarity matrices, from trials or from averages.
+
+    The settings are those of `rsa` that concern the EEG, such as `features` and `estimator`.
+
+    Examples
+    --------
+    >>> from clusterrsa.simulate import example
+    >>> similarity(example()[0], features="time").dims
+    ('subject', 'time', 'word', 'other_word')
+    """
+    for key in settings.keys() - _NEURAL_KEYS:
+        raise InputError(f"similarity has no setting {key!r}. {suggestion(key, _NEURAL_KEYS)}")
+    analysis, runner = parse(Rsa, settings, folder=Path()), MemoryRunner()
+    blocks = subject_trials(data, columns or {})
+    materials = in_memory(analysis, blocks, None, WordSettings(), words, 0, runner)
+    recipe = make_recipe(analysis, materials, analysis.chosen_words(materials))
+    stage = geometry_stage("similarity", materials, recipe, COMPARATORS["spearman"], raw=True)
+    runner.compute([stage])
+    labels = Labels(recipe, [], materials.counts, materials.words, [])
+    matrices = [subject_matrices(runner.read(stage, s), labels) for s in materials.subjects]
+    stacked = labels.array(xr.Variable.concat(matrices, "subject")).rename("similarity")
+    return stacked.assign_attrs(VARIABLES["similarity"]._asdict(), estimator=recipe.estimator)
+
+
+def model_similarity(models: Any, words: Sequence[str] | xr.DataArray) -> xr.DataArray:
+    """Each model's similarity matrix for these words. Models are given as to `rsa`.
+
+    Examples
+    --------
+    >>> model_similarity({"a": [1, 0], "b": [1, 1]}, ["a", "b"]).shape
+    (1, 2, 2)
+    """
+    labels, runner = np.array([str(word) for word in np.asarray(words)], object), MemoryRunner()
+    lexicon = Lexicon(pd.DataFrame(index=pd.Index(labels).unique()), pd.DataFrame())
+    found = given_models(models, lexicon, runner)
+    for model in found.values():
+        if lacking := [word for word in labels if word not in model.words]:
+            raise InputError(f"model {model.label!r} has no vector for {listing(lacking)}.")
+    runner.compute([model.stage for model in found.values()])
+    matrices = [
+        word_similarity(runner.read(m.stage), m.label, list(labels)) for m in found.values()
+    ]
+    coordinates = {"model": np.array(list(found), object), "word": labels, "other_word": labels}
+    attrs = VARIABLES["model_similarity"]._asdict()
+    return xr.DataArray(np.array(matrices), coordinates, name="model_similarity", attrs=attrs)
+
+
+def compare(
+    neural: xr.DataArray, models: xr.DataArray, comparator: str = "spearman"
+) -> xr.DataArray:
+    """Score matrices against models' matrices, matching words by label and leaving NaN out.
+
+    Both have the dimensions `word` and `other_word`. The result keeps all their others.
+
+    Examples
+    --------
+    >>> from clusterrsa.simulate import example
+    >>> trials, vectors = example()
+    >>> neural = similarity(trials)
+    >>> compare(neural, model_similarity(vectors, neural["word"])).dims
+    ('subject', 'model')
+    """
+    choices = {name: row for name, row in COMPARATORS.items() if not row.needs_covariates}
+    if comparator not in choices:
+        raise InputError(
+            f"there is no comparator {comparator!r}. {suggestion(comparator, choices)}"
+        )
+    score = score_matrices(neural, models, choices[comparator])
+    return score.rename("score").assign_attrs(VARIABLES["score"]._asdict())
+
+
+def group_test(score: xr.DataArray, *, seed: int = 0, **settings: Any) -> xr.Dataset:
+    """Means, intervals and tests against zero of scores (subject, model, channel, time).
+
+    Only `subject` is required. The settings are `test`, `correction`, `cluster_alpha`,
+    `min_duration`, `permutations`, `bootstrap` and `alpha`.
+
+    Examples
+    --------
+    >>> group_test(xr.DataArray([0.1, 0.2, 0.3], dims="subject"))["p_group"].item()
+    0.125
+    """
+    dims = set(score.dims)
+    if not {"subject"} <= dims <= {"subject", "model", "channel", "time"} or (
+        "channel" in dims and not {"channel", "time"} <= score.indexes.keys()
+    ):
+        raise InputError(
+            f"score has the dimensions {score.dims}. It needs subject, and may have model, time, "
+            "or channel and time with their labels."
+        )
+    score = (
+        score
+        if "model" in dims
+        else score.drop_vars("model", errors="ignore").expand_dims(model=["model"])
+    )
+    channels = tuple(score["channel"].values) if "channel" in dims else ()
+    positions = np.full((len(channels), 3), np.nan)
+    tests = parse(GroupTesting, settings).tests(seed, "time" in dims, channels, positions)
+    return describe(tests.summary(score), VARIABLES)
