@@ -69,4 +69,4 @@ def compare(method: str, samples: int, flips: int) -> Row:
 
 
 def run(quick: bool) -> list[Row]:
-    return [compare(method, *((250, 200) if quick else (1000, 1000))) for method in TARGETS]
+    return [compare(method, *((250, 500) if quick else (1000, 1000))) for method in TARGETS]
