@@ -99,8 +99,10 @@ def _resample(
         total[:] = 0
         for tap in range(width):
             weight, row = taps[phase, tap], old[min(max(first + tap, 0), len(old) - 1)]
-            for channel in range(len(total)):
-                total[channel] += weight * row[channel]
+            # When the rate is halved, every other weight is zero.
+            if abs(weight) > 1e-12:
+                for channel in range(len(total)):
+                    total[channel] += weight * row[channel]
         new[sample] = total
 
 

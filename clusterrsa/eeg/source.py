@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -27,6 +28,11 @@ def in_metres(positions: np.ndarray) -> np.ndarray:
 def microvolts(volts: np.ndarray, scale: float | np.ndarray = 1e6) -> np.ndarray:
     """A new float32 array in C order."""
     return np.multiply(volts, scale, out=np.empty(volts.shape, np.float32), casting="same_kind")
+
+
+def read_frames(path: Path, frame: np.dtype, start: int, stop: int) -> np.ndarray:
+    """Samples of a file that holds one value for each channel in turn, as (time, channel)."""
+    return np.fromfile(path, frame, stop - start, offset=start * frame.itemsize)
 
 
 def compact(positions: np.ndarray | list[int]) -> slice | np.ndarray:

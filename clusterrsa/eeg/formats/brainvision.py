@@ -5,12 +5,14 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from clusterrsa.eeg.columns import as_text
 from clusterrsa.eeg.formats.objects import from_raw
-from clusterrsa.eeg.source import Continuous
+from clusterrsa.eeg.source import Continuous, compact, microvolts, read_frames
 from clusterrsa.errors import InputError
 
-_WIDTHS = {"short": 2, "int": 4, "single": 4}
+_TYPES = {"short": "<i2", "int": "<i4", "single": "<f4"}
 
 
 def open_vhdr(path: Path) -> Continuous:
@@ -18,21 +20,28 @@ def open_vhdr(path: Path) -> Continuous:
 
     raw = mne.io.read_raw_brainvision(path, verbose="error")
     data, *markers = named_files(path)
+    binary = _values(path, "DataFormat=(BINARY)")
+    by_time = _values(path, "DataOrientation=(MULTIPLEXED)")
     # MNE takes the length from the file's size, and drops the markers that lie past it.
-    places = [int(place) for file in markers for place in _values(file, r"Mk\d+=.*?,.*?,(\d+)")]
-    if _values(path, "DataOrientation=(VECTORIZED)"):
-        places += map(int, _values(path, r"DataPoints=(\d+)"))
-    frame = raw.info["nchan"] * _WIDTHS[raw.orig_format]
-    ragged = _values(path, "DataFormat=(BINARY)") and data.stat().st_size % frame
-    if ragged or max(places, default=0) > raw.n_times + 1:
+    places = [place for file in markers for place in _values(file, r"Mk\d+=.*?,.*?,(\d+)")]
+    places += [] if by_time else _values(path, r"DataPoints=(\d+)")
+    frame = np.dtype((_TYPES[raw.orig_format], (raw.info["nchan"],)))
+    ragged = binary and data.stat().st_size % frame.itemsize
+    if ragged or max(map(int, places), default=0) > raw.n_times + 1:
         raise InputError(
             f"{data} is truncated: it ends after {raw.times[-1]:g} s, in the middle of a sample "
             "or before the last marker. Copy it again."
         )
+    scales = np.array([c["cal"] * c["range"] * 1e6 for c in raw.info["chs"]], np.float32)
+
+    def read(start: int, stop: int, channels: list[int]) -> np.ndarray:
+        stored = read_frames(data, frame, start, stop)
+        return microvolts(stored[:, compact(channels)], scales[channels])
+
     source = from_raw(raw, str(path))
-    return replace(
-        source, codes=as_text(re.sub("^(Comment|Stimulus)/", "", c) for c in source.codes)
-    )
+    codes = as_text(re.sub("^(Comment|Stimulus)/", "", code) for code in source.codes)
+    # The usual layout is ours already. MNE would turn it round, and we would turn it back.
+    return replace(source, codes=codes, read=read if binary and by_time else source.read)
 
 
 def named_files(path: Path) -> list[Path]:

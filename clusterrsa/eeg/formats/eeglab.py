@@ -1,6 +1,7 @@
 """EEGLAB sets. MNE's reader loses the events' own fields, and mislabels overlapping epochs."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from clusterrsa.eeg.columns import Columns, as_text, take
 from clusterrsa.eeg.formats.matlab import channels_of, fields_of, read_structure
 from clusterrsa.eeg.markers import gaps_and_bad_spans
-from clusterrsa.eeg.source import Continuous, Epoched, Source
+from clusterrsa.eeg.source import Continuous, Epoched, Source, read_frames
 from clusterrsa.errors import InputError
 
 _FIELDS = ["data", "nbchan", "pnts", "trials", "srate", "xmin", "chanlocs", "event", "reject"]
@@ -71,9 +72,7 @@ def _frames(path: Path, eeg: dict[str, Any]) -> Callable[[int, int], np.ndarray]
             f"{file} has {size} bytes where {path.name} describes {expected}. It is truncated, or "
             "belongs to another set; copy it again."
         )
-    return lambda start, stop: np.fromfile(
-        file, "<f4", (stop - start) * count, offset=4 * count * start
-    ).reshape(-1, count)
+    return partial(read_frames, file, np.dtype(("<f4", (count,))))
 
 
 def _epoched(
