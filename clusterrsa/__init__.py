@@ -8,9 +8,11 @@ from clusterrsa.version import __version__
 
 # Imported on first use, so that the command line starts at once.
 _MODULES = {
+    "api.conversions": ("to_evoked", "to_rdms"),
     "api.kinds": ("rsa", "trial_rsa", "priming", "erp", "behavior", "encoding"),
     "api.notebook": ("analyse",),
     "api.queries": ("query",),
+    "api.reports": ("write_report",),
     "api.results": ("open_results", "open_trials", "open_responses", "open_quality"),
     "api.steps": ("average", "similarity", "model_similarity", "compare", "group_test"),
     "api.studies": ("run", "check"),
@@ -18,10 +20,12 @@ _MODULES = {
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
 __all__ = ["ClusterRsaError", "IncompleteError", "InputError", "RunError", "__version__"]
-__all__ += list(_HOMES)
+__all__ += ["figures", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "figures":
+        return import_module("clusterrsa.report.figures")
     if name not in _HOMES:
         raise AttributeError(f"module 'clusterrsa' has no attribute {name!r}")
     return getattr(import_module(f"clusterrsa.{_HOMES[name]}"), name)

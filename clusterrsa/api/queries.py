@@ -30,10 +30,10 @@ def query(
     Parameters
     ----------
     analysis
-        An analysis's name, "responses", "quality" or "trials/SUBJECT". Without it, these are listed.
+        An analysis's name, "responses", "quality" or "trials/SUBJECT". The default lists them.
     variable
         A variable, or a dimension such as "interval" or "word" for the table that runs along it.
-        Without it, the variables are listed.
+        The default lists the variables.
     sel
         For each dimension, or property such as `word_class`, a value or a list of them. A time
         picks the nearest sample, and "0.3:0.5" or a slice picks a range with both its ends.

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from clusterrsa import eeg
 from clusterrsa.analyses.materials import Materials
+from clusterrsa.api.reports import Report, report_after_run
 from clusterrsa.engine.folder import FolderRunner, open_run
 from clusterrsa.engine.forecast import Forecast, forecast
 from clusterrsa.engine.memory import MemoryRunner
@@ -31,7 +32,8 @@ def run(
     workers: int | None = None,
     site: str | Path | None = None,
     client: Client | None = None,
-) -> None:
+    report: bool = True,
+) -> Report | None:
     """Run a study file into a folder, computing only what is not there yet.
 
     Parameters
@@ -42,6 +44,8 @@ def run(
         A site file, which sends the work to a cluster.
     client
         Your own dask client. Its workers must see the study's files and `out`.
+    report
+        Write the report last, and return it. Printing it gives the findings.
 
     Examples
     --------
@@ -63,6 +67,7 @@ def run(
         runner.promise(outputs)
         runner.compute(outputs)
         runner.finish()
+        return report_after_run(Path(out), wanted=report)
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ def arguments(parser: ArgumentParser) -> None:
     run.run_options(parser)
 
 
-def execute(given: Namespace) -> None:
+def execute(given: Namespace) -> int:
     from clusterrsa.simulate import write_demo
 
     given.study, given.out = write_demo(given.folder), given.folder / "out"
-    run.execute(given)
+    return run.execute(given)

@@ -29,11 +29,16 @@ def report_option(parser: ArgumentParser) -> None:
     parser.add_argument("--no-report", action="store_true", help="leave out the report and figures")
 
 
-def execute(given: Namespace) -> None:
+def execute(given: Namespace) -> int:
     from clusterrsa.api.studies import run
 
-    run(given.study, given.out, workers=given.workers, site=given.site)
+    report = run(
+        given.study, given.out, workers=given.workers, site=given.site, report=not given.no_report
+    )
     print(f"The results are in {given.out}.")
+    if report:
+        print(report)
+    return 1 if report and report.problems else 0
 
 
 def _count(text: str) -> int:

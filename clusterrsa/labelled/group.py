@@ -146,9 +146,10 @@ class GroupTests:
 
     def _estimates(self, name: str, values: xr.DataArray) -> dict:
         dims = values.dims[1:]
-        estimates = {name: values.variable, f"{name}_mean": (dims, group.mean(values.values))}
+        estimates: dict = {name: values.variable, f"{name}_mean": (dims, group.mean(values.values))}
         if self.bootstrap:
-            estimates[f"{name}_interval"] = (("bound", *dims), self._interval(values.values))
+            bounds, drawn = self._interval(values.values), {"resamples": self.bootstrap}
+            estimates[f"{name}_interval"] = (("bound", *dims), bounds, drawn)
         return estimates
 
     def _differences(self, above: np.ndarray, dims: tuple) -> dict:

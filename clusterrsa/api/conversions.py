@@ -1,0 +1,106 @@
+"""Results as the objects of MNE and rsatoolbox."""
+
+from __future__ import annotations
+
+from itertools import product
+from typing import TYPE_CHECKING
+
+import numpy as np
+import xarray as xr
+
+from clusterrsa.errors import InputError, listing
+from clusterrsa.labelled.channels import known_positions
+from clusterrsa.schema import columns
+
+if TYPE_CHECKING:
+    import mne
+    from rsatoolbox.rdm import RDMs
+
+_PAIR = ("word", "other_word")
+
+
+def to_evoked(values: xr.DataArray, result: xr.Dataset | xr.DataTree | None = None) -> mne.Evoked:
+    """A map over channels and time as an MNE `Evoked`.
+
+    Microvolts become volts. Other values, such as scores, stay as they are: plot them with
+    `scalings=1`.
+
+    Parameters
+    ----------
+    values
+        A variable with only `channel` and `time` left.
+    result
+        The result that it came from, for the recordings' own channel positions. Without it,
+        channels with 10-05 names get the standard positions.
+
+    Examples
+    --------
+    >>> erps = open_results("out")["erps"]  # doctest: +SKIP
+    >>> to_evoked(erps["erp"].sel(condition="target"), erps).plot_joint()  # doctest: +SKIP
+    """
+    import mne
+
+    _require(values, ("channel", "time"), "to_evoked")
+    if others := [d for d in values.dims if d not in ("channel", "time") and values.sizes[d] > 1]:
+        raise InputError(f"An Evoked holds one map. Select or average along {listing(others)}.")
+    values = values.squeeze([dim for dim in values.dims if dim not in ("channel", "time")])
+    names, times = list(values["channel"].values), values["time"].values
+    step = np.ptp(times) / (len(times) - 1) if len(times) > 1 else 1e-3
+    if not np.allclose(np.diff(times), step, rtol=1e-3):
+        raise InputError("An Evoked needs evenly spaced times, in order. Select a range of them.")
+    info = mne.create_info(names, 1 / step, "eeg")
+    stored = np.full((len(names), 3), np.nan)
+    if result is not None and "channel_position" in result.variables:
+        stored = result["channel_position"].sel(channel=names).values  # type: ignore[union-attr]
+    placed = zip(names, known_positions(names, stored), strict=True)
+    if positions := {name: place for name, place in placed if np.isfinite(place).all()}:
+        montage = mne.channels.make_dig_montage(positions, coord_frame="head")
+        info.set_montage(montage, on_missing="ignore")
+    scale = 1e-6 if values.attrs.get("units") == "µV" else 1
+    labels = [str(own.item()) for own in values.coords.values() if not own.ndim]
+    comment = " ".join([str(values.name or ""), *labels]).strip()
+    data = scale * values.transpose("channel", "time").values.astype(float)
+    # MNE would round the first time to a whole number of samples.
+    return mne.EvokedArray(data, info, comment=comment).shift_time(times[0], relative=False)
+
+
+def to_rdms(similarity: xr.DataArray) -> RDMs:
+    """Similarity matrices as rsatoolbox `RDMs`: one for each subject, model, channel or time.
+
+    A dissimilarity is the similarity of a word to itself less that of the pair: 1 - r for a
+    correlation, and the distance again for a negated distance. Words and their properties become
+    pattern descriptors. rsatoolbox matches words by position, so convert all from one result.
+
+    Examples
+    --------
+    >>> to_rdms(open_results("out")["main"]["similarity"]).n_rdm  # doctest: +SKIP
+    34
+    """
+    try:
+        from rsatoolbox.rdm import RDMs
+    except ImportError:
+        raise InputError("to_rdms needs rsatoolbox. Run: pip install rsatoolbox") from None
+
+    _require(similarity, _PAIR, "to_rdms")
+    words = similarity["word"].values
+    if not set(words) <= set(similarity["other_word"].values):
+        raise InputError("to_rdms needs every `word` among the labels of `other_word`.")
+    square = similarity.sel(other_word=words).transpose(..., *_PAIR)
+    matrices, dims = square.values.reshape(-1, len(words), len(words)), square.dims[:-2]
+    identical = np.fmax.reduce(matrices.diagonal(0, 1, 2), 1)
+    first, second = np.triu_indices(len(words), 1)
+    labels = zip(*product(*(square[dim].values.tolist() for dim in dims)), strict=True)
+    properties = columns(square.coords.to_dataset(), "word").to_dict("list")
+    return RDMs(
+        identical[:, None].astype(float) - matrices[:, first, second],
+        dissimilarity_measure=f"identity less {similarity.name or 'similarity'}",
+        rdm_descriptors={dim: list(own) for dim, own in zip(dims, labels, strict=True)},
+        pattern_descriptors={str(n).removeprefix("word_"): own for n, own in properties.items()},
+    )
+
+
+def _require(values: object, dims: tuple[str, str], function: str) -> None:
+    if not isinstance(values, xr.DataArray) or not set(dims) <= set(values.dims):
+        raise InputError(
+            f"{function} takes one variable of a result, with the dimensions {listing(dims)}."
+        )

@@ -1,0 +1,34 @@
+"""Writing a run folder's report."""
+
+import logging
+from pathlib import Path
+
+from clusterrsa.report.folder import PAGE, Report, current_report, new_report
+
+log = logging.getLogger("clusterrsa")
+
+
+def write_report(out: str | Path) -> Report:
+    """Write `report.html` and `figures/` into a run folder.
+
+    A figure that fails, or a run that is unfinished, still gives a page. What it lacks is logged,
+    and listed in the report's `problems`.
+
+    Examples
+    --------
+    >>> print(write_report("out"))  # doctest: +SKIP
+    """
+    report = new_report(Path(out))
+    for problem in report.problems:
+        log.warning(problem)
+    return report
+
+
+def report_after_run(out: Path, *, wanted: bool) -> Report | None:
+    """The report of a run that has just finished. One that is current is not written again."""
+    current = current_report(out)
+    if wanted:
+        return current or write_report(out)
+    if not current and (out / PAGE).exists():
+        log.warning("%s is from an earlier run. `clusterrsa report` renews it.", out / PAGE)
+    return None

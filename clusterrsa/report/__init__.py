@@ -1,0 +1,4 @@
+"""Findings, tables, figures and the page, from finished results.
+
+Only `figures` imports matplotlib.
+"""

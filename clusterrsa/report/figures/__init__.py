@@ -1,0 +1,46 @@
+"""Functions that take a result and return a matplotlib figure.
+
+Examples
+--------
+>>> result = clusterrsa.open_results("out")["time_course"]  # doctest: +SKIP
+>>> clusterrsa.figures.time_course(result).savefig("figure.pdf")  # doctest: +SKIP
+"""
+
+from clusterrsa.report.figures.courses import model_time_map, peak_times, time_course
+from clusterrsa.report.figures.dots import behavior, model_pairs, scores, scores_by_analysis
+from clusterrsa.report.figures.maps import channel_time_map, topographies
+from clusterrsa.report.figures.potentials import erps, field_power, word_erps
+from clusterrsa.report.figures.priming import (
+    channel_comparison,
+    correlation_waveform,
+    item_scatter,
+    model_comparison,
+    pair_similarities,
+)
+from clusterrsa.report.figures.quality import onset_errors, trials_kept, word_counts
+from clusterrsa.report.figures.words import similarity_matrices, word_map
+
+__all__ = [
+    "behavior",
+    "channel_comparison",
+    "channel_time_map",
+    "correlation_waveform",
+    "erps",
+    "field_power",
+    "item_scatter",
+    "model_comparison",
+    "model_pairs",
+    "model_time_map",
+    "onset_errors",
+    "pair_similarities",
+    "peak_times",
+    "scores",
+    "scores_by_analysis",
+    "similarity_matrices",
+    "time_course",
+    "topographies",
+    "trials_kept",
+    "word_counts",
+    "word_erps",
+    "word_map",
+]

@@ -1,0 +1,84 @@
+"""Heads seen from above. A whole grid of them is one image, which draws far faster than many."""
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.image import AxesImage
+from matplotlib.path import Path
+
+from clusterrsa.errors import InputError
+from clusterrsa.labelled.channels import flatten
+from clusterrsa.report import reading
+from clusterrsa.report.figures.style import INK
+
+_PIXELS = 72
+_RADIUS = 0.43  # Of a head, in a cell of side 1.
+
+
+def front_to_back(result: xr.Dataset) -> np.ndarray:
+    """Positions that sort the channels. Those of unknown place come last, as they were."""
+    if "channel_position" not in result:
+        return np.arange(result.sizes["channel"])
+    return np.argsort(-flatten(result["channel_position"].values)[:, 1], kind="stable")
+
+
+class Scalp:
+    """The channels of known position, and a thin-plate spline through them."""
+
+    def __init__(self, result: xr.Dataset) -> None:
+        self._known = reading.on_scalp(result)
+        if not self._known.any():
+            raise InputError("Scalp maps need the positions of at least four channels.")
+        positions = result["channel_position"].values[self._known]
+        points = flatten(positions) * [1, -1]
+        # A cap that stops short of the ears must not be stretched to them.
+        rim = 0.75 * np.median(np.linalg.norm(positions, axis=1))
+        self._points = points * _RADIUS / max(rim, np.hypot(*points.T).max() / 0.94)
+        side = (np.arange(_PIXELS) + 0.5) / _PIXELS - 0.5
+        self._grid = np.stack(np.meshgrid(side, side), -1).reshape(-1, 2)
+
+    def draw(self, axes: Axes, maps: np.ndarray, marked: np.ndarray, limit: float) -> AxesImage:
+        """Heads (row, column, channel) at whole coordinates, with the marked channels enlarged."""
+        rows, columns = maps.shape[:2]
+        pixels = np.vstack([np.hstack(self._interpolated(row[:, self._known])) for row in maps])
+        box = (-0.5, columns - 0.5, rows - 0.5, -0.5)
+        image = axes.imshow(
+            pixels, "RdBu_r", vmin=-limit, vmax=limit, extent=box, interpolation="bilinear"
+        )
+        centres = np.stack(np.meshgrid(range(columns), range(rows)), -1).reshape(-1, 1, 2)
+        circles = [Path.circle(tuple(centre), _RADIUS) for (centre,) in centres]
+        image.set_clip_path(Path.make_compound_path(*circles), axes.transData)
+        turn = np.linspace(0, 2 * np.pi, 60)
+        head = _RADIUS * np.column_stack([np.sin(turn), np.cos(turn)])
+        nose = _RADIUS * np.array([[-0.17, -0.985], [0, -1.14], [0.17, -0.985]])
+        outlines = [*(centres + head), *(centres + nose)]
+        axes.add_collection(LineCollection(outlines, colors=INK, linewidths=0.6), autolim=False)
+        places, flags = (centres + self._points).reshape(-1, 2), marked[..., self._known].ravel()
+        size = min(1, 6 / np.sqrt(len(self._points)))
+        axes.plot(*places[~flags].T, ".", color=INK, markersize=1.4 * size, markeredgewidth=0)
+        axes.plot(*places[flags].T, "o", color=INK, mfc="w", markersize=2.6 * size, mew=0.4)
+        axes.set(xlim=box[:2], ylim=box[2:])
+        axes.spines[:].set_visible(False)
+        axes.tick_params(length=0)
+        return image
+
+    def _interpolated(self, maps: np.ndarray) -> list[np.ndarray]:
+        """An image for each map. It is blank far from any channel, where nothing is known."""
+        known = np.isfinite(maps).all(0)
+        if known.sum() < 3:
+            return list(np.full((len(maps), _PIXELS, _PIXELS), np.nan))
+        points, values = self._points[known], maps[:, known].T
+        plane = np.column_stack([np.ones(len(points)), points]).T
+        system = np.vstack([_basis(points, points), np.pad(plane, ((0, 0), (0, 3)))])
+        weights = np.linalg.lstsq(system, np.pad(values, ((0, 3), (0, 0))))[0]
+        pixels = np.clip(_basis(self._grid, points) @ weights, values.min(0), values.max(0))
+        pixels[np.linalg.norm(self._grid[:, None] - points, axis=-1).min(1) > 0.7 * _RADIUS] = (
+            np.nan
+        )
+        return list(pixels.T.reshape(-1, _PIXELS, _PIXELS))
+
+
+def _basis(places: np.ndarray, points: np.ndarray) -> np.ndarray:
+    distance = np.linalg.norm(places[:, None] - points, axis=-1)
+    return np.column_stack([distance**2 * np.log(distance + 1e-12), np.ones(len(places)), places])

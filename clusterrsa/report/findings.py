@@ -1,0 +1,227 @@
+"""What a result shows, in plain sentences that claim no more than was tested."""
+
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clusterrsa.report import reading
+from clusterrsa.report.limits import count_bias, limits, testable
+from clusterrsa.report.wording import bounds, counted, joined, ms, names, number, p_is, span
+
+_MOST_TOLD = 4
+_CLAIMS = {
+    "rsa": "Responses to words resemble {}",
+    "trial_rsa": "Single trials resemble {}",
+    "encoding": "{} predicts the EEG of held-out words",
+    "priming": "The EEG correlates with {} over pairs",
+    "erp": "The difference {} is significant",
+}
+_TESTS = {"p_group": "across subjects", "p_words": "with word labels permuted"}
+
+
+class Finding(NamedTuple):
+    """A sentence. It is "open" if it passed only some tests, or none could be made."""
+
+    status: Literal["found", "open", "absent", "limit"]
+    text: str
+
+
+def findings(result: xr.Dataset) -> list[Finding]:
+    """The result's findings, the strongest first, and then the limits of its tests.
+
+    Examples
+    --------
+    >>> findings(open_results("out")["main"].to_dataset())[0].text  # doctest: +SKIP
+    'Responses to words resemble “glove”: ρ = 0.086, 95% CI [0.070, 0.100]; p < 0.001 across ...'
+    """
+    if reading.kind(result) == "behavior":
+        told = list(_behavior(result))
+    elif reading.kind(result) == "erp":
+        told = [*(_models(result) if "contrast" in result.dims else ()), *_components(result)]
+    else:
+        told = [*_models(result), *_comparison(result)]
+    return told + [Finding("limit", text) for text in limits(result)]
+
+
+def _models(result: xr.Dataset) -> Iterator[Finding]:
+    ranking = reading.peaks(result)
+    undefined, ranking = ranking.index[ranking["value"].isna()], ranking.dropna(subset="value")
+    tell: Callable = _over_time if "time" in ranking else _whole
+    told = {name: tell(result, peak) for name, peak in ranking.iterrows()}
+    rest = {"found": "The same holds for", "open": "The case is also open for"}
+    for status in ("found", "open", "absent"):
+        own = [name for name, finding in told.items() if finding.status == status]
+        if status == "absent" and len(own) > (1 if "time" in ranking else 2):
+            yield Finding("absent", f"There is no evidence for {names(own, last='or')}.")
+            continue
+        yield from (told[name] for name in own[:_MOST_TOLD])
+        if len(own) > _MOST_TOLD:
+            yield Finding(told[own[0]].status, f"{rest[status]} {names(own[_MOST_TOLD:])}.")
+    if len(undefined):
+        yield Finding("open", f"There is no score for {names(undefined)}.")
+
+
+def _claim(result: xr.Dataset, name: object) -> str:
+    held = reading.settings(result).get("covariates")
+    claim = _CLAIMS[reading.kind(result)].format(names([name]))
+    return claim + (f" beyond {names(held)}" if held else "")
+
+
+def _value(result: xr.Dataset, peak: pd.Series) -> str:
+    if reading.kind(result) == "erp":
+        return f"{number(peak['value'], 2)} µV"
+    adjusted = "adjusted " if "adjusted_score" in result else ""
+    return f"{adjusted}{reading.statistic(result)[1]} = {number(peak['value'])}"
+
+
+def _whole(result: xr.Dataset, peak: pd.Series) -> Finding:
+    """One score for the whole waveform."""
+    own, name, value = result.sel(model=peak.name), names([peak.name]), _value(result, peak)
+    interval = own.get(f"{reading.tested(result)}_interval")
+    if interval is not None and reading.subject_count(result) > 1:
+        value += f", {reading.coverage(result)} {bounds(interval.values)}"
+    ran = [test for test in _TESTS if test in own and (test != "p_group" or testable(result))]
+    passed = [test for test in ran if own[test] < reading.alpha(result)]
+    tests = " and ".join(f"{p_is(own[test].item())} {_TESTS[test]}" for test in ran)
+    evidence = "; ".join(filter(None, [value, tests]))
+    if not ran:
+        return Finding("open", f"The score of {name} is {value}.")
+    if not passed:
+        return Finding("absent", f"There is no evidence for {name}: {evidence}.")
+    if not peak["found"]:
+        return Finding("open", f"{name} passes one test, and a finding needs both: {evidence}.")
+    return _allowing_for_counts(result, peak, f"{_claim(result, peak.name)}: {evidence}.", name)
+
+
+def _allowing_for_counts(result: xr.Dataset, peak: pd.Series, text: str, name: str) -> Finding:
+    """The tests ignore what unequal trial counts add, so a score must clear that as well."""
+    chance = reading.count_chance(result)
+    if chance is None or not count_bias(result):
+        return Finding("found", text)
+    level, interval = float(reading.at_peak(chance, peak)), result.get("score_interval")
+    lowest = peak["value"] / 2 if interval is None else reading.at_peak(interval, peak)[0]
+    if level < lowest:
+        return Finding("found", f"{text} Unequal trial counts alone give {number(level)}.")
+    return Finding(
+        "open",
+        f"{name} passes the tests with {_value(result, peak)}, but unequal trial counts alone "
+        f"give {number(level)}.",
+    )
+
+
+def _over_time(result: xr.Dataset, peak: pd.Series) -> Finding:
+    name, value = names([peak.name]), _value(result, peak)
+    place = f"{ms(peak['time'])} ms" + (f" in {peak['channel']}" if "channel" in peak else "")
+    if not testable(result):
+        return Finding("open", f"{name} is strongest at {place}, with {value}.")
+    if not peak["found"]:
+        return Finding("absent", f"There is no evidence for {name} at any time.")
+    passed = reading.significant(result).loc[peak.name]
+    extent = _stretches(passed.any("channel") if "channel" in peak else passed, peak["time"])
+    if "channel" in peak and result.sizes["channel"] > 1:
+        extent += f", in {passed.any('time').sum().item()} of {result.sizes['channel']} channels"
+    if reading.correction(result) == "none":
+        return Finding(
+            "open",
+            f"{name} passes the uncorrected test at {passed.mean().item():.1%} of all points. "
+            f"It is strongest at {place}, with {value}.",
+        )
+    text = f"{_claim(result, peak.name)} {extent}. It is strongest at {place}, with {value}"
+    if "p_subjects" in result:
+        p = float(reading.at_peak(result["p_subjects"], peak))
+        holds = "holds" if p < reading.alpha(result) else "is not significant"
+        text += f"; there it {holds} across subjects ({p_is(p)})"
+    return _allowing_for_counts(result, peak, f"{text}.", name)
+
+
+def _stretches(passed: xr.DataArray, peak_time: float) -> str:
+    """When a course is significant. Of many stretches, the one with the peak is named."""
+    edges, times = np.diff(passed.values.astype(int), prepend=0, append=0), passed["time"].values
+    ends = list(zip(times[edges[:-1] > 0], times[edges[1:] < 0], strict=True))
+    named = ends if len(ends) <= 3 else [(a, b) for a, b in ends if a <= peak_time <= b]
+    phrases = [f"{'at' if a == b else 'from'} {span(a, b)}" for a, b in named]
+    if len(named) < len(ends):
+        phrases.append(f"in {len(ends) - 1} other stretches within {span(ends[0][0], ends[-1][1])}")
+    return joined(phrases)
+
+
+def _comparison(result: xr.Dataset) -> Iterator[Finding]:
+    """Whether the best model beats the others. It means little unless that model is a finding."""
+    ranking = reading.peaks(result)
+    if "p_difference" not in result or not ranking["found"].any():
+        return
+    if reading.kind(result) == "priming":
+        yield from _priming_comparison(result)
+    elif ranking["found"].iloc[0]:
+        yield from _lead(result, ranking)
+
+
+def _lead(result: xr.Dataset, ranking: pd.DataFrame) -> Iterator[Finding]:
+    best, peak = names(ranking.index[:1]), ranking.iloc[0]
+    others = list(ranking.dropna(subset="value").index[1:])
+    own, level = result.sel(model=peak.name, other_model=others), reading.alpha(result)
+    ahead = (own["p_difference"] < level) & (own["difference"] > 0)
+    if "time" in ranking:
+        ahead = ahead & reading.significant(result).loc[peak.name]
+    ahead = ahead.any(set(ahead.dims) - {"other_model"}).values
+    firm = ahead & ("time" in ranking or own.get("p_two_factor_difference", 0) < level)
+    when = " at some times" if "time" in ranking else ""
+    beaten, narrowly, level_with = (
+        np.array(others, object)[np.asarray(mask)] for mask in (firm, ahead & ~firm, ~ahead)
+    )
+    if len(beaten):
+        p = own["p_difference"].sel(other_model=beaten).max().item()
+        each = "" if when else f" ({p_is(p)}{' at most' * (len(beaten) > 1 and p >= 0.001)})"
+        yield Finding("found", f"{best} scores higher than {names(beaten)}{when}{each}.")
+    if len(narrowly):
+        text = f"{best} is ahead of {names(narrowly)} for these words, but not for new ones."
+        yield Finding("open", text)
+    if len(level_with):
+        yield Finding("absent", f"{best} is not reliably ahead of {names(level_with, last='or')}.")
+
+
+def _priming_comparison(result: xr.Dataset) -> Iterator[Finding]:
+    best = reading.listed(result, "best", result["mean_abs_score"])
+    doubtful = reading.correction(result) == "none"
+    doubtful |= reading.settings(result).get("comparison_null") == "shuffle"
+    for model in result["model"].values[best.any("time").values]:
+        own = best.sel(model=model)
+        peak = result["mean_abs_score"].sel(model=model).where(own).idxmax().item()
+        text = f"{names([model])} beats every other compared model {_stretches(own, peak)}."
+        yield Finding("open" if doubtful else "found", text)
+    if not best.any():
+        yield Finding("absent", "Averaged over channels, no model beats all others at any time.")
+
+
+def _components(result: xr.Dataset) -> Iterator[Finding]:
+    strongest = reading.table(result, "component").nlargest(5, "gfp")["peak_time"]
+    if len(strongest):
+        times = joined([ms(time) for time in sorted(strongest)])
+        yield Finding("limit", f"Global field power has its highest peaks at {times} ms.")
+
+
+def _behavior(result: xr.Dataset) -> Iterator[Finding]:
+    conditions = result["condition"].values
+    for name, (title, unit, scale) in reading.MEASURES.items():
+        if name not in result:
+            continue
+        means = [
+            f"{scale * mean:.1f}%" if unit == "%" else f"{scale * mean:.0f} {unit}"
+            for mean in result[f"{name}_mean"].values
+        ]
+        levels = [f"{mean} for {names([c])}" for mean, c in zip(means, conditions, strict=True)]
+        text = f"{title} is {joined(levels) if len(means) > 1 else means[0]}"
+        p = result[f"p_{name}"].values[np.triu_indices(len(conditions), 1)]
+        differing = int((p < reading.alpha(result)).sum())
+        if np.isnan(p).all():
+            yield Finding("open", f"{text}.")
+            continue
+        if len(p) == 1:
+            t, freedom = (result[f"{name}_{part}"].values[0, 1] for part in ("t", "df"))
+            text += f": t({freedom}) = {number(t, 2)}, {p_is(p[0])}."
+        else:
+            text += f". Of {counted(len(p), 'pair')} of conditions, {differing} differ."
+        yield Finding("found" if differing else "absent", text)

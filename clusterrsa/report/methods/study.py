@@ -1,0 +1,113 @@
+"""The methods that all analyses share: preprocessing, words and models."""
+
+import json
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any
+
+import xarray as xr
+
+from clusterrsa.report import reading
+from clusterrsa.report.wording import counted, joined, ms, names, span
+
+Settings = dict[str, Any]
+
+
+def study_methods(quality: xr.Dataset, responses: xr.Dataset | None) -> list[str]:
+    """Paragraphs on the EEG and on the models."""
+    own, software = reading.settings(quality), json.loads(quality.attrs["software"])
+    subjects = counted(int((quality["excluded"] == "").sum()), "subject")
+    opening = f"Data from {subjects} were analysed with clusterrsa {software['clusterrsa']}"
+    eeg = [
+        f"{opening} (random seed {own['seed']}).",
+        *_continuous(own["preprocess"], quality),
+        *_epochs(own, responses),
+        *_rejection(own["preprocess"], quality),
+    ]
+    words = quality.sizes["word"]
+    chosen = f"The {words:,} commonest words" if own["words"]["top"] else counted(words, "word")
+    models = [f"{names([name])} {_model(model)}." for name, model in own["models"].items()]
+    return [" ".join(eeg), " ".join([f"{chosen} entered the study.", *models])]
+
+
+def _continuous(steps: Settings, quality: xr.Dataset) -> Iterator[str]:
+    if steps["resample"]:
+        yield f"The EEG was resampled to {steps['resample']:g} Hz."
+    filters = [
+        f"{side}-pass filtered at {own['hz']:g} Hz ({own['db_per_octave']} dB per octave)"
+        for side in ("high", "low")
+        if (own := steps[f"{side}pass"])
+    ]
+    if filters:
+        yield (
+            f"The signal was {joined(filters)}, with a zero-phase Butterworth response of half "
+            "amplitude at the cutoff."
+        )
+    if steps["ica"]:
+        yield (
+            f"Independent components that correlated at least {steps['ica']['correlation']:g} with "
+            f"an eye channel were removed ({quality['ica_removed'].mean().item():.1f} per subject)."
+        )
+    if steps["online_reference"]:
+        yield f"The online reference, {steps['online_reference']}, was restored."
+    if mended := int((quality["interpolated"] != "").sum()):
+        yield f"Bad channels were interpolated in {counted(mended, 'subject')}."
+    if reference := steps["reference"]:
+        target = "the average of all channels" if reference == ["average"] else joined(reference)
+        yield f"The data were re-referenced to {target}."
+
+
+def _epochs(own: Settings, responses: xr.Dataset | None) -> Iterator[str]:
+    if delay := own["events"]["delay"]:
+        yield f"Word onsets were taken to lie {ms(delay)} ms after their events."
+    if shortest := own["events"]["min_duration"]:
+        yield f"Words shorter than {ms(shortest)} ms were left out."
+    if responses is not None:
+        times = responses["time"].values
+        rate = f" at {1 / (times[1] - times[0]):.5g} Hz" if len(times) > 1 else ""
+        yield (
+            f"Epochs ran from {span(times[0], times[-1])} around word onset, with "
+            f"{counted(responses.sizes['channel'], 'channel')}{rate}."
+        )
+    if baseline := own["preprocess"]["baseline"]:
+        yield f"The mean from {span(*baseline)} was subtracted."
+
+
+def _rejection(steps: Settings, quality: xr.Dataset) -> Iterator[str]:
+    for key, channel in (("reject", "EEG"), ("reject_eog", "eye")):
+        if rule := steps[key]:
+            measure = "in absolute value" if rule["measure"] == "absolute" else "peak to peak"
+            if window := rule["window"]:
+                measure += (
+                    f" within {ms(window)} ms (in steps of {ms(rule['step'] or window / 2)} ms)"
+                )
+            yield (
+                f"Epochs were rejected if any {channel} channel exceeded "
+                f"{rule['microvolts']:g} µV {measure}."
+            )
+    if steps["bad_trials"]:
+        yield "Further epochs were rejected from a list."
+    if steps["max_rejected"] is not None:
+        yield f"Subjects who lost over {100 * steps['max_rejected']:g}% of epochs were excluded."
+    if excluded := int((quality["excluded"] != "").sum()):
+        yield f"Exclusions removed {excluded} of {counted(quality.sizes['subject'], 'subject')}."
+
+
+def _model(model: Settings) -> str:
+    if "property" in model:
+        logged = "the logarithm of " if model["log"] else ""
+        return f"compares words by {logged}their {model['property']}"
+    if "matrix" in model:
+        sort = "distances" if model["distances"] else "similarities"
+        return f"is the matrix of {sort} in {PurePath(model['matrix']).name}"
+    if "path" in model:
+        by = "" if model["column"] == "word" else f", looked up by {names([model['column']])}"
+        return f"is the cosine similarity of the vectors in {PurePath(model['path']).name}{by}"
+    network = "ELMo" if "elmo" in model else model.get("huggingface", "a network")
+    layers = {"mean": "the mean of its layers", "all": "each layer"}
+    used = joined([layers.get(layer, f"layer {layer}") for layer in model["layers"]])
+    context = {"sentence": "its sentence", "running": "the running text", "none": "isolation"}
+    return (
+        f"is the cosine similarity of vectors from {network} ({used}), with each word in "
+        f"{context[model['context']]}; a word's vector is the mean over its occurrences"
+    )

@@ -1,0 +1,229 @@
+"""Gathering a run's results into one page, and drawing its figures."""
+
+import json
+import logging
+import re
+import warnings
+from base64 import b64encode
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from io import BytesIO
+from itertools import count, cycle
+from typing import NamedTuple
+
+import jinja2
+import matplotlib as mpl
+import xarray as xr
+from matplotlib.figure import Figure
+
+from clusterrsa.report import figures, gallery, reading, tables
+from clusterrsa.report import quality as account
+from clusterrsa.report.figures import style
+from clusterrsa.report.findings import Finding, findings
+from clusterrsa.report.methods import analysis_methods, study_methods
+from clusterrsa.report.tables import Row, Table
+from clusterrsa.report.wording import counted
+
+log = logging.getLogger("clusterrsa")
+
+_KINDS = {
+    "waveform": "RSA of whole waveforms",
+    "time": "RSA at each time",
+    "searchlight": "Searchlight RSA",
+    "trial_rsa": "RSA of single trials",
+    "encoding": "Encoding model",
+    "priming": "Priming",
+    "erp": "Event-related potentials",
+    "behavior": "Behaviour",
+}
+_NUMERIC = re.compile(r"[\d−–<\[(][\d\s.,−–<\[\]()]*( of [\d,]+)?")
+
+
+class Picture(NamedTuple):
+    """A figure on the page. One that could not be drawn has no `source`."""
+
+    file: str
+    title: str
+    caption: str
+    source: str = ""
+    inches: float = 0
+
+
+@dataclass
+class Section:
+    """The part of the page on one analysis, or on the data's quality."""
+
+    name: str
+    summary: str = ""
+    findings: list[Finding] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)
+    rankings: list[Table] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    methods: list[str] = field(default_factory=list)
+    settings: str = ""
+
+
+class Page:
+    """Draws as it is made, and hands each figure's files to `save`.
+
+    What fails is listed in `failures` and on the page, and the rest is made all the same.
+    """
+
+    def __init__(
+        self,
+        results: Mapping[str, xr.Dataset],
+        quality: xr.Dataset | None,
+        responses: xr.Dataset | None,
+        save: Callable[[str, bytes], None],
+    ) -> None:
+        self.failures: list[str] = []
+        self._save, self._stored = (
+            save,
+            [*results.values(), *([] if quality is None else [quality])],
+        )
+        self._colours = _study_colours([*([] if quality is None else [quality]), *results.values()])
+        self._results = {name: self._coloured(result) for name, result in results.items()}
+        self.sections = [self._analysis(name, result) for name, result in self._results.items()]
+        self._overview = self._across_analyses()
+        has_erps = any(reading.kind(result) == "erp" for result in results.values())
+        self._quality = None if quality is None else self._data(quality, responses, has_erps)
+
+    def html(self, title: str, missing: list[str], key: str) -> str:
+        templates = jinja2.Environment(
+            loader=jinja2.PackageLoader(__package__ or "", "templates"),
+            autoescape=True,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            undefined=jinja2.StrictUndefined,
+        )
+        templates.filters["headings"] = _headings
+        ranked = [section for section in self.sections if section.rankings]
+        whole = [s for s in ranked if reading.is_single_score(self._results[s.name])]
+        named = [section for section in whole or ranked if section.name == "main"]
+        return templates.get_template("page.html").render(
+            title=title,
+            missing=missing,
+            key=key,
+            failures=self.failures,
+            sections=self.sections,
+            lead=next(iter(named or whole or ranked), None),
+            overview=self._overview,
+            quality=self._quality,
+            colours=self._colours,
+            software=self._merged("software"),
+            inputs=self._merged("inputs"),
+            figure_numbers=count(1),
+            table_numbers=count(1),
+        )
+
+    def _coloured(self, result: xr.Dataset) -> xr.Dataset:
+        if "model" not in result.dims:
+            return result
+        own = [self._colours[model] for model in result["model"].values]
+        return result.assign_coords(model_colour=("model", own))
+
+    def _analysis(self, name: str, result: xr.Dataset) -> Section:
+        section = Section(name, notes=result.attrs.get("notes", []), settings=_settings(result))
+        with self._attempt(f"The findings of {name}"):
+            section.summary, section.findings = _summary(result), findings(result)
+        with self._attempt(f"The tables of {name}"):
+            section.rankings, section.tables = tables.rankings(result), tables.details(result)
+        with self._attempt(f"The methods of {name}"):
+            section.methods = [analysis_methods(result)]
+        with self._attempt(f"The figures of {name}"):
+            section.pictures = self._drawn(name, gallery.analysis_plates(result))
+        return section
+
+    def _across_analyses(self) -> Section:
+        section = Section("all")
+        whole = {name: r for name, r in self._results.items() if reading.is_single_score(r)}
+        if len(whole) > 1:
+            with self._attempt("The scores across analyses"):
+                section.tables = [tables.across_analyses(whole)]
+                caption = "Means over subjects, with intervals. A hollow mark fails a test."
+                title = "Scores in each analysis."
+                plate = gallery.plate(figures.scores_by_analysis, whole, title, caption)
+                section.pictures = self._drawn("all", [plate])
+        return section
+
+    def _data(self, quality: xr.Dataset, responses: xr.Dataset | None, has_erps: bool) -> Section:
+        section = Section("quality", settings=_settings(quality))
+        with self._attempt("The account of the data"):
+            section.notes, section.tables = account.summary(quality), account.tables(quality)
+            plates = gallery.quality_plates(quality, None if has_erps else responses)
+            section.pictures = self._drawn("quality", plates)
+        with self._attempt("The methods of the study"):
+            section.methods = study_methods(quality, responses)
+        return section
+
+    def _drawn(self, prefix: str, plates: Iterable[gallery.Plate]) -> list[Picture]:
+        pictures = []
+        for plate in plates:
+            picture = Picture(f"figures/{prefix}-{plate.name}", plate.title, plate.caption)
+            with self._attempt(f"The figure {prefix}-{plate.name}"):
+                figure = plate.draw()
+                svg, png = _images(figure)
+                self._save(f"{picture.file}.svg", svg)
+                self._save(f"{picture.file}.png", png)
+                source = f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
+                picture = picture._replace(source=source, inches=figure.get_figwidth())
+            pictures.append(picture)
+        return pictures
+
+    @contextmanager
+    def _attempt(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.failures.append(f"{what} failed ({type(error).__name__}: {error}).")
+            log.debug(self.failures[-1], exc_info=True)
+
+    def _merged(self, record: str) -> dict[str, str]:
+        """Analyses that ran at different times may have used different versions."""
+        values: dict[str, dict[str, None]] = {}
+        for stored in self._stored:
+            for name, value in json.loads(stored.attrs.get(record, "{}")).items():
+                values.setdefault(name, {})[value] = None
+        return {name: ", ".join(own) for name, own in values.items()}
+
+
+def _study_colours(stored: list[xr.Dataset]) -> dict[str, str]:
+    models = [model for block in stored if "model" in block.dims for model in block["model"].values]
+    return dict(zip(dict.fromkeys(models), cycle(style.MODEL_COLOURS)))
+
+
+def _settings(stored: xr.Dataset) -> str:
+    lines = reading.settings(stored).items()
+    return "\n".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in lines)
+
+
+def _summary(result: xr.Dataset) -> str:
+    sort = _KINDS[reading.settings(result).get("features") or reading.kind(result)]
+    sizes = {"subject": reading.subject_count(result)}
+    sizes |= {"word": result.sizes.get("word", 0), "pair": result.sizes.get("item", 0)}
+    return " · ".join([sort, *(counted(size, noun) for noun, size in sizes.items() if size)])
+
+
+def _headings(rows: list[Row]) -> dict[str, bool]:
+    """Each column that any row has, and whether it holds numbers."""
+    headings = dict.fromkeys(heading for row in rows for heading in row)
+    return {
+        heading: number > 0 and all(_NUMERIC.fullmatch(row.get(heading, "0")) for row in rows)
+        for number, heading in enumerate(headings)
+    }
+
+
+def _images(figure: Figure) -> tuple[bytes, bytes]:
+    svg, png = BytesIO(), BytesIO()
+    with mpl.rc_context(style.parameters()), warnings.catch_warnings():
+        # The SVG keeps its text, which the reader's browser draws with fonts of its own.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        # Laid out once, where each format would otherwise do it again.
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+        figure.set_layout_engine(None)
+        figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None})
+        figure.savefig(png, format="png", dpi=300, pil_kwargs={"compress_level": 3})
+    return svg.getvalue(), png.getvalue()
