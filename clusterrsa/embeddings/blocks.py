@@ -90,8 +90,8 @@ def keyed_token_block(
     available = [label(key) for key in keys]
     if not words:
         raise InputError(
-            f"{origin} holds a vector for each token, but the trials have no tokens. "
-            "Add a `token` column to the events or the metadata."
+            f"{origin} holds a vector for each token, but the trials have no tokens, or give one "
+            "token to different words. Add a `token` column that names each place in the story."
         )
     rows = locate(list(words), available, origin)
     if not rows:
@@ -105,8 +105,8 @@ def keyed_token_block(
 
 
 def token_words(tokens: pd.DataFrame) -> dict[str, str]:
-    """The word of each token that has one, in story order."""
-    if tokens.empty:
+    """The word of each token that has one, in story order. Ambiguous tokens count as none."""
+    if tokens.empty or "other_word" in tokens:
         return {}
     pairs = zip(tokens["token"], tokens["word"], strict=True)
     return {label(token): word for token, word in pairs if word}

@@ -18,6 +18,7 @@ class Lexicon:
     tokens
         One row for each `token`, in story order, skipped events included: `token`, `word`, and
         where the events have them, `text`, `sentence` and `position`. Empty without tokens.
+        Where the events give a token to two different words, `other_word` holds the second.
     """
 
     words: pd.DataFrame

@@ -136,8 +136,12 @@ class _Tally:
             self._add_tokens({name: columns[name] for name in _TOKEN_COLUMNS if name in columns})
 
     def _add_tokens(self, columns: dict[str, np.ndarray]) -> None:
-        for row, token in enumerate(columns["token"].tolist()):
-            if token not in self._tokens and token != "" and token == token:
+        pairs = zip(columns["token"].tolist(), columns["word"].tolist(), strict=True)
+        for row, (token, word) in enumerate(pairs):
+            if known := self._tokens.get(token):
+                if word != known["word"] and word and fold(known["word"]) not in ("", fold(word)):
+                    known["other_word"] = word
+            elif token != "" and token == token:
                 self._tokens[token] = {name: values[row] for name, values in columns.items()}
 
     def properties(self, spelling: Mapping[str, str], labels: list[str]) -> dict[str, Any]:

@@ -7,7 +7,8 @@ from gensim.models import KeyedVectors, Word2Vec
 from clusterrsa.embeddings import from_memory
 from clusterrsa.errors import InputError
 from clusterrsa.labelled.models import word_similarity
-from tests.embeddings.helpers import assert_vectors, lexicon, story
+from clusterrsa.study.words import WordSettings, gather_vocabulary
+from tests.embeddings.helpers import assert_vectors, lexicon, source, story
 
 WORDS = ["dog", "PARIS", "cat", "Cat"]
 VECTORS = np.random.default_rng(0).normal(size=(4, 3)).astype(np.float32)
@@ -71,3 +72,18 @@ def test_tokens():
 def test_refusals(given, message):
     with pytest.raises(InputError, match=message):
         from_memory("m", given, ASKED)
+
+
+def test_subjects_whose_tokens_name_different_words_are_refused():
+    heard = [
+        xr.Dataset(coords={"word": ("trial", words), "token": ("trial", ["1", "2"])})
+        for words in (["a", "b"], ["A", "b"], ["a", "c"])
+    ]
+    given = xr.DataArray(VECTORS[:2], {"token": ["1", "2"]}, ("token", "feature"))
+    agreed = gather_vocabulary(heard[:2], WordSettings()).lexicon
+    assert from_memory("m", given, agreed).sizes["token"] == 2
+    clashing = gather_vocabulary(heard, WordSettings()).lexicon
+    with pytest.raises(InputError, match="one token to different words"):
+        from_memory("m", given, clashing)
+    with pytest.raises(InputError, match="token 2 is 'b' in one trial and 'c' in another"):
+        source(elmo="weights.hdf5").stage("m", clashing)

@@ -14,7 +14,7 @@ from clusterrsa.text import fold, tidy
 
 # Thai, kana and Chinese characters, which are written without spaces.
 UNSPACED = "\u0e00-\u0e7f\u3001-\u30ff\u3400-\u9fff\uff01-\uff1f\U00020000-\U0003ffff"
-_JOINS_LEFT = re.compile(r"(n't|'(s|m|d|ll|re|ve))\b|[.,;:!?)\]”%]+$", re.IGNORECASE)
+_JOINS_LEFT = re.compile(r"(n't|'(s|t|m|d|ll|re|ve))\b|[.,;:!?)\]”%]+$", re.IGNORECASE)
 _BOTH_UNSPACED = re.compile(f"[{UNSPACED}]{{2}}")
 
 
@@ -38,6 +38,13 @@ class Passage(NamedTuple):
 
 def story_tokens(table: pd.DataFrame) -> list[Token]:
     """The lexicon's tokens in reading order."""
+    if "other_word" in table:
+        clash = table.dropna(subset="other_word").iloc[0]
+        raise InputError(
+            f"token {clash['token']} is {clash['word']!r} in one trial and {clash['other_word']!r} "
+            "in another. Number sentences the same way for all subjects and runs, or add a "
+            "`token` column that does."
+        )
     table = table.reindex(columns=["token", "word", "text", "sentence", "position"])
     positions = pd.to_numeric(table.pop("position"), errors="coerce").astype(float)
     rows = zip(table.astype(object).where(table.notna(), "").values, positions, strict=True)

@@ -4,6 +4,8 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,9 +37,14 @@ def align(tokens: Sequence[Token], path: Path) -> list[Passage]:
     """The transcript's lines, each with the tokens that stand in it."""
     lines = [" ".join(tidy(line).split()) for line in read_text(path).split("\n")]
     units = [unit for number, line in enumerate(lines) for unit in _units(line, number)]
-    spelled = {text: tuple(u.letters for u in _units(text)) for text in {t.text for t in tokens}}
-    tokens = [t for t in tokens if spelled[t.text] and not _PLACEHOLDER.fullmatch(t.text)]
-    spellings = [spelled[token.text] for token in tokens]
+    tokens = [t for t in tokens if _spelling(t.text) and not _PLACEHOLDER.fullmatch(t.text)]
+    # Where "didn't" was cut at its apostrophe, "didn" needs the "t" to be cut as the text is.
+    spellings = [
+        _spelling(f"{token.text} t")[:-1]
+        if after and _spelling(after.text) == ("t",)
+        else _spelling(token.text)
+        for token, after in zip_longest(tokens, tokens[1:])
+    ]
     candidates = _candidates(spellings, tuple(unit.letters for unit in units))
     if len(candidates) < len(tokens):
         raise _mismatch(path, tokens, spellings, units, len(candidates))
@@ -58,6 +65,11 @@ def align(tokens: Sequence[Token], path: Path) -> list[Passage]:
 def _units(text: str, line: int = 0) -> list[_Unit]:
     matches = enumerate(_UNIT.finditer(unpunctuated(text)))
     return [_Unit(fold(found[0]), line, rank, *found.span()) for rank, found in matches]
+
+
+@lru_cache(maxsize=2**16)
+def _spelling(text: str) -> tuple[str, ...]:
+    return tuple(unit.letters for unit in _units(text))
 
 
 def _candidates(spellings: Sequence[tuple[str, ...]], text: tuple[str, ...]) -> list[list[int]]:

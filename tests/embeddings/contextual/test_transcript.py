@@ -29,6 +29,7 @@ def marked(folder, text, tokens):
             "i can't tom 's well-fed",
             "[I] [can't], [Tom]['s] [well-fed].",
         ),
+        ("I won't, I didn't.", "i won t i didn 't", "[I] [won]'[t], [I] [didn]['t]."),
         ("We cannot stay.", "we can not <unk>", "[We] [can][not] stay."),
         ("\ufeffÉté  à Paris\r\n\r\n", "été à paris", "[Été] [à] [Paris]"),
         ("我们喜欢研究。", "我们 研究", "[我们]喜欢[研究]。"),
