@@ -130,7 +130,7 @@ def _is_missing(value: Any) -> bool:
 def _free_name(name: str, used: Iterable[str]) -> str:
     """A name that is ours if we know it, and that can be a folder on any file system."""
     name = re.sub(r'^[._]+|[\x00-\x1f/\\:*?"<>|]', "_", tidy(name))[:60] or "unnamed"
-    name = fold(name) if fold(name) in _KNOWN else name
+    name = fold(name) if fold(name) in _KNOWN or fold(name) in _TAKEN else name
     taken = _TAKEN | {fold(other) for other in used}
     while fold(name) in taken:
         name = f"user_{name}"

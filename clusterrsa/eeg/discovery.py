@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from clusterrsa.eeg.formats import bids, companions, is_recording
+from clusterrsa.eeg.lists import Table, check_subjects
 from clusterrsa.eeg.settings import EegSettings, EventSettings, PreprocessSettings
-from clusterrsa.errors import InputError, suggestion
+from clusterrsa.errors import InputError, Problems, suggestion
 from clusterrsa.settings import Settings
 
 _FIELD = re.compile(r"(\{subject\}|\{run\}|\*)")
@@ -15,14 +16,6 @@ _FIELD = re.compile(r"(\{subject\}|\{run\}|\*)")
 
 class NoRecordings(InputError):
     """The study's pattern matches no file at all."""
-
-
-class Table(Settings):
-    """A table, which may hold the rows of other subjects or other runs too."""
-
-    path: Path
-    own_subject: bool = True
-    own_run: bool = True
 
 
 class Run(Settings):
@@ -64,22 +57,21 @@ def find_recordings(
                 raise InputError(
                     f"{key}: there is no subject {subject!r}. {suggestion(subject, files)}"
                 )
-    recordings, problems = {}, []
+    recordings, problems = {}, Problems()
     for subject in natural_order(set(eeg.subjects or files) - set(eeg.exclude)):
-        try:
+        with problems.at():
+            runs = files[subject]
             recordings[subject] = Recording(
                 subject=subject,
-                runs=tuple(
-                    _run(subject, label, files[subject][label], events)
-                    for label in natural_order(files[subject])
-                ),
+                runs=tuple(_run(subject, run, runs[run], events) for run in natural_order(runs)),
                 bad_channels=preprocess.bad_channels.get(subject, ()),
                 bad_trials=_table(preprocess.bad_trials, "preprocess.bad_trials", subject),
             )
-        except InputError as error:
-            problems.append(str(error))
-    if problems or not recordings:
-        raise InputError("\n".join(dict.fromkeys(problems)) or "eeg.exclude leaves no subject.")
+    problems.raise_any()
+    if not recordings:
+        raise InputError("eeg.exclude leaves no subject. Remove some of them.")
+    if (listed := next(iter(recordings.values())).bad_trials) and not listed.own_subject:
+        check_subjects(listed, files)
     return recordings
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from clusterrsa.eeg import columns as cols
 from clusterrsa.eeg.columns import Columns
-from clusterrsa.eeg.discovery import Run, Table
-from clusterrsa.eeg.lists import PLACING, read_rows
+from clusterrsa.eeg.discovery import Run
+from clusterrsa.eeg.lists import PLACING, Table, read_rows
 from clusterrsa.eeg.markers import as_words, code_keys, has_code, read_markers
 from clusterrsa.eeg.onsets import check_onsets, epochs_of_rows, tells_the_time
 from clusterrsa.eeg.settings import EventSettings
@@ -105,7 +105,8 @@ class EventReader:
             raise InputError(f"events.prefix: {self._origin} has a word column; remove prefix.")
         applied = PLACING if self.run.table or self.run.codes else ()
         aliases = {ours: theirs for ours, theirs in self.aliases.items() if ours not in applied}
-        events = cols.standardise(given, aliases, self._origin)
+        origin = str(self.run.codes.path) if self.run.codes else self._origin
+        events = cols.standardise(given, aliases, origin)
         for name in events.keys() & {"word", "prime"}:
             events[name] = np.where(events[name] == "n/a", "", events[name])
         return events

@@ -1,19 +1,28 @@
 """One subject's rows of a table that others may share."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from clusterrsa.eeg.columns import TEXT, Columns
-from clusterrsa.eeg.discovery import Table
-from clusterrsa.errors import InputError
+from clusterrsa.errors import InputError, listing
+from clusterrsa.settings import Settings
 from clusterrsa.tables import read_table
 from clusterrsa.text import fold
 
 # These columns say where a row belongs, so they get our names before the others do.
 PLACING = ("subject", "run", "onset", "code")
+
+
+class Table(Settings):
+    """A table, which may hold the rows of other subjects or other runs too."""
+
+    path: Path
+    own_subject: bool = True
+    own_run: bool = True
 
 
 def read_rows(
@@ -46,32 +55,52 @@ def read_rows(
 
 
 def listed_trials(table: Table, subject: str, events: Columns) -> np.ndarray:
-    """Which events a list of bad trials names, by number from 1 or by onset."""
-    rows = read_table(table.path, numeric=["trial", "onset"], text=["subject", "run"])
-    if not {"trial", "onset"} & set(rows) or not (table.own_subject or "subject" in rows):
-        raise InputError(
-            f"{table.path} needs a column named trial or onset, and one named subject unless "
-            "its name in preprocess.bad_trials holds {subject}."
-        )
+    """Which events a list of bad trials names, by trial or by onset, and perhaps by run."""
+    rows = _bad_trial_rows(table)
     if not table.own_subject:
         rows = rows[_is(rows["subject"], subject)]
-    count = len(events["word"])
-    listed = np.zeros(count, bool)
+    listed = np.zeros(len(events["word"]), bool)
     runs = np.array([_label_key(run) for run in events["run"]])
     for line, row in zip(rows.index, rows.to_dict("records"), strict=True):
-        if "trial" in row:
-            named = np.arange(1, count + 1) == row["trial"]
-            problem = f"no trial {row['trial']:g}. Trials count from 1 to {count}"
-        else:
-            named = np.abs(events["onset"] - row["onset"]) < 0.005
-            named &= runs == _label_key(row["run"]) if "run" in row else len(set(runs)) == 1
+        within = runs == _label_key(row["run"]) if row.get("run") else np.ones(len(runs), bool)
+        if "trial" not in row:
+            named = within & (np.abs(events["onset"] - row["onset"]) < 0.005)
+            named &= len(set(runs[within])) == 1
             problem = (
                 f"no word at {row['onset']:g} s. Give seconds, and the run if there are several"
             )
+        elif "user_trial" in events:
+            named = within & (events["user_trial"] == row["trial"])
+            problem = f"no trial {row['trial']:g} in the trial column of the events"
+        else:
+            named = within & (np.cumsum(within) == row["trial"])
+            problem = f"no trial {row['trial']:g}. Trials count from 1 to {within.sum()}"
         if not named.any():
             raise InputError(f"{table.path}, line {line}: subject {subject!r} has {problem}.")
         listed |= named
     return listed
+
+
+def check_subjects(table: Table, subjects: Collection[str]) -> None:
+    """A shared list that spells the subjects in another way would silently reject nothing."""
+    named = _bad_trial_rows(table)["subject"]
+    if len(named) and not set(map(_label_key, named)) & set(map(_label_key, subjects)):
+        raise InputError(
+            f"{table.path} names the subjects {listing(named.unique(), 4)}. Write them as in the "
+            f"recordings' names: {listing(subjects, 4)}."
+        )
+
+
+def _bad_trial_rows(table: Table) -> pd.DataFrame:
+    required = [] if table.own_subject else ["subject"]
+    rows = read_table(
+        table.path, required=required, numeric=["trial", "onset"], text=["subject", "run"]
+    )
+    given = [name for name in ("trial", "onset") if name in rows][:1]
+    if not given:
+        raise InputError(f"{table.path} needs a column named trial or onset. Add one.")
+    # A subject with no bad trial may have a row all the same.
+    return rows.dropna(subset=given)
 
 
 def _is(labels: pd.Series, wanted: str) -> pd.Series:
@@ -81,4 +110,4 @@ def _is(labels: pd.Series, wanted: str) -> pd.Series:
 
 
 def _label_key(label: str) -> str:
-    return re.sub(r"^(sub-|run-)?0*(?=.)", "", fold(label))
+    return re.sub(r"^(sub-|run-)?0*(?=.)|\.0$", "", fold(label))

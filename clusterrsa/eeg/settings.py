@@ -152,7 +152,7 @@ class PreprocessSettings(Settings):
     reject_eog: Rejection | None = Field(default=None, description="A limit on the eye channels.")
     bad_trials: InputPath | None = Field(
         default=None,
-        description="A table of trials to reject, by trial (counted from 1) or by onset. Its name "
+        description="A table of trials to reject, by trial or by onset. Its name "
         "may hold {subject}; or it may have a subject column.",
     )
     max_rejected: float | None = Field(

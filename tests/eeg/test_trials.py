@@ -249,3 +249,18 @@ def test_names_tell_which_channels_are_no_eeg(tmp_path):
     assert listed(ingest(path, eog="Lower"), "channel") == scalp
     with pytest.raises(InputError, match=r"no recording has a channel 'Czz'\. Did you mean 'Cz'"):
         ingest(path, ignore="Czz")
+
+
+def test_bad_trials_count_within_a_run_or_follow_the_events_own_numbers(tmp_path):
+    def dropped(metadata, **rows):
+        for run in (1, 2):
+            save(make_epochs(metadata), tmp_path / f"01_{run}.fif")
+        steps = {"bad_trials": write_rows(tmp_path / "bad.csv", **rows)}
+        return list(drops(ingest(tmp_path / "{subject}_{run}.fif", None, steps)))
+
+    assert dropped(None, subject=[1, 1], trial=[8, None]) == [7]
+    assert dropped(None, subject=[1], run=[2], trial=[1]) == [6]
+    pairs = {"word": WORDS, "Trial": [0, 0, 1, 1, 2, 2]}
+    assert dropped(pairs, subject=["sub-01"], run=[1], trial=[1]) == [2, 3]
+    with pytest.raises(InputError, match="names the subjects 'P1'"):
+        dropped(None, subject=["P1"], trial=[1])
