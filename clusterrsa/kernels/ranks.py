@@ -30,13 +30,15 @@ def centred_ranks(values: np.ndarray) -> np.ndarray:
     ranks = np.empty(rows.shape, rank_dtype(count))
     position_bits = max(1, (count - 1).bit_length())
     short = position_bits <= _SHORT_KEY_BITS
-    levels = 2.0 ** ((31 if short else 62) - position_bits) - 1
+    levels = 2.0 ** ((32 if short else 62) - position_bits) - 1
     batch = max(1, _CACHED_VALUES // count)
-    keys = np.empty((min(batch, len(rows)), count), np.int32 if short else np.int64)
+    keys = np.empty((min(batch, len(rows)), count), np.uint32 if short else np.uint64)
     for start in range(0, len(rows), batch):
         some = rows[start : start + batch]
         packed = keys[: len(some)]
-        _pack(some, some.min(1), some.max(1), levels, position_bits, packed)
+        _pack(
+            some, some.min(1), some.max(1), levels, position_bits, packed.view(f"i{keys.itemsize}")
+        )
         packed.sort()
         _scatter(packed, some, position_bits, ranks[start : start + batch])
     return ranks.reshape(values.shape)
@@ -61,24 +63,35 @@ def _pack(
 
 @jit
 def _scatter(keys: np.ndarray, rows: np.ndarray, bits: int, ranks: np.ndarray) -> None:
-    count, mask = keys.shape[1], (1 << bits) - 1
+    count, mask = keys.shape[1], np.uint64((1 << bits) - 1)
+    # Flags for keys at the same level as the next. Read eight at a time, they are mostly zero.
+    eights = np.zeros(count // 8 + 1, np.uint64)
+    level_with_next = eights.view(np.uint8)
     for number in range(len(keys)):
-        packed, row, ranked = keys[number], rows[number], ranks[number]
-        start = 0
-        while start < count:
-            key, stop = packed[start], start + 1
-            while stop < count and packed[stop] ^ key <= mask:
+        packed, following, row, ranked = keys[number], keys[number, 1:], rows[number], ranks[number]
+        for place in range(count):
+            ranked[packed[place] & mask] = 2 * place + 1 - count
+        for place in range(count - 1):
+            level_with_next[place] = packed[place] ^ following[place] <= mask
+        stop = 0
+        for eight in range(len(eights)):
+            while eights[eight] and stop < 8 * eight + 8:
+                start = stop = max(stop, 8 * eight)
+                while level_with_next[stop]:
+                    stop += 1
                 stop += 1
-            if stop == start + 1:
-                ranked[np.uint64(key & mask)] = 2 * start + 1 - count
-            else:
-                _rank_run(packed, start, stop, mask, row, ranked)
-            start = stop
+                if stop == start + 2:
+                    first, second = packed[start] & mask, packed[start + 1] & mask
+                    order = np.int64(row[first] > row[second]) - np.int64(row[first] < row[second])
+                    ranked[first] = 2 * start + 2 - count + order
+                    ranked[second] = 2 * start + 2 - count - order
+                elif stop > start + 2:
+                    _rank_run(packed, start, stop, mask, row, ranked)
 
 
 @jit
 def _rank_run(
-    keys: np.ndarray, start: int, stop: int, mask: int, row: np.ndarray, ranks: np.ndarray
+    keys: np.ndarray, start: int, stop: int, mask: np.uint64, row: np.ndarray, ranks: np.ndarray
 ) -> None:
     """Order keys of one level by their exact values (Shell's sort), and rank them."""
     gap = stop - start

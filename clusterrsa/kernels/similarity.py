@@ -12,7 +12,6 @@ from clusterrsa.kernels.jit import jit, jit_sums
 from clusterrsa.kernels.metrics import Metric
 
 _CACHED_VALUES = 130_000
-_TILE = 16
 
 
 class FlatPattern(ArithmeticError):
@@ -80,20 +79,22 @@ def _gram(patterns: np.ndarray) -> np.ndarray:
 @jit_sums
 def _centre_and_turn(sums: np.ndarray, shares: np.ndarray, centred: np.ndarray) -> None:
     blocks, words, channels, times = sums.shape
-    mean = np.empty(times, np.float32)
+    # Rows of a compact copy stay in the cache while its columns are read.
+    mean, compact = np.empty(times, np.float32), np.empty((words, times), np.float32)
     for channel in range(channels):
         for block in range(blocks):
             share = shares[block]
             mean[:] = 0
             for word in range(words):
+                row, copy = sums[block, word, channel], compact[word]
                 for time in range(times):
-                    mean[time] += sums[block, word, channel, time]
+                    mean[time] += row[time]
+                    copy[time] = row[time]
             mean /= share.sum()
-            for start in range(0, times, _TILE):
+            for time in range(times):
+                column, common = centred[time, channel, block], mean[time]
                 for word in range(words):
-                    for time in range(start, min(start + _TILE, times)):
-                        value = sums[block, word, channel, time] - share[word] * mean[time]
-                        centred[time, channel, block, word] = value
+                    column[word] = compact[word, time] - share[word] * common
 
 
 @jit

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from clusterrsa.errors import InputError
@@ -23,12 +22,6 @@ def subject_labels(count: int) -> list[str]:
 def write_vectors(path: Path, vectors: pd.DataFrame) -> None:
     """Save vectors, indexed by word, as GloVe text."""
     vectors.to_csv(path, sep=" ", header=False, float_format="%.5f")
-
-
-def write_token_vectors(path: Path, story: Story) -> None:
-    """Save the story's contextual vectors, keyed by token."""
-    tokens = story.events["token"].to_numpy(str)
-    np.savez(path, token=tokens, vectors=story.contextual.astype(np.float32))
 
 
 def write_story_epochs(folder: Path, story: Story, design: StoryDesign) -> None:

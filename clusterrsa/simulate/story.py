@@ -124,7 +124,7 @@ def listen(story: Story, design: StoryDesign, subject: int) -> Session:
 
 @cache
 def _table_1() -> pd.DataFrame:
-    return read_table(CONFIGS / "he-words.csv").set_index("word")
+    return read_table(CONFIGS / "he-words.csv").set_index("word")[["class", "count"]]
 
 
 def _vocabulary(rng: np.random.Generator, design: StoryDesign) -> pd.DataFrame:

@@ -1,0 +1,132 @@
+"""False positives and power of word RSA's tests, by default and by the paper's recipe.
+
+Every design has Table 1's counts, vectors that encode frequency, a response common to all words,
+autocorrelated noise, overlapping epochs and recurring word pairs.
+"""
+
+from collections import Counter
+
+import numpy as np
+
+import clusterrsa
+from benchmarks.harness import Rate
+from clusterrsa.simulate.story import EPOCH, StoryDesign, listen, tell_story
+
+SIZE = {"subjects": 20, "channels": 8, "rate": 20, "effect": 0}
+HARDEST = "two stories, drift, own responses"
+DESIGNS = {
+    "noise": {},
+    HARDEST: {"order": "two_stories", "drift": 20, "own_responses": 1},
+    "responses that subjects share": {"shared_responses": 1},
+    "planted effect": {"effect": 0.8},
+}
+QUICK = {
+    "permutations": 199,
+    "bootstrap": 0,
+    "noise_ceiling": False,
+    "matrices": False,
+    "workers": 1,
+}
+# Tests across subjects hold for these words only, so shared responses are no null for them.
+OF_WORDS = ("p_words", "p_two_factor", "p_two_factor_difference")
+
+
+def story_study(seed, **design):
+    """Listeners' trials, and two models that encode frequency."""
+    settings = StoryDesign(**SIZE | design, seed=seed)
+    story = tell_story(settings)
+    data = {}
+    for subject in range(settings.subjects):
+        trials = listen(story, settings, subject).epochs(EPOCH)
+        data[subject] = trials.drop_vars(["duration", "sentence", "position", "token"])
+    return data, {name: story.vectors[name] for name in ("planted", "related")}
+
+
+def waveform_tests(data, models, seed):
+    """The p-values of one study for the first model, by test, analysis and whether it is a default."""
+    full = clusterrsa.rsa(data, models, **QUICK | {"bootstrap": 1}, word_bootstrap=200, seed=seed)
+    names = (
+        "p_group",
+        "p_sign_uncorrected",
+        "p_semipartial",
+        "p_difference",
+        "p_subject",
+        *OF_WORDS,
+    )
+    found = {(name, "", True): full[name] for name in names}
+    averages, first = clusterrsa.average(data), {"planted": models["planted"]}
+    for label, default, settings in (
+        ("averages", True, {}),
+        ("the paper's `plain`", False, {"estimator": "plain", "count_chance": False}),
+    ):
+        result = clusterrsa.rsa(averages, first, **QUICK, **settings, seed=seed)
+        found |= {(name, label, default): result[name] for name in ("p_group", "p_words")}
+    return found
+
+
+def variant_tests(data, models, seed):
+    """The same for the other features, metrics and comparators."""
+    variants = {
+        "time course": {"features": "time"},
+        "searchlight": {"features": "searchlight", "width": 0.1, "step": 0.4},
+        **{f"{name} metric": {"metric": name} for name in ("cosine", "euclidean", "crossnobis")},
+        **{name: {"comparator": name} for name in ("pearson", "rho_a", "tau_a", "cosine")},
+        "partial": {"covariates": "related"},
+    }
+    found = {}
+    for label, settings in variants.items():
+        used = models if "covariates" in settings else {"planted": models["planted"]}
+        result = clusterrsa.rsa(data, used, **QUICK, **settings, seed=seed)
+        found |= {(name, label, True): result[name] for name in ("p_group", "p_words")}
+    return found
+
+
+def rates(name, studies, tests, **size):
+    rejected = Counter()
+    for seed in range(studies):
+        data, models = story_study(seed, **DESIGNS[name] | size)
+        for test in tests:
+            for key, p in test(data, models, seed).items():
+                rejected[key] += bool((p.sel(model="planted") <= 0.05).any())
+    shared, planted = "shared_responses" in DESIGNS[name], "effect" in DESIGNS[name]
+    return [
+        Rate(
+            ", ".join(filter(None, [f"rsa {test}", label])),
+            name,
+            studies,
+            count,
+            default and (not shared or test in OF_WORDS),
+            planted,
+        )
+        for (test, label, default), count in rejected.items()
+    ]
+
+
+def kept_share(order, studies):
+    """The default's mean score over that of `plain` less its chance level, on a planted effect.
+
+    Both have their score on the same noise without the effect taken away.
+    """
+    gains = []
+    for seed in range(studies):
+        scores = []
+        for effect in (0, 1.5):
+            data, models = story_study(seed, subjects=4, order=order, effect=effect)
+            settings = QUICK | {"permutations": 0, "count_chance": False}
+            results = (
+                clusterrsa.rsa(data, models, estimator=e, **settings) for e in ("auto", "plain")
+            )
+            scores.append([result["score_mean"].values[0] for result in results])
+        gains.append(np.subtract(scores[1], scores[0]))
+    default, plain = np.mean(gains, 0)
+    return default / plain
+
+
+def run(studies):
+    found = []
+    for name, design in DESIGNS.items():
+        planted = "effect" in design
+        tests = [waveform_tests, variant_tests] if planted or name == HARDEST else [waveform_tests]
+        # Power needs less precision than false positives do.
+        found += rates(name, max(1, studies // 10) if planted else studies, tests)
+    return found
