@@ -5,6 +5,7 @@ autocorrelated noise, overlapping epochs and recurring word pairs.
 """
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -35,10 +36,10 @@ def story_study(seed, **design):
     """Listeners' trials, and two models that encode frequency."""
     settings = StoryDesign(**SIZE | design, seed=seed)
     story = tell_story(settings)
+    story = replace(story, events=story.events[["onset", "word"]].astype({"word": object}))
     data = {}
     for subject in range(settings.subjects):
-        trials = listen(story, settings, subject).epochs(EPOCH)
-        data[subject] = trials.drop_vars(["duration", "sentence", "position", "token"])
+        data[subject] = listen(story, settings, subject).epochs(EPOCH)
     return data, {name: story.vectors[name] for name in ("planted", "related")}
 
 
@@ -123,10 +124,14 @@ def kept_share(order, studies):
 
 
 def run(studies):
-    found = []
-    for name, design in DESIGNS.items():
-        planted = "effect" in design
-        tests = [waveform_tests, variant_tests] if planted or name == HARDEST else [waveform_tests]
-        # Power needs less precision than false positives do.
-        found += rates(name, max(1, studies // 10) if planted else studies, tests)
-    return found
+    yield from rates(HARDEST, studies, [waveform_tests])
+    yield from rates("responses that subjects share", studies, [waveform_tests])
+    yield from rates(HARDEST, studies, [variant_tests])
+    yield from rates("noise", studies, [waveform_tests])
+    # Power needs less precision than false positives do.
+    yield from rates("planted effect", max(1, studies // 10), [waveform_tests, variant_tests])
+
+
+if __name__ == "__main__":
+    for order in ("spread", "two_stories", "blocked"):
+        print(f"{order}: the default keeps {kept_share(order, 20):.0%} of the effect")

@@ -106,12 +106,21 @@ def stack(tables: list[Columns]) -> Columns:
 
 
 def filled(count: int, text: str = "") -> np.ndarray:
-    return np.full(count, text, dtype=object)
+    # np.full would make a new string for every cell.
+    return np.repeat(np.array([text], object), count)
 
 
 def as_text(values: Iterable[Any], spell: Callable[[str], str] = tidy) -> np.ndarray:
     """Values as people would write them: 3.0 is "3", and a missing value is ""."""
-    return np.array([spell(v if isinstance(v, str) else _written(v)) for v in values], dtype=object)
+    items = (
+        values.tolist()
+        if isinstance(values, np.ndarray) and values.dtype.kind in "OU"
+        else [*values]
+    )
+    if set(map(type, items)) != {str}:
+        items = [item if isinstance(item, str) else _written(item) for item in items]
+    spelled = {item: spell(item) for item in set(items)}
+    return np.fromiter(map(spelled.__getitem__, items), object, len(items))
 
 
 def _written(value: Any) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 import pandas as pd
@@ -73,9 +74,8 @@ def group_means(
 def word_codes(trials: xr.Dataset, words: Sequence[str]) -> np.ndarray:
     """The position of each trial's word among the words, or -1."""
     positions = {word: position for position, word in enumerate(words)}
-    return np.array(
-        [positions.get(word, -1) for word in trials.variables["word"].values.tolist()], int
-    )
+    written = trials.variables["word"].values.tolist()
+    return np.fromiter(map(positions.get, written, repeat(-1)), int, len(written))
 
 
 def trial_weights(trials: xr.Dataset) -> np.ndarray:

@@ -36,7 +36,7 @@ class Session:
         stretches = np.lib.stride_tricks.sliding_window_view(self.signal, len(offsets), axis=1)
         eeg = np.ascontiguousarray(stretches.swapaxes(0, 1)[self.samples + offsets[0]])
         if baseline:
-            eeg -= eeg[:, :, offsets <= 0].mean(2, keepdims=True)
+            eeg -= (eeg @ np.float32((offsets <= 0) / (offsets <= 0).sum()))[:, :, None]
         columns = {name: ("trial", column.to_numpy()) for name, column in self.events.items()}
         labels = {"channel": list(self.channels), "time": offsets / self.rate}
         return xr.DataArray(eeg, labels | columns, ("trial", "channel", "time"), name="eeg")

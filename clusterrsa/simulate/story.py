@@ -15,7 +15,7 @@ from clusterrsa.simulate.noise import MONTAGE, Session, bump, noisy_session, sca
 from clusterrsa.tables import read_table
 
 EPOCH = (-0.2, 1.0)
-_FEATURES = 24
+_FEATURES, _CATEGORIES = 24, 10
 _CONTEXT_TOKENS = 12.0
 
 
@@ -42,7 +42,7 @@ class StoryDesign(Settings):
     order: Literal["spread", "two_stories", "blocked"] = Field(
         "spread",
         description="Words are spread over the session, partly confined to one of two stories, or "
-        "blocked by meaning.",
+        "blocked by category.",
     )
     phrases: float = Field(
         0.2, ge=0, le=1, description="Share of tokens that tend to recur beside a similar word."
@@ -85,7 +85,10 @@ def tell_story(design: StoryDesign) -> Story:
     commonness = np.log(counts / counts.min() + 1)
     planted[:, 0] += 2 * commonness
     other[:, 0] += 2 * commonness
-    sequence = _sequence(rng, design, counts, planted)
+    topic = planted[:, 1].argsort().argsort() / len(words)
+    if design.order == "blocked":
+        planted += rng.standard_normal((_CATEGORIES, _FEATURES))[(_CATEGORIES * topic).astype(int)]
+    sequence = _sequence(rng, design, counts, planted, topic)
     vectors = {"planted": planted, "related": planted + other, "unrelated": unrelated}
     context = smoothed(rng.standard_normal((_FEATURES, len(sequence))), _CONTEXT_TOKENS).T
     return Story(
@@ -137,14 +140,17 @@ def _vocabulary(rng: np.random.Generator, design: StoryDesign) -> pd.DataFrame:
 
 
 def _sequence(
-    rng: np.random.Generator, design: StoryDesign, counts: np.ndarray, vectors: np.ndarray
+    rng: np.random.Generator,
+    design: StoryDesign,
+    counts: np.ndarray,
+    vectors: np.ndarray,
+    topic: np.ndarray,
 ) -> np.ndarray:
     """Each token's word. Tokens draw a place in the session, and are sorted by it."""
     tokens = np.repeat(np.arange(len(counts)), counts)
     places = rng.random(len(tokens))
-    topic = vectors[:, 1].argsort().argsort() / len(counts)
     if design.order == "blocked":
-        places += np.floor(10 * topic[tokens])
+        places += np.floor(_CATEGORIES * topic[tokens])
     elif design.order == "two_stories":
         later = np.select([topic < 0.15, topic >= 0.85], [0.0, 1.0], 0.5)
         places += rng.random(len(tokens)) < later[tokens]
