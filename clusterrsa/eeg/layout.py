@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -77,6 +78,11 @@ def plan_layout(
     return Layout(names, positions, scalp, eyes, interpolated, mix)
 
 
+@lru_cache(1024)
+def named_like_eeg(name: str) -> bool:
+    return not (_EYE.fullmatch(name) or _OTHER.fullmatch(name))
+
+
 def _usable_eyes(source: Source, eyes: list[str], bad: set[str]) -> list[str]:
     if usable := [name for name in eyes if fold(name) not in bad]:
         return usable
@@ -97,7 +103,7 @@ def _sorted(source: Source, eeg: EegSettings) -> tuple[list[str], list[str]]:
             continue
         if name in named_eyes or kind == "eog" or _EYE.fullmatch(name):
             eyes.append(name)
-        elif kind == "eeg" and not _OTHER.fullmatch(name):
+        elif kind == "eeg" and named_like_eeg(name):
             features.append(name)
     if not features:
         raise InputError(

@@ -14,7 +14,7 @@ from clusterrsa.eeg.columns import Columns
 from clusterrsa.eeg.discovery import Run
 from clusterrsa.eeg.events import EventReader
 from clusterrsa.eeg.formats.objects import from_epochs, from_evokeds
-from clusterrsa.eeg.layout import plan_layout
+from clusterrsa.eeg.layout import named_like_eeg, plan_layout
 from clusterrsa.eeg.pieces import check_epochs, epoch_pieces, is_finite
 from clusterrsa.eeg.settings import EegSettings, EventSettings, PreprocessSettings
 from clusterrsa.eeg.source import Epoched
@@ -81,6 +81,9 @@ def _from_source(source: Epoched, aliases: Mapping[str, str], subject: str) -> x
 def _from_xarray(
     data: xr.DataArray | xr.Dataset, aliases: Mapping[str, str], subject: str, origin: str
 ) -> xr.Dataset:
+    if "channel" in data.dims and "channel" in data.coords:
+        scalp = [named_like_eeg(str(name)) for name in data.coords.variables["channel"].values]
+        data = data if all(scalp) else data.isel(channel=scalp)
     signal, variables = _signal(data, origin)
     (dim,) = set(signal.dims) - {"channel", "time"}
     eeg = signal.values.transpose(signal.get_axis_num((dim, "channel", "time")))

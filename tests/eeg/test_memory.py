@@ -91,3 +91,8 @@ def test_a_word_that_is_all_nan_is_missing_and_any_other_nan_is_named():
 def test_unusable_objects_are_explained(data, message):
     with pytest.raises(InputError, match=message):
         from_memory(data)
+
+
+def test_an_eye_channel_in_an_array_is_no_feature():
+    data = array().assign_coords(channel=["VEOG", "Pz"])
+    np.testing.assert_array_equal(from_memory(data)["eeg"], data.sel(channel=["Pz"]))
