@@ -51,7 +51,7 @@ def to_evoked(values: xr.DataArray, result: xr.Dataset | xr.DataTree | None = No
     info = mne.create_info(names, 1 / step, "eeg")
     stored = np.full((len(names), 3), np.nan)
     if result is not None and "channel_position" in result.variables:
-        stored = result["channel_position"].sel(channel=names).values  # type: ignore[union-attr]
+        stored = np.asarray(result["channel_position"].sel(channel=names))
     placed = zip(names, known_positions(names, stored), strict=True)
     if positions := {name: place for name, place in placed if np.isfinite(place).all()}:
         montage = mne.channels.make_dig_montage(positions, coord_frame="head")

@@ -25,7 +25,7 @@ def select(stored: xr.Dataset, dims: Sequence[Hashable], sel: Mapping[str, Label
         if position < 0:
             raise InputError(f"There is no {typed!r} to select by here. {suggestion(typed, keys)}")
         column = stored[list(keys.values())[position]]
-        each = [wanted] if np.ndim(np.array(wanted, object)) == 0 else list(wanted)  # type: ignore[arg-type]
+        each = np.array(wanted, object, ndmin=1)
         found = dict.fromkeys(row for label in each for row in _rows(column, label))
         stored = stored.isel({column.dims[0]: np.array(list(found), int)})
     return stored.drop_vars(numbered) if len(dims) == 1 else stored

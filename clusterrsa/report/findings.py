@@ -11,12 +11,12 @@ from clusterrsa.report import reading
 from clusterrsa.report.limits import count_bias, limits, testable
 from clusterrsa.report.wording import bounds, counted, joined, ms, names, number, p_is, span
 
-_MOST_TOLD = 4
+_MOST_TOLD = 3
 _CLAIMS = {
     "rsa": "Responses to words resemble {}",
     "trial_rsa": "Single trials resemble {}",
     "encoding": "{} predicts the EEG of held-out words",
-    "priming": "The EEG correlates with {} over pairs",
+    "priming": "The EEG correlates with {}",
     "erp": "The difference {} is significant",
 }
 _TESTS = {"p_group": "across subjects", "p_words": "with word labels permuted"}
@@ -51,7 +51,7 @@ def _models(result: xr.Dataset) -> Iterator[Finding]:
     undefined, ranking = ranking.index[ranking["value"].isna()], ranking.dropna(subset="value")
     tell: Callable = _over_time if "time" in ranking else _whole
     told = {name: tell(result, peak) for name, peak in ranking.iterrows()}
-    rest = {"found": "The same holds for", "open": "The case is also open for"}
+    rest = {"found": "There is also evidence for", "open": "The case is also open for"}
     for status in ("found", "open", "absent"):
         own = [name for name, finding in told.items() if finding.status == status]
         if status == "absent" and len(own) > (1 if "time" in ranking else 2):
@@ -71,10 +71,10 @@ def _claim(result: xr.Dataset, name: object) -> str:
 
 
 def _value(result: xr.Dataset, peak: pd.Series) -> str:
+    value = number(peak["value"], reading.decimals(result))
     if reading.kind(result) == "erp":
-        return f"{number(peak['value'], 2)} µV"
-    adjusted = "adjusted " if "adjusted_score" in result else ""
-    return f"{adjusted}{reading.statistic(result)[1]} = {number(peak['value'])}"
+        return f"{value} µV"
+    return f"{'adjusted ' * ('adjusted_score' in result)}{reading.statistic(result)[1]} = {value}"
 
 
 def _whole(result: xr.Dataset, peak: pd.Series) -> Finding:
@@ -82,7 +82,7 @@ def _whole(result: xr.Dataset, peak: pd.Series) -> Finding:
     own, name, value = result.sel(model=peak.name), names([peak.name]), _value(result, peak)
     interval = own.get(f"{reading.tested(result)}_interval")
     if interval is not None and reading.subject_count(result) > 1:
-        value += f", {reading.coverage(result)} {bounds(interval.values)}"
+        value += f", {reading.coverage(result)} {bounds(interval.values, reading.decimals(result))}"
     ran = [test for test in _TESTS if test in own and (test != "p_group" or testable(result))]
     passed = [test for test in ran if own[test] < reading.alpha(result)]
     tests = " and ".join(f"{p_is(own[test].item())} {_TESTS[test]}" for test in ran)
@@ -103,22 +103,25 @@ def _allowing_for_counts(result: xr.Dataset, peak: pd.Series, text: str, name: s
         return Finding("found", text)
     level, interval = float(reading.at_peak(chance, peak)), result.get("score_interval")
     lowest = peak["value"] / 2 if interval is None else reading.at_peak(interval, peak)[0]
+    alone = f"trial counts alone give {number(level, reading.decimals(result))}"
     if level < lowest:
-        return Finding("found", f"{text} Unequal trial counts alone give {number(level)}.")
-    return Finding(
-        "open",
-        f"{name} passes the tests with {_value(result, peak)}, but unequal trial counts alone "
-        f"give {number(level)}.",
-    )
+        return Finding("found", f"{text} Unequal {alone}.")
+    value = _value(result, peak)
+    return Finding("open", f"{name} passes the tests with {value}, but unequal {alone}.")
 
 
 def _over_time(result: xr.Dataset, peak: pd.Series) -> Finding:
     name, value = names([peak.name]), _value(result, peak)
     place = f"{ms(peak['time'])} ms" + (f" in {peak['channel']}" if "channel" in peak else "")
     if not testable(result):
+        if "p_words" in result:
+            value += (
+                f" ({p_is(float(reading.at_peak(result['p_words'], peak)))} {_TESTS['p_words']})"
+            )
         return Finding("open", f"{name} is strongest at {place}, with {value}.")
     if not peak["found"]:
-        return Finding("absent", f"There is no evidence for {name} at any time.")
+        what = f"the difference {name}" if reading.kind(result) == "erp" else name
+        return Finding("absent", f"There is no evidence for {what} at any time.")
     passed = reading.significant(result).loc[peak.name]
     extent = _stretches(passed.any("channel") if "channel" in peak else passed, peak["time"])
     if "channel" in peak and result.sizes["channel"] > 1:
@@ -160,27 +163,25 @@ def _comparison(result: xr.Dataset) -> Iterator[Finding]:
 
 
 def _lead(result: xr.Dataset, ranking: pd.DataFrame) -> Iterator[Finding]:
-    best, peak = names(ranking.index[:1]), ranking.iloc[0]
-    others = list(ranking.dropna(subset="value").index[1:])
-    own, level = result.sel(model=peak.name, other_model=others), reading.alpha(result)
-    ahead = (own["p_difference"] < level) & (own["difference"] > 0)
-    if "time" in ranking:
-        ahead = ahead & reading.significant(result).loc[peak.name]
-    ahead = ahead.any(set(ahead.dims) - {"other_model"}).values
-    firm = ahead & ("time" in ranking or own.get("p_two_factor_difference", 0) < level)
-    when = " at some times" if "time" in ranking else ""
-    beaten, narrowly, level_with = (
-        np.array(others, object)[np.asarray(mask)] for mask in (firm, ahead & ~firm, ~ahead)
-    )
-    if len(beaten):
-        p = own["p_difference"].sel(other_model=beaten).max().item()
-        each = "" if when else f" ({p_is(p)}{' at most' * (len(beaten) > 1 and p >= 0.001)})"
-        yield Finding("found", f"{best} scores higher than {names(beaten)}{when}{each}.")
-    if len(narrowly):
-        text = f"{best} is ahead of {names(narrowly)} for these words, but not for new ones."
+    peak, level = ranking.iloc[0], reading.alpha(result)
+    others = ranking.dropna(subset="value").index[1:]
+    own = result.sel(other_model=list(others))
+    p = reading.at_peak(own["p_difference"], peak)
+    firm = ahead = (p < level) & (reading.at_peak(own["difference"], peak) > 0)
+    if "p_two_factor_difference" in own:
+        firm = ahead & (reading.at_peak(own["p_two_factor_difference"], peak) < level)
+    best = ("At its peak, " if "time" in ranking else "") + names([peak.name])
+    if firm.any():
+        highest = p_is(p[firm].max()).replace("=", "≤" if firm.sum() > 1 else "=")
+        yield Finding("found", f"{best} scores higher than {names(others[firm])} ({highest}).")
+    if len(narrowly := others[ahead & ~firm]):
+        text = (
+            f"{best} is ahead of {names(narrowly)} across subjects, but not reliably for new words."
+        )
         yield Finding("open", text)
-    if len(level_with):
-        yield Finding("absent", f"{best} is not reliably ahead of {names(level_with, last='or')}.")
+    if not ahead.all():
+        level_with = names(others[~ahead], last="or")
+        yield Finding("absent", f"{best} is not reliably ahead of {level_with}.")
 
 
 def _priming_comparison(result: xr.Dataset) -> Iterator[Finding]:
@@ -197,10 +198,8 @@ def _priming_comparison(result: xr.Dataset) -> Iterator[Finding]:
 
 
 def _components(result: xr.Dataset) -> Iterator[Finding]:
-    strongest = reading.table(result, "component").nlargest(5, "gfp")["peak_time"]
-    if len(strongest):
-        times = joined([ms(time) for time in sorted(strongest)])
-        yield Finding("limit", f"Global field power has its highest peaks at {times} ms.")
+    if times := [ms(time) for time in reading.main_components(result)["peak_time"]]:
+        yield Finding("limit", f"Global field power has its main peaks at {joined(times, 20)} ms.")
 
 
 def _behavior(result: xr.Dataset) -> Iterator[Finding]:

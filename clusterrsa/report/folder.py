@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from textwrap import fill
 from uuid import uuid4
 
 from clusterrsa.engine.records import (
@@ -34,10 +33,7 @@ class Report:
     def __str__(self) -> str:
         lines = []
         for name, sentences in self.findings.items():
-            indented = (
-                fill(s, 98, initial_indent="  ", subsequent_indent="    ") for s in sentences
-            )
-            lines += [name, *indented] if sentences else []
+            lines += [name, *(f"  {sentence}" for sentence in sentences)] if sentences else []
         return "\n".join([*lines, f"The report is {self.path}"])
 
 

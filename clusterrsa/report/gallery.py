@@ -9,7 +9,9 @@ from matplotlib.figure import Figure
 
 from clusterrsa.report import figures, reading
 from clusterrsa.report.figures.style import MOST_PANELS
+from clusterrsa.report.figures.words import CROWD
 from clusterrsa.report.limits import testable
+from clusterrsa.report.wording import joined
 
 
 class Plate(NamedTuple):
@@ -37,7 +39,7 @@ def quality_plates(quality: xr.Dataset, responses: xr.Dataset | None) -> Iterato
         yield Plate("word_erps", partial(figures.word_erps, responses, quality), "ERPs.", caption)
     if (quality["n_kept"] < quality["n_events"]).any():
         yield plate(figures.trials_kept, quality, "Trials of each subject.")
-    if quality["count_before"].max() > 2 * quality["kept_mean"].min():
+    if quality["count_before"].max() > 2:
         caption = "Dots are means over subjects after rejection, with one SD to each side."
         yield plate(figures.word_counts, quality, "Trials of each word.", caption)
     if "onset_error" in quality:
@@ -66,13 +68,16 @@ def _scores(result: xr.Dataset) -> Iterator[Plate]:
         yield from _maps(result, "Mean scores")
     yield from _courses(result) if "time" in result.dims else _whole(result)
     if "grand_similarity" in result:
-        caption = """The EEG's matrix is the mean over subjects. Each matrix is ranked on its own.
-            Words run from the commonest in each class, and white lines part any classes."""
-        yield plate(
-            figures.similarity_matrices, result, "Similarity matrices.", caption + _few(result, 5)
-        )
+        crowded = result.sizes["word"] >= CROWD
+        order = "along a leading model's first dimension" if crowded else "from the commonest"
+        caption = "The EEG's matrix is the mean over subjects. Each matrix is ranked on its own."
+        caption += f" Words run {order}"
+        classes = len(set(reading.word_classes(result))) > 1
+        caption += " in each class, and white lines part the classes." if classes else "."
+        caption += _few(result, 5)
+        yield plate(figures.similarity_matrices, result, "Similarity matrices.", caption)
         caption = """Classical multidimensional scaling of the ranked similarities, for the EEG and
-            the best model. Two dimensions show only a part of the structure, and test nothing."""
+            a leading model. Two dimensions show only a part of the structure, and test nothing."""
         yield plate(figures.word_map, result, "Map of the words.", caption)
 
 
@@ -88,9 +93,10 @@ def _whole(result: xr.Dataset) -> Iterator[Plate]:
 
 def _courses(result: xr.Dataset) -> Iterator[Plate]:
     spatial, several = "channel" in result.dims, reading.subject_count(result) > 1
-    caption = "Lines are means over subjects" + (" and channels." if spatial else ".")
-    if "score_interval" in result and several and not spatial:
-        caption = f"Lines are means over subjects, with their {reading.coverage(result)}."
+    over = joined(["subjects"] * several + ["channels"] * spatial)
+    banded = "score_interval" in result and several and not spatial
+    bands = f", with their {reading.coverage(result)}" if banded else ""
+    caption = f"Lines are means over {over}{bands}." if over else ""
     bars = _marks(result, "Bars mark any channel with" if spatial else "Bars mark")
     yield plate(figures.time_course, result, "Time course.", caption + bars + _few(result))
     if result.sizes["model"] > MOST_PANELS:
@@ -105,9 +111,9 @@ def _courses(result: xr.Dataset) -> Iterator[Plate]:
 
 
 def _maps(result: xr.Dataset, what: str) -> Iterator[Plate]:
-    if result.sizes["channel"] > 1 and (what != "Voltages" or "contrast" in result.dims):
-        title = f"{'Differences' if what == 'Voltages' else what} by channel and time."
-        caption = "Channels of known position run from front to back."
+    if result.sizes["channel"] > 1 and {"model", "contrast"} & set(result.dims):
+        title = f"{'Differences' if 'contrast' in result.dims else what} by channel and time."
+        caption = "Channels run from front to back." if reading.on_scalp(result).any() else ""
         caption += _marks(result, "Outlines mark") + _few(result)
         yield plate(figures.channel_time_map, result, title, caption)
     if reading.on_scalp(result).any():
@@ -136,7 +142,8 @@ def _erp(result: xr.Dataset) -> Iterator[Plate]:
     caption = "Grand averages, with positive upward." + _marks(result, "Bars mark differences with")
     yield plate(figures.erps, result, "ERPs.", caption)
     if result.sizes["channel"] > 1:
-        caption = "Boundaries lie where the topography changes fastest around each peak of power."
+        caption = """Boundaries lie where the topography changes fastest around a peak of power.
+            They are drawn for the peaks after word onset that reach half the highest one."""
         yield plate(figures.field_power, result, "Field power and components.", caption)
     yield from _maps(result, "Voltages")
 

@@ -49,7 +49,7 @@ def limits(result: xr.Dataset) -> Iterator[str]:
     if "time" in result.dims and testable(result):
         yield from _timing(result)
     if own.get("comparison_null") == "shuffle" and "p_difference" in result:
-        yield "Models were compared by shuffling, which too often parts equally good ones."
+        yield "Models were compared by shuffling, which too often finds a winner among equals."
     if (models := result.sizes.get("model", 0)) > 3 and testable(result):
         yield f"Each model has its own test, with no correction for trying {models} of them."
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from io import BytesIO
-from itertools import count, cycle
+from itertools import count
 from typing import NamedTuple
 
 import jinja2
@@ -23,7 +23,7 @@ from clusterrsa.report.figures import style
 from clusterrsa.report.findings import Finding, findings
 from clusterrsa.report.methods import analysis_methods, study_methods
 from clusterrsa.report.tables import Row, Table
-from clusterrsa.report.wording import counted
+from clusterrsa.report.wording import counted, unbroken
 
 log = logging.getLogger("clusterrsa")
 
@@ -79,11 +79,10 @@ class Page:
         save: Callable[[str, bytes], None],
     ) -> None:
         self.failures: list[str] = []
-        self._save, self._stored = (
-            save,
-            [*results.values(), *([] if quality is None else [quality])],
-        )
-        self._colours = _study_colours([*([] if quality is None else [quality]), *results.values()])
+        self._save, self._stored = save, [*results.values()]
+        self._stored += [] if quality is None else [quality]
+        studied = () if quality is None else quality["model"].values
+        self._colours = style.shared_colours(list(results.values()), studied)
         self._results = {name: self._coloured(result) for name, result in results.items()}
         self.sections = [self._analysis(name, result) for name, result in self._results.items()]
         self._overview = self._across_analyses()
@@ -99,6 +98,7 @@ class Page:
             undefined=jinja2.StrictUndefined,
         )
         templates.filters["headings"] = _headings
+        templates.filters["unbroken"] = unbroken
         ranked = [section for section in self.sections if section.rankings]
         whole = [s for s in ranked if reading.is_single_score(self._results[s.name])]
         named = [section for section in whole or ranked if section.name == "main"]
@@ -143,6 +143,8 @@ class Page:
             with self._attempt("The scores across analyses"):
                 section.tables = [tables.across_analyses(whole)]
                 caption = "Means over subjects, with intervals. A hollow mark fails a test."
+                if len(reading.leading_models(whole.values())) > style.MOST_PANELS:
+                    caption += " Only the leading models are drawn."
                 title = "Scores in each analysis."
                 plate = gallery.plate(figures.scores_by_analysis, whole, title, caption)
                 section.pictures = self._drawn("all", [plate])
@@ -187,11 +189,6 @@ class Page:
             for name, value in json.loads(stored.attrs.get(record, "{}")).items():
                 values.setdefault(name, {})[value] = None
         return {name: ", ".join(own) for name, own in values.items()}
-
-
-def _study_colours(stored: list[xr.Dataset]) -> dict[str, str]:
-    models = [model for block in stored if "model" in block.dims for model in block["model"].values]
-    return dict(zip(dict.fromkeys(models), cycle(style.MODEL_COLOURS)))
 
 
 def _settings(stored: xr.Dataset) -> str:

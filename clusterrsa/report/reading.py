@@ -1,6 +1,8 @@
 """What a result of any kind says: which values were tested, where they peak, and what passed."""
 
 import json
+from collections.abc import Iterable
+from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
@@ -72,6 +74,14 @@ def estimate(result: xr.Dataset) -> xr.DataArray:
     return result[f"{tested(result)}_mean"]
 
 
+def decimals(result: xr.Dataset) -> int:
+    """How many to print: three, or more if the largest estimate would not have two digits."""
+    if kind(result) == "erp":
+        return 2
+    largest = np.abs(np.nan_to_num(estimate(result).values)).max()
+    return int(np.clip(1 - np.floor(np.log10(largest or 1)), 3, 6))
+
+
 def table(result: xr.Dataset, name: str) -> pd.DataFrame:
     """A table such as "interval", with its columns' short names. It is empty if there is none."""
     return columns(result, name).rename(columns=lambda column: column.removeprefix(f"{name}_"))
@@ -118,6 +128,12 @@ def peaks(result: xr.Dataset) -> pd.DataFrame:
     return ranking.sort_values("size", ascending=False, kind="stable").drop(columns="size")
 
 
+def leading_models(results: Iterable[xr.Dataset]) -> list[str]:
+    """Each result's best model, then each one's second best, and so on."""
+    rankings = [peaks(result).index for result in results if "model" in result.dims]
+    return list(dict.fromkeys(filter(None, chain(*zip_longest(*rankings)))))
+
+
 def at_peak(values: xr.DataArray, peak: pd.Series) -> np.ndarray:
     """A variable's values at one row of `peaks`."""
     place = {"model": peak.name, "contrast": peak.name, **peak}
@@ -127,6 +143,14 @@ def at_peak(values: xr.DataArray, peak: pd.Series) -> np.ndarray:
 def count_chance(result: xr.Dataset) -> xr.DataArray | None:
     """The mean score that chance gives, where that is not zero."""
     return result["score_chance"].mean("subject") if "score_chance" in result else None
+
+
+def main_components(result: xr.Dataset) -> pd.DataFrame:
+    """The components after word onset that reach half the highest power. The rest are ripples."""
+    after = table(result, "component").sort_values("gfp", ascending=False)
+    after = after[after["peak_time"] > 0]
+    strong = after[after["gfp"] >= after["gfp"].max() / 2]
+    return strong.drop_duplicates(["start", "stop"]).sort_values("peak_time")
 
 
 def word_classes(result: xr.Dataset) -> np.ndarray:
@@ -142,13 +166,6 @@ def word_classes(result: xr.Dataset) -> np.ndarray:
 
 def word_counts(result: xr.Dataset) -> np.ndarray:
     return result["n_trials"].sum("subject").values
-
-
-def word_order(result: xr.Dataset) -> np.ndarray:
-    """Positions that sort the words by class, the largest first, and then by their counts."""
-    classes = pd.Series(word_classes(result))
-    sizes = classes.map(classes.value_counts()).to_numpy()
-    return np.lexsort([-word_counts(result), pd.factorize(classes, sort=True)[0], -sizes])
 
 
 def is_single_score(result: xr.Dataset) -> bool:

@@ -1,6 +1,7 @@
 """The tables of the page, with their numbers as a paper prints them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -51,59 +52,61 @@ def rankings(result: xr.Dataset) -> list[Table]:
     """The models from best to worst, and the tests between them."""
     if "model" not in result.dims:
         return []
-    ranking, note = reading.peaks(result), ""
-    rows = [_ranking_row(result, peak) for _, peak in ranking.iterrows()]
+    ranking, decimals, note = reading.peaks(result), reading.decimals(result), ""
+    rows = [_ranking_row(result, peak, decimals) for _, peak in ranking.iterrows()]
     if "time" in ranking:
-        note = "A strongest point is picked from many, so its value overstates the effect."
+        note = "Such a point is picked from many, so its value overstates the effect."
     elif "noise_ceiling" in result:
-        note = f"The noise ceiling is {bounds(result['noise_ceiling'].values)}."
+        note = f"The noise ceiling is {bounds(result['noise_ceiling'].values, decimals)}."
     title = "Models at their strongest points" if "time" in ranking else "Models, best first"
-    return _filled([Table(title, rows, note), _pairs(result, list(ranking.index))])
+    return _filled([Table(title, rows, note), _pairs(result, ranking)])
 
 
 def details(result: xr.Dataset) -> list[Table]:
     """A result's other tables."""
     if reading.kind(result) == "behavior":
         return _filled(_behavior(result))
-    stored = [stored_table(result, name, title) for name, title in _STORED.items()]
+    stored = [_stored(result, name, title) for name, title in _STORED.items()]
     return _filled([*stored, *([_further(result)] if reading.is_single_score(result) else [])])
 
 
 def across_analyses(results: Mapping[str, xr.Dataset]) -> Table:
     """Each model's score in each analysis of whole waveforms."""
-    rows = []
+    rows, decimals = [], max(map(reading.decimals, results.values()))
     for name, result in results.items():
-        for _, peak in reading.peaks(result).iterrows():
-            own = result.sel(model=peak.name)
-            rows.append(
-                {"Analysis": name, "Words": str(result.sizes.get("word", MISSING))}
-                | {"Model": str(peak.name), "Score": number(peak["value"])}
-                | _cells(own, {f"{reading.tested(result)}_interval": reading.coverage(result)})
-                | _cells(own, _test_names(result))
-            )
+        tested = reading.tested(result)
+        headings = {f"{tested}_mean": "Score", f"{tested}_interval": reading.coverage(result)}
+        rows += [
+            {"Analysis": name, "Words": str(result.sizes.get("word", MISSING)), "Model": model}
+            | _cells(result.sel(model=model), headings | _test_names(result), decimals)
+            for model in reading.peaks(result).index
+        ]
     return Table("Scores in each analysis", rows)
 
 
-def stored_table(result: xr.Dataset, name: str, title: str) -> Table:
+def _stored(result: xr.Dataset, name: str, title: str) -> Table:
     table = reading.table(result, name)
+    if not len(table):
+        return Table(title, [])
     table = table[table["p"] < reading.alpha(result)] if "p" in table else table
-    shown = {_COLUMNS[c][0]: table[c].map(_COLUMNS[c][1]) for c in _COLUMNS if c in table}
-    unit = {"Peak value": "Peak (µV)"} if reading.kind(result) == "erp" else {}
-    return Table(title, pd.DataFrame(shown).rename(columns=unit).to_dict("records"), source=name)
+    peak = "Peak (µV)" if reading.kind(result) == "erp" else "Peak value"
+    formats = _COLUMNS | {"peak": (peak, partial(number, decimals=reading.decimals(result)))}
+    shown = {heading: table[c].map(write) for c, (heading, write) in formats.items() if c in table}
+    return Table(title, pd.DataFrame(shown).to_dict("records"), source=name)
 
 
-def _filled(tables: Iterator[Table] | list[Table]) -> list[Table]:
+def _filled(tables: Iterable[Table]) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def _cells(point: xr.Dataset, headings: Mapping[str, str]) -> Row:
+def _cells(point: xr.Dataset, headings: Mapping[str, str], decimals: int) -> Row:
     """Those of the variables that the result has, each in the format of its sort."""
 
     def cell(name: str) -> str:
         values = point.variables[name].values
         if values.ndim:
-            return bounds(values)
-        return p_value(values.item()) if name.startswith("p_") else number(values.item())
+            return bounds(values, decimals)
+        return p_value(float(values)) if name.startswith("p_") else number(float(values), decimals)
 
     single = point.sizes.get("subject") == 1
     usable = [n for n in headings if n in point and not (single and n.endswith("_interval"))]
@@ -116,87 +119,85 @@ def _test_names(result: xr.Dataset) -> dict[str, str]:
     return ({"p_group": "p, subjects"} if testable(result) else {}) | {"p_words": "p, words"}
 
 
-def _ranking_row(result: xr.Dataset, peak: pd.Series) -> Row:
+def _ranking_row(result: xr.Dataset, peak: pd.Series, decimals: int) -> Row:
     place = {dim: peak[dim] for dim in ("channel", "time") if dim in peak}
     point, interval = result.sel(model=peak.name, **place), reading.coverage(result)
     adjusted = "Adjusted " if "adjusted_score" in result else ""
     row = {"Model": str(peak.name)}
     row |= {"Channel": str(peak["channel"])} if "channel" in place else {}
     row |= {"Time (ms)": ms(peak["time"])} if place else {}
-    row[adjusted + reading.statistic(result)[1]] = number(peak["value"])
+    row[adjusted + reading.statistic(result)[1]] = number(peak["value"], decimals)
     headings = {f"{reading.tested(result)}_interval": f"{interval}, subjects"}
     headings["two_factor_interval"] = f"{interval}, subjects and words"
-    row |= _cells(point, headings | _test_names(result))
+    row |= _cells(point, headings | _test_names(result), decimals)
     if "score_chance" in point:
-        row["Chance level"] = number(point["score_chance"].mean().item())
+        row["Chance level"] = number(point["score_chance"].mean().item(), decimals)
     if "peak_time_interval" in point and "channel" not in place:
         row[f"Peak time, {interval} (ms)"] = bounds(1000 * point["peak_time_interval"].values, 0)
     return row
 
 
-def _pairs(result: xr.Dataset, order: list[str]) -> Table:
+def _pairs(result: xr.Dataset, ranking: pd.DataFrame) -> Table:
     title = "Tests between models"
     if reading.kind(result) == "priming":
-        return stored_table(result, "better", "Intervals in which one model beats another")
+        return _stored(result, "better", "Intervals in which one model beats another")
     if "p_difference" not in result or not testable(result):
         return Table(title, [])
     if "time" in result.dims:
-        return Table(title, _pairs_over_time(result, order), "Two-tailed, corrected by FDR.")
+        return Table(title, _pairs_at_peaks(result, ranking), "Two-tailed, corrected by FDR.")
     interval = reading.coverage(result)
     headings = {
         "difference": "Difference",
         "difference_interval": f"{interval}, subjects",
         "p_difference": "p, subjects",
         "p_two_factor_difference": "p, subjects and words",
-        "model_correlation": "Model with model",
-        "vocabulary_correlation": "The same, all words",
+        "model_correlation": "Their correlation",
+        "vocabulary_correlation": "On all shared words",
     }
     needed = result[[name for name in headings if name in result]]
+    decimals = reading.decimals(result)
     rows = [
         {"Model": first, "Against": second}
-        | _cells(needed.sel(model=first, other_model=second), headings)
-        for first, second in combinations(order, 2)
+        | _cells(needed.sel(model=first, other_model=second), headings, decimals)
+        for first, second in combinations(ranking.index, 2)
     ]
     return Table(title, rows, "Paired, two-tailed and corrected by FDR.", "p_difference")
 
 
-def _pairs_over_time(result: xr.Dataset, order: list[str]) -> list[Row]:
+def _pairs_at_peaks(result: xr.Dataset, ranking: pd.DataFrame) -> list[Row]:
     """Each model against those behind it, at the point where it is strongest."""
-    ranking, rows = reading.peaks(result), []
-    for number_ahead, first in enumerate(order[:-1], 1):
-        peak = ranking.loc[first]
-        differences, p = (
-            dict(
-                zip(result["other_model"].values, reading.at_peak(result[name], peak), strict=True)
-            )
-            for name in ("difference", "p_difference")
-        )
+    rows, decimals = [], reading.decimals(result)
+    for place, (model, peak) in enumerate(ranking.iloc[:-1].iterrows(), 1):
+        behind = list(ranking.index[place:])
+        own = result[["difference", "p_difference"]].sel(other_model=behind)
+        differences, tests = (reading.at_peak(own[name], peak) for name in own)
         rows += [
-            {"Model": first, "Against": second, "At its peak (ms)": ms(peak["time"])}
-            | {"Difference": number(differences[second]), "p, subjects": p_value(p[second])}
-            for second in order[number_ahead:]
+            {"Model": str(model), "Against": other, "At its peak (ms)": ms(peak["time"])}
+            | {"Difference": number(difference, decimals), "p, subjects": p_value(p)}
+            for other, difference, p in zip(behind, differences, tests, strict=True)
         ]
     return rows
 
 
 def _further(result: xr.Dataset) -> Table:
-    interval, adjusted = reading.coverage(result), "adjusted_" * ("adjusted_score" in result)
+    adjusted, decimals = "adjusted_" * ("adjusted_score" in result), reading.decimals(result)
     headings = {"score_mean": "Unadjusted score"} if adjusted else {}
     headings |= {
         f"{adjusted}semipartial_mean": "Semipartial",
-        f"{adjusted}semipartial_interval": f"Its {interval}",
-        **({"p_semipartial": "Its p", "sign_z": "Sign test z"} if testable(result) else {}),
+        f"{adjusted}semipartial_interval": reading.coverage(result),
+        **({"p_semipartial": "p"} if testable(result) else {}),
         "grand_score": "Grand-average matrix",
-        "grand_interval": f"{interval} of that",
+        "grand_interval": f"Its {reading.coverage(result)}",
     }
     rows = []
     for model in reading.peaks(result).index:
-        own = result.sel(model=model)
-        row = {"Model": model} | _cells(own, headings)
+        own, row = result.sel(model=model), {"Model": model}
+        if testable(result):
+            row["Sign test z"] = number(own["sign_z"].item(), 2)
         if "p_subject" in own:
             passing = (own["p_subject"] < reading.alpha(result)).sum().item()
             row["Significant subjects"] = f"{passing} of {own.sizes['subject']}"
-        rows.append(row)
+        rows.append(row | _cells(own, headings, decimals))
     note = ""
     if "multiple_r_mean" in result:
         together, chance = (number(result[f"multiple_r_{n}"].item()) for n in ("mean", "chance"))

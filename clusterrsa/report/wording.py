@@ -1,17 +1,15 @@
 """Numbers and lists as a paper prints them."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 
 MISSING = "–"
 
 
 def number(value: float, decimals: int = 3) -> str:
-    """A score. One that would round to little or nothing keeps two significant digits."""
     if not math.isfinite(value):
         return MISSING
-    if decimals == 3 and 1e-9 < abs(value) < 0.01:
-        decimals = min(6, 1 - math.floor(math.log10(abs(value))))
     return f"{value:z,.{decimals}f}".replace("-", "−")
 
 
@@ -21,7 +19,7 @@ def p_value(p: float) -> str:
         return MISSING
     if p < 0.001:
         return "< 0.001"
-    if any(p < level <= round(p, 3) for level in (0.005, 0.01, 0.05, 0.1)):
+    if any(p < level <= round(p, 3) for level in (0.01, 0.05, 0.1)):
         return f"{math.floor(p * 1e4) / 1e4:.4f}"
     return f"{p:.3f}"
 
@@ -47,6 +45,11 @@ def span(start: float, stop: float) -> str:
     return f"{ms(start)} ms" if start == stop else f"{ms(start)} to {ms(stop)} ms"
 
 
+def unbroken(text: str) -> str:
+    """Text in which no line can end inside "r = 0.5" or "300 ms"."""
+    return re.sub(r" (?=[=<] |(?:ms|Hz|µV)\b)|(?<= [=<]) ", "\N{NO-BREAK SPACE}", text)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -59,6 +62,6 @@ def joined(items: Sequence[object], most: int = 6, last: str = "and") -> str:
     return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def names(labels: Iterable[object], most: int = 6, last: str = "and") -> str:
+def names(labels: Iterable[object], most: int = 4, last: str = "and") -> str:
     """Labels in quotes, since a word such as "and" or a model such as "length" reads as prose."""
     return joined([f"“{label}”" for label in labels], most, last)

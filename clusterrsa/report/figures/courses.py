@@ -46,17 +46,21 @@ def time_course(result: xr.Dataset, models: Names = None, *, semipartial: bool =
     times, colours = style.milliseconds(result), style.model_colours(result)
     figure, (axes,) = style.panels(1, 1, 2.7)
     key: list[tuple[Any, object]] = []
-    bars, spatial = {}, "channel" in result.dims
-    for model in style.shown_models(result, models):
+    bars: list[tuple[str, Any]] = []
+    spatial = "channel" in result.dims
+    shown = style.shown_models(result, models)
+    for model in shown:
         own, colour = result.sel(model=model), colours[model]
         mean = own[f"{name}_mean"].mean("channel") if spatial else own[f"{name}_mean"]
-        key.append((axes.plot(times, mean, color=colour, zorder=3)[0], model))
+        dashes = "--" if colour in [earlier for earlier, _ in bars] else "-"
+        key.append((axes.plot(times, mean, dashes, color=colour, zorder=3)[0], model))
         if f"{name}_interval" in own and not spatial:
             ends = own[f"{name}_interval"].values
-            axes.fill_between(times, *ends, color=colour, alpha=0.2, linewidth=0, zorder=2)
+            opacity = min(0.2, 0.6 / len(shown))
+            axes.fill_between(times, *ends, color=colour, alpha=opacity, linewidth=0, zorder=2)
         if name == "score" and not spatial and (chance := reading.count_chance(own)) is not None:
             axes.plot(times, chance, color=colour, linestyle=":", linewidth=0.8, zorder=3)
-        bars[model] = passed.sel(model=model).values.reshape(-1, len(times)).any(0)
+        bars.append((colour, passed.sel(model=model).values.reshape(-1, len(times)).any(0)))
     if name == "score" and not spatial and "score_chance" in result:
         key.append((Line2D([], [], color=GREY, linestyle=":"), "Chance level"))
     if "noise_ceiling" in result and not (spatial or semipartial):
@@ -64,7 +68,7 @@ def time_course(result: xr.Dataset, models: Names = None, *, semipartial: bool =
         key.append((band, "Noise ceiling"))
     style.zero_line(axes)
     style.time_axis(axes, times)
-    significance_bars(axes, times, [(colours[model], bar) for model, bar in bars.items()])
+    significance_bars(axes, times, bars)
     title = ("Semipartial " if semipartial else "") + style.score_label(result)
     axes.set_ylabel(title + (", mean over channels" if spatial else ""))
     style.legend(figure, key)

@@ -38,7 +38,7 @@ def scores(result: xr.Dataset) -> Figure:
     result = result.sel(model=list(reading.peaks(result).index))
     names = [name for name in _TITLES if name in result and result[name].notnull().any()]
     names, models = names or ["score"], result["model"].values
-    height = 0.75 + len(models) * (0.42 if len(models) <= 8 else 0.16)
+    height = 0.75 + len(models) * (0.5 if len(models) <= 8 else 0.16)
     figure, axes = style.panels(len(names), 2, height, sharex=True, sharey=True)
     key: dict[str, Any] = {}
     for name, own in zip(names, axes, strict=True):
@@ -72,7 +72,8 @@ def _subject_dots(axes: Axes, result: xr.Dataset, name: str) -> dict[str, Any]:
     intervals += [("two_factor_interval", "subjects and words", 0.8)] * (name == "score")
     for variable, over, width in intervals:
         if variable in result:
-            lines = axes.hlines(below, *result[variable].values, INK, lw=width, zorder=3)
+            low, high = result[variable].values
+            lines = axes.hlines(below, low, high, INK, linewidth=width, zorder=3)
             key[f"{reading.coverage(result)}, {over}"] = lines
     return key
 
@@ -100,9 +101,10 @@ def scores_by_analysis(results: Mapping[str, Result]) -> Figure:
     usable = {name: result for name, result in every.items() if reading.is_single_score(result)}
     if not usable:
         raise InputError("scores_by_analysis needs analyses with one score for each model.")
-    colours = {m: c for r in reversed(usable.values()) for m, c in style.model_colours(r).items()}
-    order = dict.fromkeys(m for result in usable.values() for m in reading.peaks(result).index)
-    models = list(order)[: style.MOST_PANELS]
+    models = reading.leading_models(usable.values())[: style.MOST_PANELS]
+    colours = style.shared_colours(list(usable.values()))
+    for result in usable.values():
+        colours |= style.model_colours(result) if "model_colour" in result else {}
     with mpl.rc_context(style.parameters()):
         figure, (axes,) = style.panels(1, 1, 0.5 + len(usable) * (0.14 + 0.1 * len(models)))
         for row, result in enumerate(usable.values()):
@@ -172,15 +174,16 @@ def behavior(result: xr.Dataset) -> Figure:
     """
     names = [name for name in reading.MEASURES if name in result]
     figure, axes = style.panels(len(names), 2, 2.2, style.WIDTH * len(names) / 2)
+    dots: dict[str, Any] = {"marker": "o", "markersize": 2.5, "linewidth": 0.5}
     places, kept = np.arange(result.sizes["condition"]), result["included"].values
     for name, own in zip(names, axes, strict=True):
         title, unit, scale = reading.MEASURES[name]
-        values, dots = scale * result[name].values, {"marker": "o", "ms": 2.5, "lw": 0.5}
+        values = scale * result[name].values
         lines = own.plot(places, values[kept].T, color=GREY, alpha=0.7, **dots)
         left_out = own.plot(places, values[~kept].T, color="#aa3377", linestyle=":", **dots)
         mean, spread = (scale * result[f"{name}_{part}"].values for part in ("mean", "sd"))
         bars = own.errorbar(places + 0.1, mean, spread, fmt="D", color=INK, markersize=4)
-        tilt = {"rotation": 45, "ha": "right"} if len(places) > 3 else {}
+        tilt: dict[str, Any] = {"rotation": 45, "ha": "right"} if len(places) > 3 else {}
         own.set_xticks(places, map(style.label, result["condition"].values), **tilt)
         own.set(xlim=(-0.5, len(places) - 0.5), ylabel=f"{title} ({unit})")
     excluded = [(line, "Excluded subject") for line in left_out[:1]]

@@ -1,6 +1,7 @@
 """Values over channels and time, as heat maps and as series of heads."""
 
 from collections.abc import Sequence
+from math import ceil
 
 import numpy as np
 import xarray as xr
@@ -46,7 +47,7 @@ def channel_maps(
 ) -> Figure:
     """A panel for each map (channel, time), with channels from front to back, on one scale."""
     order, times = front_to_back(result), style.milliseconds(result)
-    every = -(-len(order) // _MOST_CHANNEL_LABELS)
+    every = ceil(len(order) / _MOST_CHANNEL_LABELS)
     names = [style.label(name) for name in result["channel"].values[order][::every]]
     columns = 1 if len(maps) == 1 else 2 if len(maps) in (2, 4) else 3
     height = max(1.2, 0.4 + 0.105 * len(names))
@@ -114,7 +115,7 @@ def topographies(
     axes.set_xticks(range(len(picked)), [f"{1000 * t:z.0f}".replace("-", "−") for t in picked])
     axes.set_yticks(range(len(rows)), map(style.label, rows))
     axes.set_xlabel("Time from word onset (ms)")
-    style.colour_bar(figure, image, axes, _unit(result), shrink=min(1, 2.5 / len(rows)), aspect=14)
+    style.colour_bar(figure, image, axes, _unit(result), shrink=min(1, 2.5 / len(rows)))
     return figure
 
 
@@ -140,15 +141,15 @@ def _erp_rows(result: xr.Dataset, wanted: Names) -> _Rows:
 
 
 def _series(result: xr.Dataset) -> np.ndarray:
-    """Round steps from word onset on, shifted so that a score's peak is among them."""
+    """Even steps from word onset on, round if they can be, and through the scores' peak."""
     times = result["time"].values
-    start = max(times[0], 0) if times[-1] > 0 else times[0]
-    steps = np.array([0.005, 0.01, 0.02, 0.025, 0.05, 0.1, 0.125, 0.15, 0.2, 0.25, 0.5, 1, np.inf])
-    step = steps[steps.searchsorted((times[-1] - start) / _HEADS_IN_A_ROW + 1e-9)]
-    anchor = start if reading.kind(result) == "erp" else reading.peaks(result)["time"].iloc[0]
-    series = np.arange(start + (anchor - start + 1e-9) % step, times[-1] + 2e-9, step)
-    nearest = times[np.abs(times - series[:, None]).argmin(1)]
-    return np.unique(nearest if len(nearest) else [anchor])
+    times = times[times > -1e-9] if times[-1] > 0 else times
+    shortest = ceil(len(times) / _HEADS_IN_A_ROW)
+    strides = np.arange(shortest, 1.5 * shortest + 1, dtype=int)
+    in_50_ms = strides * 2 * style.half_step(times) / 0.05
+    stride = strides[np.isclose(in_50_ms, in_50_ms.round()).argmax()]
+    anchor = 0 if reading.kind(result) == "erp" else reading.peaks(result)["time"].iloc[0]
+    return times[np.abs(times - anchor).argmin() % stride :: stride]
 
 
 def _unit(result: xr.Dataset) -> str:

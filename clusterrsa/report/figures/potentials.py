@@ -127,15 +127,15 @@ def field_power(result: xr.Dataset) -> Figure:
     top.set(title="By condition", ylabel="Global field power (µV)", ylim=(0, None))
     waves = [np.column_stack([times, wave]) for wave in result["overall_erp"].values]
     bottom.add_collection(LineCollection(waves, colors=GREY, linewidths=0.5))
-    key.append((Line2D([], [], color=GREY, linewidth=0.5), "Channel"))
-    key.append((bottom.plot(times, result["overall_gfp"], color=INK, lw=2.2)[0], "Overall power"))
-    boundaries = np.unique(reading.table(result, "component")[["start", "stop"]].to_numpy(float))
+    bottom.plot(times, result["overall_gfp"], color=INK, linewidth=2)
+    boundaries = np.unique(reading.main_components(result)[["start", "stop"]].to_numpy(float))
     lines = [
         bottom.axvline(1000 * time, color=INK, linewidth=0.6, linestyle=(0, (4, 3)))
         for time in boundaries[np.isfinite(boundaries)]
     ]
     key += [(line, "Component boundary") for line in lines[:1]]
-    bottom.set(title="All conditions together", ylabel="Voltage (µV)")
+    title = "All conditions together: each channel (grey) and field power (black)"
+    bottom.set(title=title, ylabel="Voltage (µV)")
     style.time_axis(top, times, named=False)
     style.time_axis(bottom, times)
     style.legend(figure, key)

@@ -1,9 +1,8 @@
 """What went into a study: trials of each subject and word, and the accuracy of word onsets."""
 
-from itertools import cycle
+from math import ceil
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
@@ -33,7 +32,7 @@ def trials_kept(quality: xr.Dataset) -> Figure:
     ):
         if rows.any():
             key.append((axes.bar(places[rows], kept[rows], color=colour), name))
-    every = -(-len(subjects) // 50)
+    every = ceil(len(subjects) / 50)
     axes.set_xticks(places[::every], map(style.label, subjects[::every]), rotation=90, size=7)
     axes.set(xlabel="Subject", ylabel="Trials", xlim=(-1, len(subjects)))
     style.legend(figure, key)
@@ -52,17 +51,12 @@ def word_counts(quality: xr.Dataset) -> Figure:
     classes, quality = reading.word_classes(quality)[order], quality.isel(word=order)
     places, mean, spread = np.arange(len(order)) + 1, quality["kept_mean"], quality["kept_sd"]
     figure, (axes,) = style.panels(1, 1, 2.3)
-    before = axes.stairs(
-        quality["count_before"], np.arange(len(order) + 1) + 0.5, color=PALE, fill=True
-    )
+    edges = np.append(places, len(places) + 1) - 0.5
+    before = axes.stairs(quality["count_before"], edges, color=PALE, fill=True)
     key: list = [(before, "Before rejection")]
-    for name, colour in zip(
-        pd.Series(classes).value_counts().index, cycle(style.CONDITION_COLOURS)
-    ):
-        own = classes == name
-        dots = axes.errorbar(
-            places[own], mean[own], spread[own], fmt="o", color=colour, ms=2, lw=0.6
-        )
+    for name, colour in style.class_colours(classes).items():
+        x, y, error = (values[classes == name] for values in (places, mean.values, spread.values))
+        dots = axes.errorbar(x, y, error, fmt="o", color=colour, markersize=2, linewidth=0.6)
         key.append((dots, f"Kept: {name}" if name else "Kept, mean ± SD"))
     if len(order) <= _MOST_NAMED:
         size = min(7, 480 / len(order))

@@ -30,10 +30,10 @@ class Scalp:
         self._known = reading.on_scalp(result)
         if not self._known.any():
             raise InputError("Scalp maps need the positions of at least four channels.")
-        positions = result["channel_position"].values[self._known]
+        positions = _centred(result["channel_position"].values[self._known])
         points = flatten(positions) * [1, -1]
         # A cap that stops short of the ears must not be stretched to them.
-        rim = 0.75 * np.median(np.linalg.norm(positions, axis=1))
+        rim = np.median(np.linalg.norm(positions, axis=1))
         self._points = points * _RADIUS / max(rim, np.hypot(*points.T).max() / 0.94)
         side = (np.arange(_PIXELS) + 0.5) / _PIXELS - 0.5
         self._grid = np.stack(np.meshgrid(side, side), -1).reshape(-1, 2)
@@ -56,8 +56,8 @@ class Scalp:
         axes.add_collection(LineCollection(outlines, colors=INK, linewidths=0.6), autolim=False)
         places, flags = (centres + self._points).reshape(-1, 2), marked[..., self._known].ravel()
         size = min(1, 6 / np.sqrt(len(self._points)))
-        axes.plot(*places[~flags].T, ".", color=INK, markersize=1.4 * size, markeredgewidth=0)
-        axes.plot(*places[flags].T, "o", color=INK, mfc="w", markersize=2.6 * size, mew=0.4)
+        axes.plot(*places[~flags].T, ".", color=INK, markersize=2 * size, markeredgewidth=0)
+        axes.plot(*places[flags].T, "o", color=INK, mfc="w", markersize=2.8 * size, mew=0.4)
         axes.set(xlim=box[:2], ylim=box[2:])
         axes.spines[:].set_visible(False)
         axes.tick_params(length=0)
@@ -77,6 +77,15 @@ class Scalp:
             np.nan
         )
         return list(pixels.T.reshape(-1, _PIXELS, _PIXELS))
+
+
+def _centred(positions: np.ndarray) -> np.ndarray:
+    """Positions from the centre of the sphere that fits them, which lies above the ears."""
+    terms = np.column_stack([2 * positions, np.ones(len(positions))])
+    centre = np.linalg.lstsq(terms, (positions**2).sum(1))[0][:3]
+    # A few channels close together fit spheres of any size.
+    plausible = np.linalg.norm(centre) < 0.6 * np.linalg.norm(positions, axis=1).max()
+    return positions - centre if plausible and len(positions) >= 8 else positions
 
 
 def _basis(places: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache, wraps
 from io import BytesIO
 from itertools import cycle
+from math import ceil
 from typing import Any, Concatenate, ParamSpec
 
 import matplotlib as mpl
@@ -12,6 +13,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
+from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 
 from clusterrsa.errors import InputError, suggestion
@@ -21,10 +23,10 @@ from clusterrsa.text import match
 WIDTH = 7.0  # Inches: two columns of a journal.
 MOST_PANELS = 6
 INK, GREY, PALE = "#1f2328", "#80868e", "#e4e6e9"
-# Okabe and Ito's colours, less the yellow that white paper hides, and then some of Paul Tol's.
+# Okabe and Ito's colours, less the yellow that white paper hides, then some of Paul Tol's.
 MODEL_COLOURS = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
-    *("#332288", "#882255", "#999933", "#44aa99"),
+    *("#332288", "#882255", "#999933", "#555555"),
 )
 # Conditions and word classes must not pass for models.
 CONDITION_COLOURS = (INK, "#aa3377", "#ccaa33", "#66aacc", "#228833", "#999999", "#774411")
@@ -114,7 +116,7 @@ def panels(
 ) -> tuple[Figure, list[Axes]]:
     """A figure with `count` axes, in rows that are each `height` inches tall."""
     columns = min(columns, count)
-    rows = -(-count // columns)
+    rows = ceil(count / columns)
     figure = ShownFigure(figsize=(width, rows * height + 0.45), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
     for spare in range(count, len(axes)):
@@ -131,9 +133,24 @@ def label(text: object) -> str:
 
 
 def model_colours(result: xr.Dataset) -> dict[str, str]:
-    """Colours by the order of the models, unless the coordinate `model_colour` gives them."""
-    colours = result["model_colour"].values if "model_colour" in result else cycle(MODEL_COLOURS)
-    return dict(zip(result["model"].values, colours, strict=False))
+    """A colour for each model. The coordinate `model_colour` overrides the usual ones."""
+    if "model_colour" in result:
+        return dict(zip(result["model"].values, result["model_colour"].values, strict=True))
+    return shared_colours([result])
+
+
+def shared_colours(results: Sequence[xr.Dataset], first: Iterable[str] = ()) -> dict[str, str]:
+    """Colours in the models' order. With too few to go round, the leading models get their own."""
+    scored = (m for result in results if "model" in result.dims for m in result["model"].values)
+    models = dict.fromkeys([*first, *scored])
+    order = reading.leading_models(results) if len(models) > len(MODEL_COLOURS) else []
+    colours = dict(zip(dict.fromkeys([*order, *models]), cycle(MODEL_COLOURS)))
+    return {model: colours[model] for model in models}
+
+
+def class_colours(classes: np.ndarray) -> dict[str, str]:
+    """Colours in the order that an ERP's conditions have, so that a class keeps its own."""
+    return dict(zip(sorted(set(classes)), cycle(CONDITION_COLOURS)))
 
 
 def chosen(wanted: str | Sequence[str], available: Iterable[str], noun: str) -> list[str]:
@@ -177,7 +194,7 @@ def time_axis(axes: Axes, times: np.ndarray, *, named: bool = True) -> None:
     if times[0] < 0 < times[-1]:
         axes.axvline(0, color=GREY, linewidth=0.6, zorder=1)
     axes.set_xlim(times[0] - half_step(times), times[-1] + half_step(times))
-    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 4, 5, 10], min_n_ticks=3))
     axes.set_xlabel("Time from word onset (ms)" if named else "")
 
 
@@ -198,13 +215,17 @@ def legend(figure: Figure, entries: Iterable[tuple[Any, object]]) -> None:
     """A key above the panels, where it hides no data."""
     handles, texts = zip(*entries, strict=True)
     labels = [label(text) for text in texts]
-    fitting = int(figure.get_figwidth() / (0.45 + 0.06 * max(map(len, labels))))
-    columns = max(1, min(fitting, len(labels)))
+    # Inches that each entry takes, roughly. Entries fill one column before the next.
+    widths = np.array([0.42 + 0.062 * len(text) for text in labels])
+    columns = len(labels)
+    while columns > 1 and sum(map(max, np.array_split(widths, columns))) > figure.get_figwidth():
+        columns -= 1
+    columns = ceil(len(labels) / ceil(len(labels) / columns))
     figure.legend(handles, labels, loc="outside upper center", ncols=columns)
 
 
 def colour_bar(
-    figure: Figure, image: Any, axes: Axes | list[Axes], title: str, **size: Any
+    figure: Figure, image: AxesImage, axes: Axes | list[Axes], title: str, shrink: float
 ) -> None:
-    bar = figure.colorbar(image, ax=axes, label=title, pad=0.02, **{"aspect": 18} | size)
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar = figure.colorbar(image, ax=axes, label=title, pad=0.02, shrink=shrink, aspect=16)
+    bar.ax.spines[:].set_visible(False)

@@ -12,10 +12,13 @@ from matplotlib.lines import Line2D
 
 from clusterrsa.report import reading
 from clusterrsa.report.figures import style
-from clusterrsa.report.figures.style import INK, Names, figure_of
+from clusterrsa.report.figures.style import Names, figure_of
 
 _MOST_NAMED_ROWS = 30
-_LETTER = 5.5  # Points: the size of words on a map.
+_MOST_NAMED_POINTS = 100
+CROWD = 300  # With this many words, single cells and dots no longer show.
+_LETTER = 6  # Points: the size of words on a map.
+_EDGE = 0.56  # Of a map whose points reach 0.5.
 
 
 @figure_of("grand_similarity", "model_similarity")
@@ -33,7 +36,7 @@ def similarity_matrices(result: xr.Dataset, models: Names = None) -> Figure:
     --------
     >>> similarity_matrices(results["main"])  # doctest: +SKIP
     """
-    order = reading.word_order(result)
+    order = _matrix_order(result)
     matrices = _ranked_matrices(result, style.shown_models(result, models, 5), order)
     columns = 2 if len(matrices) in (2, 4) else 3
     figure, axes = style.panels(len(matrices), columns, 5.5 / columns + 0.1)
@@ -41,8 +44,12 @@ def similarity_matrices(result: xr.Dataset, models: Names = None) -> Figure:
     edges = np.flatnonzero([True, *(classes[1:] != classes[:-1]), True]) - 0.5
     places, texts, size = (edges[1:] + edges[:-1]) / 2, pd.unique(classes), 7.0
     if len(words) <= _MOST_NAMED_ROWS * 2 // columns:
-        places, texts, size = np.arange(len(words)), words, min(7, 330 / columns / len(words))
-    smoothing = "nearest" if len(words) < 300 else "antialiased"
+        places, texts, size = (
+            np.arange(len(words), dtype=float),
+            words,
+            min(7, 330 / columns / len(words)),
+        )
+    smoothing = "nearest" if len(words) < CROWD else "antialiased"
     for number, ((title, ranks), own) in enumerate(zip(matrices, axes, strict=True)):
         image = own.imshow(100 * ranks, "viridis", vmin=0, vmax=100, interpolation=smoothing)
         for divide in (own.hlines, own.vlines):
@@ -53,9 +60,18 @@ def similarity_matrices(result: xr.Dataset, models: Names = None) -> Figure:
             own.set_yticks(places, map(style.label, texts), size=size)
             own.tick_params(length=0)
         own.set_xlabel(f"{len(words):,} words" if number + columns >= len(axes) else "")
-    shrink = 0.8 / -(-len(axes) // columns)
+    shrink = 0.8 if len(axes) <= columns else 0.4
     style.colour_bar(figure, image, axes, "Similarity (percentile)", shrink=shrink)
     return figure
+
+
+def _matrix_order(result: xr.Dataset) -> np.ndarray:
+    """By class, the largest first, and then by count. A crowd of words is sorted by likeness."""
+    classes, within = pd.Series(reading.word_classes(result)), -reading.word_counts(result)
+    if len(classes) >= CROWD:
+        within = _scaled(_ranks(result["model_similarity"].sel(model=_best(result)).values))[:, 0]
+    sizes = classes.map(classes.value_counts()).to_numpy()
+    return np.lexsort([within, pd.factorize(classes, sort=True)[0], -sizes])
 
 
 def _ranked_matrices(
@@ -86,37 +102,49 @@ def word_map(result: xr.Dataset, models: Names = None) -> Figure:
     Parameters
     ----------
     models
-        Models to map beside the EEG. The default is the best one.
+        Models to map beside the EEG. The default is the best that sets most words apart.
 
     Examples
     --------
     >>> word_map(results["main"], "glove")  # doctest: +SKIP
     """
     order = np.argsort(-reading.word_counts(result), kind="stable")
-    matrices = _ranked_matrices(result, style.shown_models(result, models, 1), order)
+    matrices = _ranked_matrices(result, style.shown_models(result, models or _best(result)), order)
     classes, words = reading.word_classes(result)[order], result["word"].values[order]
-    looks = zip(cycle(style.CONDITION_COLOURS), cycle("os^Dv"))
-    marks = dict(zip(pd.Series(classes).value_counts().index, looks, strict=False))
-    figure, axes = style.panels(len(matrices), 2, 3.3)
+    colours = style.class_colours(classes)
+    looks: dict[str, dict[str, Any]] = {
+        name: {"color": colours[name], "marker": marker, "linewidth": 0, "markeredgewidth": 0}
+        for name, marker in zip(colours, cycle("os^Dv"))
+    }
+    size, opacity = (3, 0.8) if len(words) < CROWD else (1.8, 0.3)
+    figure, axes = style.panels(len(matrices), 2, 3.65)
     maps = [_scaled(ranks) for _, ranks in matrices]
-    for (title, _), points, own in zip(matrices, maps, axes, strict=True):
-        left, _, right = np.linalg.svd(points.T @ maps[0])
-        points = points @ left @ right
-        points = (points - (points.max(0) + points.min(0)) / 2) / (
-            np.ptp(points, axis=0).max() or 1
-        )
-        for name, (colour, marker) in marks.items():
-            look: dict[str, Any] = {"color": colour, "ms": 3 if len(words) < 300 else 1.8, "mew": 0}
-            own.plot(
-                *points[classes == name].T, marker, alpha=0.8 if len(words) < 300 else 0.35, **look
-            )
+    for (title, _), unturned, own in zip(matrices, maps, axes, strict=True):
+        points = _fitted(unturned, maps[0])
+        for name, look in looks.items():
+            own.plot(*points[classes == name].T, markersize=size, alpha=opacity, **look)
         _name_points(own, points, words)
-        own.set(title=title, xlim=(-0.58, 0.58), ylim=(-0.58, 0.58), xticks=[], yticks=[], aspect=1)
-        own.set(xlabel="Dimension 1 (arbitrary units)", ylabel="Dimension 2 (arbitrary units)")
-    if len(marks) > 1:
-        key = [(Line2D([], [], color=c, marker=m, ms=4, lw=0), n) for n, (c, m) in marks.items()]
-        style.legend(figure, [(handle, name or "no class") for handle, name in key])
+        own.set(title=title, xlim=(-_EDGE, _EDGE), ylim=(-_EDGE, _EDGE), aspect=1)
+        own.set(xticks=[], xlabel="Dimension 1 (arbitrary units)")
+        own.set(yticks=[], ylabel="Dimension 2 (arbitrary units)")
+    if len(looks) > 1:
+        key = [(Line2D([], [], ms=4, **look), name or "no class") for name, look in looks.items()]
+        style.legend(figure, key)
     return figure
+
+
+def _best(result: xr.Dataset) -> str:
+    """A model such as length puts all words on a few points, so it is the last choice."""
+    ranked, matrices = reading.peaks(result).index, result["model_similarity"]
+    apart = (m for m in ranked if len(np.unique(matrices.sel(model=m))) > result.sizes["word"])
+    return next(apart, ranked[0])
+
+
+def _fitted(points: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The points turned toward the target, and scaled into a square of side 1."""
+    left, _, right = np.linalg.svd(points.T @ target)
+    turned = points @ left @ right
+    return (turned - (turned.max(0) + turned.min(0)) / 2) / (np.ptp(turned, axis=0).max() or 1)
 
 
 def _scaled(ranks: np.ndarray) -> np.ndarray:
@@ -129,31 +157,19 @@ def _scaled(ranks: np.ndarray) -> np.ndarray:
 
 
 def _name_points(axes: Axes, points: np.ndarray, words: np.ndarray) -> None:
-    """Name each point in turn, above it or else below, unless that would cover another name."""
-    em = _LETTER * 1.16 / (72 * 3.1)  # In the map's units, on a panel of about 3.1 inches.
-    taken = np.empty((0, 3))
-    obstacles = points if len(points) < 300 else points[:0]
+    """Name each point in turn, above it or else below, unless that would cover something."""
+    em = _LETTER * 2 * _EDGE / (72 * 3.2)  # In the map's units, on a panel of about 3.2 inches.
+    dots = points if len(points) < CROWD else points[:0]
+    # Each box has a centre, half a width and half a height.
+    taken = np.column_stack([dots, np.zeros_like(dots)])
     for (x, y), word in zip(points, map(style.label, words), strict=True):
         half = em * (0.15 + sum(0.5 if ord(letter) > 0x2E7F else 0.29 for letter in word))
-        x = np.clip(x, half - 0.57, 0.57 - half)
-        for level in (y + 0.9 * em, y - 0.9 * em):
-            near = (
-                np.abs(taken[:, :2] - [x, level])
-                < np.c_[taken[:, 2] + half, [1.1 * em] * len(taken)]
-            )
-            covered = np.abs(obstacles - [x, level]) < [half, 0.6 * em]
-            if not near.all(1).any() and not covered.all(1).any():
-                axes.text(
-                    x,
-                    level,
-                    word,
-                    size=_LETTER,
-                    color=INK,
-                    ha="center",
-                    va="center",
-                    in_layout=False,
-                )
-                taken = np.vstack([taken, [x, level, half]])
+        x = np.clip(x, half - _EDGE, _EDGE - half)
+        for box in np.array([[x, y + side * em, half, 0.55 * em] for side in (0.85, -0.85)]):
+            if not (np.abs(taken[:, :2] - box[:2]) < taken[:, 2:] + box[2:]).all(1).any():
+                text = axes.text(x, box[1], word, size=_LETTER, ha="center", va="center")
+                text.set_in_layout(False)
+                taken = np.vstack([taken, box])
                 break
-        if len(taken) == 120:
+        if len(axes.texts) == _MOST_NAMED_POINTS:
             return

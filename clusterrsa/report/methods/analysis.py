@@ -44,7 +44,7 @@ def _choices(own: Settings) -> Iterator[str]:
     if own.get("all_words"):
         yield "This analysis started from every word in the recordings."
     for column, values in own.get("subset", {}).items():
-        yield f"Only words whose {column} is {names(values, last='or')} were used."
+        yield f"Only words whose {column} is {names(values, 20, 'or')} were used."
     if own.get("exclude"):
         yield f"The words {names(own['exclude'], 20)} were left out."
     if own.get("top"):
@@ -66,7 +66,7 @@ def _waveform(own: Settings) -> str:
 
 
 def _held(own: Settings) -> str:
-    return f", with {names(own['covariates'])} partialled out" if own["covariates"] else ""
+    return f", with {names(own['covariates'], 50)} partialled out" if own["covariates"] else ""
 
 
 def _rsa(result: xr.Dataset, own: Settings) -> Iterator[str]:
@@ -135,7 +135,7 @@ def _encoding(result: xr.Dataset, own: Settings) -> Iterator[str]:
         "the Pearson correlation of the EEG with its held-out prediction."
     )
     if own["covariates"]:
-        yield f"Tests used the gain over a fit of {names(own['covariates'])} alone."
+        yield f"Tests used the gain over a fit of {names(own['covariates'], 50)} alone."
     yield from _group(result, own)
 
 
