@@ -131,13 +131,22 @@ def test_the_group_test_finds_a_planted_effect(choice, tested):
     assert all(variable.attrs["description"] for variable in result.data_vars.values())
 
 
-@pytest.mark.parametrize("design", [{"own_responses": 20}, {"drift": 60, "order": "blocked"}])
-def test_the_adjusted_score_stays_at_chance_where_the_score_does_not(design):
-    results = [run(*story_study(seed, subjects=8, **design)) for seed in range(5)]
+def test_own_word_responses_bias_the_score_and_not_the_adjusted_score():
+    results = [run(*story_study(seed, subjects=8, own_responses=20)) for seed in range(5)]
     scores = xr.concat([result[["score", "adjusted_score"]] for result in results], "subject")
     t = abs(scores.mean("subject") / scores.std("subject")) * np.sqrt(40)
     assert t["score"].max() > 5
     assert t["adjusted_score"].max() < 3
+
+
+def test_drift_in_both_eeg_and_context_scores_nothing_once_adjusted():
+    rng = np.random.default_rng(0)
+    data, models = study(subjects=8, trials=300, words=60)
+    for eeg in data.values():
+        eeg += 0.05 * rng.standard_normal(eeg.shape).cumsum(0)
+    result = run(data, models["context"] + 0.2 * rng.standard_normal((300, 4)).cumsum(0))
+    assert result["score_mean"] > 0.05
+    assert abs(result["adjusted_score_mean"]) < 0.006
 
 
 def test_a_context_that_only_names_the_neighbours_scores_nothing_once_adjusted():
