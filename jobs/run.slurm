@@ -8,7 +8,7 @@
 #SBATCH --ntasks=1
 #SBATCH --cpus-per-task=8
 #SBATCH --mem=32G
-#SBATCH --time=04:00:00
+#SBATCH --time=01:00:00
 #SBATCH --output=clusterrsa-%j.log
 
 exec clusterrsa run "${1:?Give the study file.}" --out "${2:?Give the folder for results.}" \

@@ -68,9 +68,13 @@ def whole(output: xr.Dataset | Stream) -> xr.Dataset:
 
     if not isinstance(output, Stream):
         return output
-    # A stream may fill the same buffer again for its next piece.
-    pieces = [piece if len(piece) == 0 else np.array(piece) for piece in output.pieces]
-    values = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+    # A bytearray grows in place, so the pieces and the whole are never held together.
+    content, rows, dtype = bytearray(), 0, None
+    for piece in output.pieces:
+        dtype = piece.dtype if dtype is None else dtype
+        content += piece.astype(dtype, copy=False).ravel().view("u1").data
+        rows += len(piece)
+    values = np.frombuffer(content, dtype).reshape(rows, *piece.shape[1:])
     return output.rest().assign({output.variable: (output.dims, values, dict(output.attrs))})
 
 

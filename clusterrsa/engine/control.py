@@ -40,14 +40,15 @@ def status(out: Path) -> Status:
     """
     promised, finished = read_promise(out)
     driver, missing = last_driver(out), missing_outputs(out)
-    submitted, workers = _jobs(out, "driver"), _jobs(out, "worker")
+    submitted = _jobs(out, "driver") if is_alive(driver) or not _has_run(out) else []
+    workers = _jobs(out, "worker")
     details = [
         f"  {name}: {done} of {total} shards"
         for name, (done, total) in driver.get("stages", {}).items()
     ]
     if is_alive(driver):
         state, summary = "running", f" as process {driver['pid']} on {driver['host']}."
-    elif submitted and not _has_run(out):
+    elif submitted:
         state, summary, details = "queued", ".", []
     elif finished and not missing:
         state, summary, details = "complete", f", with {len(promised)} outputs.", []

@@ -75,7 +75,7 @@ class Fleet:
             self._numbers[name] = self._launcher.launch(name, self._address)
         except RunError as error:
             if not self._numbers:
-                raise RunError(f"The queue did not take the job. {error}") from None
+                raise
             # The same request was taken before, so this is a limit on jobs or a passing fault.
             self._tell(f"{error} It will be tried again.")
             self._next_launch = time.monotonic() + self._launcher.poll_seconds

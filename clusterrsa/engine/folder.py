@@ -247,10 +247,6 @@ def _explained(out: Path) -> Iterator[None]:
     resume = "Finished work is kept, and running the study again resumes it."
     try:
         yield
-    except DamagedError as damage:
-        # With the file gone, the next run sees what to repair.
-        damage.file.unlink(missing_ok=True)
-        raise
     except MemoryError as error:
         raise RunError(f"The memory ran out. Use fewer workers or more memory. {resume}") from error
     except OSError as error:

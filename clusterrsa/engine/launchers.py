@@ -19,6 +19,7 @@ from clusterrsa.engine.scripts import (
     worker_script,
 )
 from clusterrsa.engine.site import Site
+from clusterrsa.engine.task import OWN_WORKER
 from clusterrsa.errors import InputError, RunError
 
 # dask would serve HTTP on every interface.
@@ -67,7 +68,7 @@ class Processes:
         command = [sys.executable, "-P", "-m", WORKER_MODULE, address, "--name", name]
         command += ["--host", "127.0.0.1", "--nthreads", str(self._cores), "--death-timeout", "60"]
         command += ["--local-directory", str(self._keys), *worker_arguments(self._keys)]
-        environment = {"CLUSTERRSA_WORKER": "child", "PYTHONPATH": os.pathsep.join(sys.path)}
+        environment = {OWN_WORKER: "child", "PYTHONPATH": os.pathsep.join(sys.path)}
         with (log_folder(self._out) / f"{name}.log").open("ab") as log:
             process = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=log, stderr=log, env=os.environ | environment

@@ -16,8 +16,8 @@ from clusterrsa.engine.remote import Remote, Task
 from clusterrsa.engine.schedule import Workers
 from clusterrsa.engine.site import Site
 from clusterrsa.engine.store import Store
+from clusterrsa.engine.task import run_shard, save_plan
 from clusterrsa.engine.threads import Threads
-from clusterrsa.engine.worker import run_shard, save_plan
 from clusterrsa.errors import InputError, RunError
 from clusterrsa.version import __version__
 
@@ -60,6 +60,8 @@ class Placement:
     def close(self) -> None:
         self._stack.close()
         self._cluster = None
+        if self._site.address:
+            self._client = None
 
     def budget(self, here: bool) -> Budget:
         if here:

@@ -17,6 +17,7 @@ from uuid import uuid4
 from clusterrsa.engine.records import STATE, read_json, write_json
 from clusterrsa.errors import RunError
 
+_REMEDY = "Check scheduler, queue, account, walltime, cores and memory in the site file."
 # Reasons for waiting that no other user's job ending will change.
 _HOPELESS = re.compile(
     r"Partition(Config|Down|Inactive|NodeLimit|TimeLimit)|BadConstraints|Invalid(Account|QOS)"
@@ -34,10 +35,7 @@ class JobState:
         return self.pending and bool(_HOPELESS.search(self.reason))
 
     def refusal(self) -> RunError:
-        return RunError(
-            f"The queue will not start the job: {self.reason}. Check queue, account, walltime, "
-            "cores and memory in the site file."
-        )
+        return RunError(f"The queue will not start the job: {self.reason}. {_REMEDY}")
 
     def __str__(self) -> str:
         return ("waiting" + (self.reason and f" ({self.reason})")) if self.pending else "running"
@@ -80,7 +78,7 @@ class Queue(ABC):
 
     def submit(self, script: Path) -> str:
         self._record()
-        answer = _ask(self.submit_command, script.name, cwd=script.parent)
+        answer = self._offer(script)
         # Sites print banners and warnings beside the number.
         found = re.findall(
             r"^(?:Submitted batch job )?(\d+)(?:[.;]\S+| on \w+ \S+)?\s*$", answer, re.M
@@ -107,6 +105,12 @@ class Queue(ABC):
         self._file.unlink(missing_ok=True)
         return len(live)
 
+    def _offer(self, script: Path, *options: str) -> str:
+        try:
+            return _ask(self.submit_command, *options, script.name, cwd=script.parent)
+        except RunError as error:
+            raise RunError(f"The queue did not take the job. {error}\n{_REMEDY}") from None
+
     def _record(self) -> None:
         record = {"scheduler": self._scheduler, "name": self.name, "ids": self.ids}
         write_json(self._file, record | {"out": self._out.resolve()})
@@ -116,7 +120,7 @@ class Slurm(Queue):
     submit_command, cancel_command = "sbatch", "scancel"
 
     def check(self, script: Path) -> None:
-        _ask(self.submit_command, "--test-only", script.name, cwd=script.parent)
+        self._offer(script, "--test-only")
 
     def states(self) -> dict[str, JobState]:
         answer = _ask("squeue", "--all", "--noheader", f"--name={self.name}", "--format=%i|%t|%r")
@@ -159,10 +163,7 @@ def _ask(*command: str, cwd: Path | None = None, harmless: str | None = None) ->
             start_new_session=True,  # Ctrl-C must not stop the command that cancels the jobs.
         )
     except FileNotFoundError:
-        raise RunError(
-            f"There is no `{command[0]}` on this machine. Run this on the cluster's login node, "
-            "and check `scheduler` in the site file."
-        ) from None
+        raise RunError(f"There is no `{command[0]}` here. Use the cluster's login node.") from None
     except subprocess.TimeoutExpired:
         raise RunError(f"`{command[0]}` did not answer in two minutes.") from None
     if done.returncode and not (harmless and re.search(harmless, done.stderr, re.I)):

@@ -132,7 +132,7 @@ def _job(site: Site, job_name: str, log: Path, address: str, arguments: Sequence
     if "local_directory" in options:
         options["local_directory"] = _quoted_but_for_variables(options["local_directory"])
     options |= {
-        "python": quote(_python(site)),
+        "python": f"exec {quote(_python(site))}",
         "job_extra_directives": [*site.directives, *options.get("job_extra_directives", [])],
         "job_script_prologue": _prologue(site, log) + options.get("job_script_prologue", []),
         "worker_extra_args": [*map(quote, arguments), *options.get("worker_extra_args", [])],

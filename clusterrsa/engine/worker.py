@@ -1,95 +1,43 @@
-"""What runs on a worker: `python -m clusterrsa.engine.worker` is dask's own, made safe to lose."""
+"""A run's own worker: dask's program, but one that ends at once, since it holds nothing."""
 
-from __future__ import annotations
-
-import hashlib
 import os
-import pickle
-import socket
 import sys
 import threading
 import traceback
-from functools import lru_cache
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from threadpoolctl import threadpool_limits
+import dask
+import distributed
+from distributed.cli.dask_worker import main as dask_worker
 
-from clusterrsa.errors import RunError
-from clusterrsa.version import __version__
+from clusterrsa.engine.task import OWN_WORKER
 
-if TYPE_CHECKING:
-    from clusterrsa.engine.plan import Shard
-    from clusterrsa.engine.store import Store
-
-_OWN = "CLUSTERRSA_WORKER"  # Set in workers that exist for one run alone.
-_loading = threading.Lock()
+_CONFIG = {"distributed.worker.http.routes": [], "distributed.worker.profile.enabled": False}
 
 
-def save_plan(file: Path, store: Store, shards: list[Shard]) -> str:
-    """Write the plan for the workers, and give the digest that they must find."""
-    content = pickle.dumps((store, shards), pickle.HIGHEST_PROTOCOL)
-    file.write_bytes(content)
-    return hashlib.sha256(content).hexdigest()
+class Worker(distributed.Worker):
+    async def close(self, *arguments: Any, **options: Any) -> Any:
+        # Closing waits for the running shard, and can hang when the scheduler has gone too.
+        threading.Timer(2, os._exit, [1]).start()
+        return await super().close(*arguments, **options)
 
 
-def run_shard(version: str, plan: str, digest: str, number: int, threads: int) -> None:
-    if version != __version__:
-        raise RunError(
-            f"A worker on {socket.gethostname()} has clusterrsa {__version__} ({sys.executable}), "
-            f"and the driver has {version}. Give both the same environment."
-        )
-    with _loading:
-        store, shards = _load_plan(plan, digest)
-        if _OWN in os.environ:
-            _limit_threads(threads)
-    store.run(shards[number])
-
-
-@lru_cache(1)
-def _load_plan(plan: str, digest: str) -> tuple[Store, list[Shard]]:
-    try:
-        content = Path(plan).read_bytes()
-    except OSError as error:
-        raise RunError(
-            f"A worker on {socket.gethostname()} cannot read {plan}: {error.strerror}. "
-            "Put the results on a file system that all nodes share."
-        ) from None
-    # Unpickling runs code, so only the very bytes that the driver wrote will do.
-    if hashlib.sha256(content).hexdigest() != digest:
-        raise RunError(f"{plan} changed during the run. Run the study again.")
-    return pickle.loads(content)
-
-
-@lru_cache(1)
-def _limit_threads(count: int) -> None:
-    # The variables reach the libraries that are not loaded yet.
-    for library in ("OMP", "OPENBLAS", "MKL"):
-        os.environ[f"{library}_NUM_THREADS"] = str(count)
-    threadpool_limits(count)
-
-
-def _end_with_driver() -> None:
+def _end_with_parent() -> None:
     os.read(0, 1)
     os._exit(1)
 
 
 def main() -> None:
-    if os.environ.setdefault(_OWN, "job") == "child":
-        threading.Thread(target=_end_with_driver, daemon=True).start()
-    _limit_threads(1)
+    if os.environ.setdefault(OWN_WORKER, "job") == "child":
+        threading.Thread(target=_end_with_parent, daemon=True).start()
+    dask.config.set(_CONFIG)
+    # xarray would import it, slowly, only to find that no array is one.
+    sys.modules["dask.array"] = None  # type: ignore[assignment]
     try:
-        import dask
-        from distributed.cli.dask_worker import main as dask_worker
-
-        dask.config.set(
-            {"distributed.worker.http.routes": [], "distributed.worker.profile.enabled": False}
-        )
-        dask_worker(standalone_mode=False)
+        dask_worker([*sys.argv[1:], "--worker-class", "__main__.Worker"], standalone_mode=False)
     except Exception:
         traceback.print_exc()
     finally:
-        # Python would wait for a shard whose result no one wants.
         sys.stdout.flush()
         os._exit(1)
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 import mmap
+import os
+from contextlib import suppress
 from itertools import pairwise, product
 from pathlib import Path
 from typing import Any
@@ -42,10 +44,17 @@ def read_output(out: Path, path: str) -> xr.Dataset:
     return xr.Dataset(variables, coordinates, attrs)
 
 
+def _damaged(file: Path) -> DamagedError:
+    # A failing disk leaves a file's times alone. With new ones, the next run checks its content.
+    with suppress(OSError):
+        os.utime(file)
+    return DamagedError(file)
+
+
 def _metadata(folder: Path) -> dict[str, Any]:
     if metadata := read_json(folder / "zarr.json"):
         return metadata
-    raise DamagedError(folder / "zarr.json")
+    raise _damaged(folder / "zarr.json")
 
 
 def _variable(folder: Path) -> xr.Variable:
@@ -96,11 +105,11 @@ class _Chunks(BackendArray):
             with file.open("rb") as source:
                 mapped = mmap.mmap(source.fileno(), 0, access=mmap.ACCESS_READ)
         except (FileNotFoundError, ValueError):
-            raise DamagedError(file) from None
+            raise _damaged(file) from None
         data = np.frombuffer(mapped, "u1")[:-4]
         if position not in self._checked:
             if not len(data) or google_crc32c.value(data).to_bytes(4, "little") != mapped[-4:]:
-                raise DamagedError(file)
+                raise _damaged(file)
             self._checked.add(position)
         values = VLenUTF8().decode(data) if self.dtype == object else data.view(self.dtype)
         return values[: math.prod(self.chunks)].reshape(self.chunks)

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from distributed import Client, LocalCluster
 
-from clusterrsa.engine import placement, worker
+from clusterrsa.engine import placement, task
 from clusterrsa.engine.memory import MemoryRunner
 from clusterrsa.engine.site import Site
 from clusterrsa.errors import InputError, RunError
@@ -106,7 +106,7 @@ def test_a_worker_of_another_version_is_refused(home, client, calls, monkeypatch
 
 
 def test_a_plan_that_changed_is_not_loaded(tmp_path):
-    digest = worker.save_plan(tmp_path / "plan", None, [])
-    worker.save_plan(tmp_path / "plan", None, [1])
+    digest = task.save_plan(tmp_path / "plan", None, [])
+    task.save_plan(tmp_path / "plan", None, [1])
     with pytest.raises(RunError, match="changed"):
-        worker.run_shard(worker.__version__, str(tmp_path / "plan"), digest, 0, 1)
+        task.run_shard(task.__version__, str(tmp_path / "plan"), digest, 0, 1)

@@ -3,6 +3,7 @@ import json
 import shutil
 import subprocess
 import sys
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from clusterrsa.engine.control import status
 from clusterrsa.engine.folder import open_run
 from clusterrsa.engine.records import missing_outputs, results_key, verified_outputs
 from clusterrsa.engine.site import Site
+from clusterrsa.engine.zarrread import read_output
 from clusterrsa.errors import IncompleteError, InputError, RunError
 from clusterrsa.stage import Stage
 from tests.engine import toys
@@ -136,15 +138,29 @@ def test_damage_is_refused_until_the_next_run_repairs_it(home, out, calls, name,
     np.testing.assert_array_equal(toys.result(out), toys.expected())
 
 
-def test_damage_found_while_reading_is_repaired(home, out, monkeypatch):
-    # A failing disk changes bytes, and leaves a file's size and times as they were.
-    signatures = {file: records.signature(file) for file in out.rglob("*")}
-    real = records.signature
-    monkeypatch.setattr(records, "signature", lambda f: (real(f) and signatures.get(f)) or real(f))
-    for file in [*out.glob(".clusterrsa/blocks/*"), out / "rows/a.zarr/signal/c.0.0"]:
+def rot(out, path, name):
+    """Change a byte as a failing disk does, with the file's times still those of its receipt."""
+    flip(file := out / path / name)
+    receipt = records.Receipt.read(records.Receipt.file(out, path))
+    receipt.files[name][0] = records.signature(file)
+    receipt.write(out)
+    time.sleep(0.02)
+
+
+def test_damage_that_a_run_finds_while_reading_is_repaired(home, out):
+    rot(out, "rows/a.zarr", "signal/c.0.0")
+    for file in out.glob(".clusterrsa/blocks/*"):
         flip(file)
     toys.run(out, toys.study(home, name="other"))
     np.testing.assert_array_equal(toys.result(out, "other"), toys.expected())
+
+
+def test_damage_that_a_reader_finds_is_repaired_by_the_next_run(home, out):
+    rot(out, "results.zarr/main", "pooled/c.0")
+    with pytest.raises(IncompleteError, match="repair"):
+        read_output(out, "results.zarr/main")
+    toys.run(out, toys.study(home))
+    np.testing.assert_array_equal(toys.result(out), toys.expected())
 
 
 def test_every_record_may_be_lost(home, out):
