@@ -57,7 +57,7 @@ def write_recording(folder: Path, minutes: int, words: int) -> None:
 
 def with_clusterrsa(folder: Path) -> None:
     """This also hashes the input, checksums the output, and runs a small analysis."""
-    clusterrsa.run(folder / "study.toml", folder / "out", workers=1)
+    clusterrsa.run(folder / "study.toml", folder / "out", workers=1, report=False)
 
 
 def with_mne(folder: Path) -> None:
