@@ -1,7 +1,7 @@
 """The base of all parameters. Each is declared once, for files, Python calls and the docs."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -12,6 +12,7 @@ from pydantic import (
     ConfigDict,
     ValidationError,
     ValidationInfo,
+    field_validator,
     model_validator,
 )
 
@@ -34,6 +35,14 @@ class Settings(BaseModel):
             if unknown:
                 raise ValueError(" ".join(unknown))
         return given
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _refuse_flags_as_numbers(cls, given: Any, validate: Callable[[Any], Any]) -> Any:
+        value = validate(given)
+        if isinstance(given, bool) and type(value) in (int, float):
+            raise ValueError(f"give a number, not {str(given).lower()}")
+        return value
 
 
 def _beside_study(path: Path, info: ValidationInfo) -> Path:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from clusterrsa.errors import ClusterRsaError, InputError
+from clusterrsa.startup import import_xarray_quickly
 from clusterrsa.version import __version__
 
 COMMANDS = {
@@ -23,12 +24,16 @@ COMMANDS = {
     "train": "Train word vectors on a corpus.",
     "simulate": "Write simulated data that a paper's recipe runs on.",
 }
+_WITHOUT_ARRAYS = ("status", "cancel")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and give its exit status."""
     given = _parse(sys.argv[1:] if arguments is None else arguments)
     try:
+        # Given arguments, the caller is another program, whose xarray may well need dask.
+        if arguments is None and sys.argv[1] not in _WITHOUT_ARRAYS:
+            import_xarray_quickly()
         return given.execute(given) or 0
     except ClusterRsaError as error:
         return _fail(str(error), 2 if isinstance(error, InputError) else 1)

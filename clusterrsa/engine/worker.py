@@ -11,6 +11,7 @@ import distributed
 from distributed.cli.dask_worker import main as dask_worker
 
 from clusterrsa.engine.task import OWN_WORKER
+from clusterrsa.startup import import_xarray_quickly
 
 _CONFIG = {"distributed.worker.http.routes": [], "distributed.worker.profile.enabled": False}
 
@@ -31,8 +32,7 @@ def main() -> None:
     if os.environ.setdefault(OWN_WORKER, "job") == "child":
         threading.Thread(target=_end_with_parent, daemon=True).start()
     dask.config.set(_CONFIG)
-    # xarray would import it, slowly, only to find that no array is one.
-    sys.modules["dask.array"] = None  # type: ignore[assignment]
+    import_xarray_quickly()
     try:
         dask_worker([*sys.argv[1:], "--worker-class", "__main__.Worker"], standalone_mode=False)
     except Exception:

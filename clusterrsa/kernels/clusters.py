@@ -12,10 +12,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from clusterrsa.kernels.jit import jit
 
+# Multiplying this by a power of two puts a different pattern in the top six bits for each power.
+_DE_BRUIJN = 0x03F79D71B4CB0A89
+_BIT_NUMBERS = np.argsort([_DE_BRUIJN << bit >> 58 & 63 for bit in range(64)])
 TFCE_STEP = 0.2
 # The sum of height² dh up to each level. The last stands for all above it, infinity included.
 _CREDIT = np.cumsum(TFCE_STEP * (TFCE_STEP * np.arange(1001)) ** 2)
@@ -162,7 +164,7 @@ def _join_in_order(
             joined = emerged[side, time, k] & before | emerged[side, time + 2, k] & after
             waiting = neighbours[channel, k] & emerged[side, time + 1, k] & ~joined
             while waiting:
-                other = 64 * k + trailing_zeros(waiting)
+                other = 64 * k + _BIT_NUMBERS[(waiting & -waiting) * _DE_BRUIJN >> 58 & 63]
                 root, count = _join(nodes, root, other * times + time, level, absorbed, count)
                 waiting &= (waiting - 1) & ~neighbours[other, k]
         emerged[side, time + 1, word] |= 1 << bit

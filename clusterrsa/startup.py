@@ -1,0 +1,25 @@
+"""A quicker start for processes that are wholly ours: commands and workers."""
+
+import gc
+import sys
+
+
+def import_xarray_quickly() -> None:
+    """Import xarray, and spare it the import of dask, which takes longer than its own.
+
+    xarray looks for dask once, to recognise dask arrays, and these processes make none.
+    """
+    if "dask.array" in sys.modules:
+        return
+    hidden = [name for name in ("dask", "dask.array") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    gc.disable()
+    try:
+        import xarray
+
+        xarray.Variable("x", [0]).to_numpy()
+    finally:
+        gc.freeze()
+        gc.enable()
+        for name in hidden:
+            del sys.modules[name]
