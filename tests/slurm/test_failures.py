@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+import time
 
 import numpy as np
 import pytest
@@ -96,3 +97,14 @@ def test_a_driver_that_fails_early_shows_its_log(out):
 def test_a_driver_that_could_never_start_is_not_left_in_the_queue(out):
     with pytest.raises(RunError, match=r"will not start.*walltime"):
         submit(out.parent / "study.toml", out, write_site(out.parent, driver_walltime="09:00:00"))
+
+
+def test_a_shard_longer_than_a_job_is_not_tried_again(out, tmp_path, monkeypatch):
+    monkeypatch.setenv("TOY_LOG", str(log := tmp_path / "calls.log"))
+    monkeypatch.setenv("TOY_PAUSE", "300")
+    driver = start(out, walltime="00:00:02")
+    toys.wait_for(lambda: toys.callers(log))
+    # SLURM would let the job run for more than a minute.
+    time.sleep(2)
+    subprocess.run(["scancel", *jobs(out)], check=True)
+    assert "takes longer than a job lasts" in driver.communicate(timeout=60)[1]
