@@ -40,12 +40,11 @@ def from_memory(name: str, given: Any, lexicon: Lexicon) -> xr.Dataset:
     """
     origin = f"model {name!r}"
     words = sorted(lexicon.words.index.tolist())
-    vectors = getattr(given, "wv", given) if type(given).__module__.startswith("gensim") else given
     if isinstance(given, pd.DataFrame):
         given = _labelled_table(given)
     if isinstance(given, xr.DataArray):
         return _from_labelled(name, given, lexicon, origin)
-    if hasattr(vectors, "key_to_index"):
+    if hasattr(vectors := getattr(given, "wv", given), "key_to_index"):
         return static_block(name, keyed_vectors(vectors, words, origin), origin)
     if isinstance(given, Mapping):
         return _from_rows(name, words, given, list(given.values()), origin)

@@ -53,16 +53,15 @@ def parse_line(line: bytes, size: int, place: str) -> tuple[bytes, np.ndarray]:
     else:
         problem = f"{_shown(fields[0])} is followed by {len(fields) - 1} values"
         raise InputError(f"{place}: {problem}, but the first line sets {size}. Mend or remove it.")
+    values = fields[-size:]
     try:
         with np.errstate(over="ignore"):
-            vector = np.array(b" ".join(fields[-size:]).replace(b",", b".").split(), np.float32)
+            vector = np.array(b" ".join(values).replace(b",", b".").split(), np.float32)
     except ValueError:
-        vector = np.array([_NUMBER.fullmatch(field) and 0 for field in fields[-size:]], float)
-    if not np.isfinite(vector).all():
-        bad = _shown(fields[-size:][np.isfinite(vector).argmin()])
-        raise InputError(
-            f"{place}: {_shown(word)} has {bad} for a number. Mend or remove the line."
-        )
+        vector = np.where([bool(_NUMBER.fullmatch(value)) for value in values], 0, np.nan)
+    if not (finite := np.isfinite(vector)).all():
+        problem = f"{_shown(word)} has {_shown(values[finite.argmin()])} for a number"
+        raise InputError(f"{place}: {problem}. Mend or remove the line.")
     return word, vector
 
 
