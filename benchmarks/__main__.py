@@ -11,6 +11,8 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+from benchmarks.harness import show
+
 MOST_FALSE_POSITIVES = 0.075
 
 
@@ -20,10 +22,6 @@ def results(folder, names, *arguments):
         sys.exit(f"There is no benchmark {', '.join(unknown)}. The choices are {', '.join(known)}.")
     for name in names or known:
         yield from import_module(f"benchmarks.{folder}.{name}").run(*arguments)
-
-
-def show(*cells):
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 def speed(given):

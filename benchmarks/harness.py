@@ -36,6 +36,11 @@ class Rate:
     planted: bool = False
 
 
+def show(*cells: object) -> None:
+    """Print a row of a Markdown table."""
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
 def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
     """The best wall time on one thread, and the result."""
     best = float("inf")

@@ -1,0 +1,113 @@
+"""Writes the pages that come from the code: `python docs/generate.py`."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from clusterrsa.analyses import KINDS, analysis_class
+from clusterrsa.embeddings import SOURCES
+from clusterrsa.engine.site import Site
+from clusterrsa.settings import Settings
+from clusterrsa.study import quality, responses
+from clusterrsa.study.file import TABLES, Outline
+
+Cells = tuple[str, str, str]
+GENERATED = "<!-- Written by docs/generate.py. Change the code, and run that. -->"
+
+
+def settings_page() -> Iterator[str]:
+    yield from ["# Settings", "", GENERATED, ""]
+    yield "A study file holds the science, and a site file the resources. Both are TOML. Times are"
+    yield "seconds, a window includes both ends, and paths are relative to the file. A key that is"
+    yield "unknown, or that would have no effect, is an error."
+    sources = {f"`[models.NAME]` with `{key}`": source for key, source in SOURCES.items()}
+    kinds = {f'`[analyses.NAME]` with `kind = "{kind}"`': analysis_class(kind) for kind in KINDS}
+    tables = {"Top level": Outline} | {f"`[{key}]`": table for key, table in TABLES.items()}
+    for group in (tables, sources, kinds, {"The site file": Site}):
+        rows = {title: _fields(settings, "") for title, settings in group.items()}
+        yield from _sections(rows, ("Key", "Default", "Meaning"))
+
+
+def variables_page() -> Iterator[str]:
+    yield from ["# Result variables", "", GENERATED, ""]
+    yield "A result holds those variables that apply to its settings and its data."
+    yield "`clusterrsa query OUT ANALYSIS` lists them with their dimensions."
+    declared = {f"`{kind}`": analysis_class(kind).variables for kind in KINDS}
+    declared |= {"`responses.zarr`": responses.VARIABLES, "`quality.zarr`": quality.VARIABLES}
+    rows = {
+        title: [
+            (f"`{name}`", text, "" if units == "1" else units)
+            for name, (text, units) in own.items()
+        ]
+        for title, own in declared.items()
+    }
+    yield from _sections(rows, ("Variable", "Meaning", "Units"))
+
+
+def _sections(sections: Mapping[str, Iterable[Cells]], heads: Cells) -> Iterator[str]:
+    """A table for each section. A row that an earlier section has is only named."""
+    homes: dict[Cells, str] = {}
+    for title, rows in sections.items():
+        by_home: dict[str, list[Cells]] = {}
+        for row in rows:
+            by_home.setdefault(homes.setdefault(row, title), []).append(row)
+        own = by_home.pop(title, [])
+        yield from ["", f"## {title}"]
+        for home, shared in by_home.items():
+            names = ", ".join(row[0] for row in shared)
+            yield from ["", f"As for {home.split(' with ')[-1]}: {names}."]
+        if own:
+            yield from ["", _row(*heads), _row("---", "---", "---"), *(_row(*row) for row in own)]
+
+
+def _fields(settings: type[Settings], prefix: str) -> Iterator[Cells]:
+    for name, field in settings.model_fields.items():
+        key, parts = prefix + (field.alias or name), list(_parts(field.annotation))
+        assert field.description, f"{settings.__name__}.{name} has no description"
+        choices = [
+            _toml(choice)
+            for part in parts
+            if get_origin(part) is Literal
+            for choice in get_args(part)
+        ]
+        bare = [choice.replace('"', "") for choice in choices]
+        listed = (
+            f" Choices: {', '.join(choices)}."
+            if len(choices) > 1 and not all(c in field.description for c in bare)
+            else ""
+        )
+        yield f"`{key}`", _default(field), field.description + listed
+        for part in parts:
+            if isinstance(part, type) and issubclass(part, Settings):
+                yield from _fields(part, f"{key}.")
+
+
+def _parts(annotation: Any) -> Iterator[Any]:
+    yield annotation
+    for inner in get_args(annotation):
+        yield from _parts(inner)
+
+
+def _default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    return "" if field.default in (None, (), {}, "") else _toml(field.default)
+
+
+def _toml(value: Any) -> str:
+    return "`" + re.sub(r'"(\w+)":', r"\1 =", json.dumps(value, default=str)) + "`"
+
+
+def _row(*cells: str) -> str:
+    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+
+
+PAGES = {"settings.md": settings_page, "variables.md": variables_page}
+
+if __name__ == "__main__":
+    for name, page in PAGES.items():
+        Path(__file__).with_name(name).write_text("\n".join(page()) + "\n", encoding="utf-8")
