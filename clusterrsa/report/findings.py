@@ -42,7 +42,8 @@ def findings(result: xr.Dataset) -> list[Finding]:
     elif reading.kind(result) == "erp":
         told = [*(_models(result) if "contrast" in result.dims else ()), *_components(result)]
     else:
-        told = [*_models(result), *_comparison(result)]
+        told = list(_models(result))
+        told += _comparison(result, {finding.status for finding in told})
     return told + [Finding("limit", text) for text in limits(result)]
 
 
@@ -151,15 +152,14 @@ def _stretches(passed: xr.DataArray, peak_time: float) -> str:
     return joined(phrases)
 
 
-def _comparison(result: xr.Dataset) -> Iterator[Finding]:
+def _comparison(result: xr.Dataset, statuses: set[str]) -> list[Finding]:
     """Whether the best model beats the others. It means little unless that model is a finding."""
     ranking = reading.peaks(result)
     if "p_difference" not in result or not ranking["found"].any():
-        return
+        return []
     if reading.kind(result) == "priming":
-        yield from _priming_comparison(result)
-    elif ranking["found"].iloc[0]:
-        yield from _lead(result, ranking)
+        return list(_priming_comparison(result))
+    return list(_lead(result, ranking)) if "found" in statuses and ranking["found"].iloc[0] else []
 
 
 def _lead(result: xr.Dataset, ranking: pd.DataFrame) -> Iterator[Finding]:
@@ -167,7 +167,10 @@ def _lead(result: xr.Dataset, ranking: pd.DataFrame) -> Iterator[Finding]:
     others = ranking.dropna(subset="value").index[1:]
     own = result.sel(other_model=list(others))
     p = reading.at_peak(own["p_difference"], peak)
-    firm = ahead = (p < level) & (reading.at_peak(own["difference"], peak) > 0)
+    lead = reading.at_peak(own["difference"], peak)
+    passed = (p < level) & (lead > 0)
+    doubted = passed & (_lead_by_counts(result, peak, list(others)) > lead / 2)
+    firm = ahead = passed & ~doubted
     if "p_two_factor_difference" in own:
         firm = ahead & (reading.at_peak(own["p_two_factor_difference"], peak) < level)
     best = ("At its peak, " if "time" in ranking else "") + names([peak.name])
@@ -179,9 +182,20 @@ def _lead(result: xr.Dataset, ranking: pd.DataFrame) -> Iterator[Finding]:
             f"{best} is ahead of {names(narrowly)} across subjects, but not reliably for new words."
         )
         yield Finding("open", text)
-    if not ahead.all():
-        level_with = names(others[~ahead], last="or")
+    if doubted.any():
+        text = f"{best} is ahead of {names(others[doubted])}, but trial counts give much of that."
+        yield Finding("open", text)
+    if not passed.all():
+        level_with = names(others[~passed], last="or")
         yield Finding("absent", f"{best} is not reliably ahead of {level_with}.")
+
+
+def _lead_by_counts(result: xr.Dataset, peak: pd.Series, others: list[str]) -> np.ndarray:
+    chance = reading.count_chance(result)
+    if chance is None or not count_bias(result):
+        return np.zeros(len(others))
+    theirs = chance.sel(model=others).rename(model="other_model")
+    return reading.at_peak(chance, peak) - reading.at_peak(theirs, peak)
 
 
 def _priming_comparison(result: xr.Dataset) -> Iterator[Finding]:

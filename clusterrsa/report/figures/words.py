@@ -123,7 +123,9 @@ def word_map(result: xr.Dataset, models: Names = None) -> Figure:
         points = _fitted(unturned, maps[0])
         for name, look in looks.items():
             own.plot(*points[classes == name].T, markersize=size, alpha=opacity, **look)
-        _name_points(own, points, words)
+        named = _name_points(own, points, words)
+        if len(words) >= CROWD:
+            own.plot(*points[named].T, ".", color=style.INK, markersize=2.5)
         own.set(title=title, xlim=(-_EDGE, _EDGE), ylim=(-_EDGE, _EDGE), aspect=1)
         own.set(xticks=[], xlabel="Dimension 1 (arbitrary units)")
         own.set(yticks=[], ylabel="Dimension 2 (arbitrary units)")
@@ -156,13 +158,14 @@ def _scaled(ranks: np.ndarray) -> np.ndarray:
     return points * np.sign(points[np.abs(points).argmax(0), [0, 1]])
 
 
-def _name_points(axes: Axes, points: np.ndarray, words: np.ndarray) -> None:
-    """Name each point in turn, above it or else below, unless that would cover something."""
+def _name_points(axes: Axes, points: np.ndarray, words: np.ndarray) -> list[int]:
+    """Name points in turn, above or else below, if that covers nothing. Gives those named."""
     em = _LETTER * 2 * _EDGE / (72 * 3.2)  # In the map's units, on a panel of about 3.2 inches.
     dots = points if len(points) < CROWD else points[:0]
     # Each box has a centre, half a width and half a height.
     taken = np.column_stack([dots, np.zeros_like(dots)])
-    for (x, y), word in zip(points, map(style.label, words), strict=True):
+    named = []
+    for number, ((x, y), word) in enumerate(zip(points, map(style.label, words), strict=True)):
         half = em * (0.15 + sum(0.5 if ord(letter) > 0x2E7F else 0.29 for letter in word))
         x = np.clip(x, half - _EDGE, _EDGE - half)
         for box in np.array([[x, y + side * em, half, 0.55 * em] for side in (0.85, -0.85)]):
@@ -170,6 +173,8 @@ def _name_points(axes: Axes, points: np.ndarray, words: np.ndarray) -> None:
                 text = axes.text(x, box[1], word, size=_LETTER, ha="center", va="center")
                 text.set_in_layout(False)
                 taken = np.vstack([taken, box])
+                named.append(number)
                 break
-        if len(axes.texts) == _MOST_NAMED_POINTS:
-            return
+        if len(named) == _MOST_NAMED_POINTS:
+            break
+    return named

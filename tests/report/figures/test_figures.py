@@ -1,0 +1,186 @@
+import warnings
+from io import BytesIO
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from matplotlib.colors import to_hex
+
+import clusterrsa
+from clusterrsa import InputError, figures
+from clusterrsa.report import gallery, tables
+from clusterrsa.report.figures import style
+from clusterrsa.report.findings import findings
+from clusterrsa.report.methods import analysis_methods
+from tests.analyses.priming.helpers import study as priming_study
+from tests.report.helpers import finished, result, story
+
+MAPS = "channel_time_map topographies"
+WORDS = "similarity_matrices word_map"
+PLATES = {
+    "waveform": f"scores {WORDS}",
+    "time": "time_course peak_times",
+    "searchlight": f"{MAPS} time_course peak_times {WORDS}",
+    "trial_rsa": "scores",
+    "encoding": f"{MAPS} time_course peak_times",
+    "priming": f"{MAPS} correlation_waveform item_scatter model_comparison channel_comparison "
+    "pair_similarities",
+    "erp": f"erps field_power {MAPS}",
+    "behavior": "behavior",
+}
+
+
+def overlapping(texts):
+    boxes = [text.get_window_extent() for text in texts if text.get_text()]
+    return sum(a.padded(-1).overlaps(b.padded(-1)) for a, b in combinations(boxes, 2))
+
+
+@pytest.mark.parametrize("kind", PLATES)
+def test_every_kind_has_figures_that_fit_their_paper(kind):
+    plates = gallery.analysis_plates(result(kind))
+    assert [plate.name for plate in plates] == PLATES[kind].split()
+    for plate in plates:
+        figure = plate.draw()
+        figure.get_layout_engine().execute(figure)
+        drawn, paper = figure.get_tightbbox(), figure.bbox_inches.padded(0.02)
+        assert paper.contains(*drawn.min) and paper.contains(*drawn.max), plate.name
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("kind", ["waveform", "time", "searchlight", "priming", "erp"])
+def test_the_barest_results_are_reported_too(kind):
+    data, models = story(subjects=1, words=6, channels=4)
+    pairs, vectors, _ = priming_study(subjects=1, channels=2)
+    bare = {"permutations": 0, "window": [0.3, 0.3 + 0.1 * (kind != "priming")]}
+    if kind in ("priming", "erp"):
+        vectors = vectors if kind == "priming" else None
+        found = clusterrsa.analyse(kind, pairs, vectors, channels="Cz", **bare)
+    else:
+        found = clusterrsa.rsa(data, models["planted"], features=kind, bootstrap=0, **bare)
+    assert all(plate.draw().axes for plate in gallery.analysis_plates(found))
+    assert {finding.status for finding in findings(found)} <= {"open", "limit"}
+    text = str([tables.rankings(found), tables.details(found), analysis_methods(found)])
+    assert "nan" not in text.split()
+
+
+def test_dots_are_the_subjects_scores_and_the_band_is_the_ceiling():
+    found = result("waveform")
+    simple, semipartial = figures.scores(found).axes
+    for axes, name in ((simple, "score"), (semipartial, "semipartial")):
+        x, row = axes.collections[0].get_offsets().T
+        np.testing.assert_allclose(x[row < 0.5], found[name].sel(model="planted"))
+    band = simple.patches[0].get_bbox()
+    np.testing.assert_allclose(band.intervalx, found["noise_ceiling"])
+
+
+def test_bars_cover_the_significant_samples():
+    found = result("time")
+    (axes,) = figures.time_course(found).axes
+    ((start, _), (stop, _)) = axes.collections[-1].get_segments()[0]
+    assert start == pytest.approx(1000 * found["interval_start"].item() - 10)
+    assert stop == pytest.approx(1000 * found["interval_stop"].item() + 10)
+    np.testing.assert_allclose(axes.lines[0].get_ydata(), found["score_mean"][0])
+
+
+def test_a_model_keeps_its_colour_when_drawn_alone():
+    both, alone = (figures.time_course(result("time"), m).axes[0] for m in (None, "Unrelated"))
+    assert alone.lines[0].get_color() == both.lines[1].get_color() != both.lines[0].get_color()
+    own = result("time").assign_coords(model_colour=("model", ["red", "blue"]))
+    assert to_hex(figures.time_course(own).axes[0].lines[0].get_color()) == "#ff0000"
+
+
+def test_matrices_are_ranked_and_divided_by_class():
+    found = result("waveform")
+    noun = found["word_class"].values == "noun"
+    same = (noun[:, None] == noun).astype(float)
+    found = found.assign(grand_similarity=found["grand_similarity"] + 10 * same)
+    axes = figures.similarity_matrices(found).axes[0]
+    ranks, edge = axes.images[0].get_array(), noun.sum()
+    assert ranks.max() == 100
+    assert ranks[:edge, edge:].max() < ranks[:edge, :edge].min()
+    assert axes.collections[0].get_segments()[0][0, 1] == edge - 0.5
+
+
+def test_the_word_map_recovers_a_ring():
+    found = result("waveform").drop_vars("word_class")
+    angles = np.linspace(0, 2 * np.pi, found.sizes["word"], endpoint=False)
+    ring = np.cos(angles[:, None] - angles).round(9)
+    found = found.assign(grand_similarity=(("word", "other_word"), ring))
+    points = figures.word_map(found).axes[0].lines[0].get_xydata()
+    np.testing.assert_allclose(np.hypot(*points.T), 0.5, atol=0.01)
+
+
+@pytest.mark.parametrize(("channel", "side"), [("C3", (-1, 0)), ("Fz", (0, -1))])
+def test_left_is_left_and_the_nose_is_up(channel, side):
+    found = result("erp").drop_dims("contrast").isel(condition=[0])
+    found["erp"] = xr.ones_like(found["erp"]) * (found["channel"] == channel)
+    pixels = figures.topographies(found, times=[0.3]).axes[0].images[0].get_array()
+    top = np.array(np.unravel_index(pixels.argmax(), pixels.shape))[::-1] / len(pixels) - 0.5
+    assert top @ side > 0.1
+
+
+def test_the_scatter_shows_the_chosen_point():
+    found = result("priming")
+    (axes,) = figures.item_scatter(found, "glove", "pz", 0.351).axes
+    expected = found["score"].sel(model="glove", channel="Pz").sel(time=0.35, method="nearest")
+    assert np.corrcoef(axes.lines[0].get_xydata().T)[0, 1] == pytest.approx(float(expected), 1e-4)
+
+
+def test_word_erps_weigh_words_by_their_trials():
+    out = finished() / "out"
+    drawn = figures.word_erps(clusterrsa.open_responses(out), clusterrsa.open_quality(out), "Cz")
+    trials = [clusterrsa.open_trials(out, f"0{number}")["eeg"] for number in range(1, 7)]
+    expected = np.mean([own.sel(channel="Cz").mean("trial") for own in trials], 0)
+    np.testing.assert_allclose(drawn.axes[0].lines[0].get_ydata(), expected, atol=1e-4)
+
+
+def test_onset_errors_are_all_counted():
+    errors = np.random.default_rng(0).normal(-0.01, 0.04, 500)
+    (axes,) = figures.onset_errors(xr.Dataset({"onset_error": ("compared", errors)})).axes
+    assert axes.patches[0].get_data().values.sum() == 500
+    assert f"absolute error {1000 * np.abs(errors).mean():.1f} ms" in axes.get_title("left")
+
+
+def test_fifty_models_stay_apart():
+    data, models = story(subjects=6, words=12, channels=4)
+    rng, planted = np.random.default_rng(0), models["planted"]
+    many = {f"layer {n}": planted + rng.normal(size=planted.shape) for n in range(50)}
+    found = clusterrsa.rsa(data, many, permutations=0, bootstrap=0)
+    for draw in (figures.scores, figures.model_pairs):
+        figure = draw(found)
+        figure.get_layout_engine().execute(figure)
+        assert len(figure.axes[0].get_yticklabels()) == 50
+        assert not overlapping(figure.axes[0].get_yticklabels())
+    colours = style.model_colours(found)
+    assert len({colours[model] for model in style.shown_models(found, None)}) == 6
+
+
+def test_a_thousand_chinese_words_stay_legible():
+    if len(style.parameters()["font.family"]) < 3:
+        pytest.skip("no Chinese font is installed")
+    rng, words = np.random.default_rng(0), [chr(0x4E00 + n) + "星" for n in range(1000)]
+    labels = {"word": words, "channel": ["Cz"], "time": np.arange(9) / 10}
+    data = xr.DataArray(rng.normal(size=(1000, 1, 9)), labels)
+    found = clusterrsa.rsa(data, pd.DataFrame(data.values[:, 0], words), permutations=0)
+    figure = figures.word_map(found)
+    with warnings.catch_warnings(action="error"):
+        figure.savefig(BytesIO())
+    assert len(figure.axes[0].texts) > 50
+    assert not overlapping(figure.axes[0].texts)
+
+
+@pytest.mark.parametrize(
+    ("draw", "message"),
+    [
+        (lambda: figures.time_course(result("waveform")), "needs a result with `time`"),
+        (lambda: figures.scores(result("time")), "Use time_course"),
+        (lambda: figures.scores(result("time")["score"]), "whole result"),
+        (lambda: figures.time_course(result("time"), "plantd"), "Did you mean 'planted'"),
+        (lambda: figures.item_scatter(result("priming"), time=300), "in seconds"),
+    ],
+)
+def test_mistakes_are_named(draw, message):
+    with pytest.raises(InputError, match=message):
+        draw()

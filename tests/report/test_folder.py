@@ -1,0 +1,136 @@
+import shutil
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+import clusterrsa
+from clusterrsa.engine.records import read_promise, write_promise
+from clusterrsa.report import figures
+from clusterrsa.report.figures.style import MODEL_COLOURS
+from tests.report.browser import visit
+from tests.report.helpers import MODEL, STUDY, WORDS, copied
+from tests.studies import command, run
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+def run_with_report(folder):
+    return command("run", folder / "study.toml", "--out", folder / "out", "--workers", 1)
+
+
+@pytest.fixture(scope="module")
+def reported(tmp_path_factory):
+    folder = copied(tmp_path_factory.mktemp("reported"))
+    outcome = run_with_report(folder)
+    assert outcome.status == 0, outcome.err
+    assert f"resemble “{MODEL}”" in outcome.out
+    assert outcome.out.endswith(f"{folder / 'out' / 'report.html'}\n")
+    return folder
+
+
+@pytest.fixture
+def out(reported, tmp_path):
+    return shutil.copytree(reported, tmp_path / "study") / "out"
+
+
+def page(out):
+    return (out / "report.html").read_text(encoding="utf-8")
+
+
+def test_each_figure_comes_in_both_formats_and_names_stay_text(reported):
+    folder = reported / "out" / "figures"
+    svg, png = ({file.stem for file in folder.glob(f"*.{kind}")} for kind in ("svg", "png"))
+    assert svg == png > {"main-scores", "course-time_course", "quality-word_counts"}
+    assert MODEL in ElementTree.parse(folder / "main-scores.svg").getroot().itertext()
+    drawn = ElementTree.parse(folder / "quality-word_counts.svg").getroot().itertext()
+    assert set(WORDS) < set(drawn)
+    assert "<script" not in page(reported / "out")
+
+
+def test_a_model_has_one_colour_in_every_analysis(reported):
+    alone = (reported / "out/figures/course-time_course.svg").read_text(encoding="utf-8")
+    assert MODEL_COLOURS[1] in alone
+    assert MODEL_COLOURS[0] not in alone
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
+def test_the_page_loads_alone_with_no_request(reported, tmp_path):
+    file = shutil.copy(reported / "out/report.html", tmp_path / "report.html")
+    shown = "[document.body.textContent, [...document.images].map(image => image.naturalWidth)]"
+    asked, (text, widths) = visit(CHROMIUM, file, tmp_path / "profile", shown)
+    assert [url for url in asked if not url.startswith("data:")] == [file.as_uri()]
+    assert len(widths) == len(list((reported / "out/figures").glob("*.svg")))
+    assert all(widths)
+    assert all(name in text for name in (MODEL, *WORDS))
+    # A request would have been seen, although the page's policy blocks it.
+    file.write_text(page(tmp_path) + '<img src="other.png">', encoding="utf-8")
+    assert (tmp_path / "other.png").as_uri() in visit(CHROMIUM, file, tmp_path / "profile", "1")[0]
+
+
+def test_a_current_report_is_skipped_without_matplotlib(out):
+    written = (out / "report.html").stat().st_mtime_ns
+    code = (
+        "import sys, clusterrsa\n"
+        "report = clusterrsa.run('study.toml', 'out', workers=1)\n"
+        "assert report.findings['main'] and 'matplotlib' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=out.parent, check=True)
+    assert (out / "report.html").stat().st_mtime_ns == written
+
+
+def test_a_lost_figure_is_drawn_again_as_it_was(out):
+    file = out / "figures/main-scores.svg"
+    before = file.read_bytes()
+    file.unlink()
+    assert run_with_report(out.parent).status == 0
+    assert file.read_bytes() == before
+
+
+def test_our_stale_figures_go_and_the_user_s_stay(out, caplog):
+    (out / "figures/mine.png").write_text("mine")
+    (out / "figures/course-time_course.svg").write_text("edited")
+    (out.parent / "study.toml").write_text(STUDY, encoding="utf-8")
+    assert run(out.parent).status == 0
+    assert "from an earlier run" in caplog.text
+    assert run_with_report(out.parent).status == 0
+    assert [file.name for file in (out / "figures").glob("course*")] == ["course-time_course.svg"]
+    assert (out / "figures/mine.png").exists()
+    assert "analysis-course" not in page(out)
+
+
+def test_a_failed_figure_costs_nothing_else(tmp_path, monkeypatch):
+    def scores(result):
+        raise ValueError("no ink")
+
+    folder = copied(tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setattr(figures, "scores", scores)
+        assert run_with_report(folder).status == 1
+    assert "main-scores failed (ValueError: no ink)" in page(folder / "out")
+    assert (folder / "out/figures/main-word_map.png").exists()
+    assert clusterrsa.open_results(folder / "out")["main"]["score"].notnull().all()
+    assert run_with_report(folder).status == 0
+    assert "no ink" not in page(folder / "out")
+
+
+def test_an_unfinished_run_says_what_is_missing(out):
+    write_promise(out, read_promise(out)[0], finished=False)
+    for place in ("results.zarr/main", "quality.zarr", "trials/02.zarr"):
+        shutil.rmtree(out / place)
+    assert command("report", out).status == 1
+    for text in ("not finished", "The analysis main is not there", "For 1 subject", "data quality"):
+        assert text in page(out)
+    assert {file.stem for file in (out / "figures").iterdir()} == {"course-time_course"}
+
+
+def test_a_run_that_has_only_begun_has_a_page_too(tmp_path):
+    (tmp_path / ".clusterrsa").mkdir()
+    assert command("report", tmp_path).status == 1
+    assert "The run is not finished." in page(tmp_path)
+
+
+def test_another_folder_is_left_alone(tmp_path):
+    assert "not a run folder" in command("report", tmp_path).err
+    assert not list(tmp_path.iterdir())
