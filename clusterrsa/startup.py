@@ -9,7 +9,7 @@ def import_xarray_quickly() -> None:
 
     xarray looks for dask once, to recognise dask arrays, and these processes make none.
     """
-    if "dask.array" in sys.modules:
+    if "xarray" in sys.modules or "dask.array" in sys.modules:
         return
     hidden = [name for name in ("dask", "dask.array") if name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]

@@ -1,6 +1,7 @@
 """The command line. Each command is a module with `arguments(parser)` and `execute(given)`."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -29,6 +30,8 @@ _WITHOUT_ARRAYS = ("status", "cancel")
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and give its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Words and findings fit no other.
     given = _parse(sys.argv[1:] if arguments is None else arguments)
     try:
         # Given arguments, the caller is another program, whose xarray may well need dask.
