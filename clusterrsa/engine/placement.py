@@ -75,7 +75,9 @@ class Placement:
         if not here and (client := self._their_client()):
             return Remote(client, self._task(shards), self._site.max_wait)
         if here or not self._repays_cluster(shards):
-            cores = capacity.jobs * capacity.cores if capacity.local else 1
+            # On a busy machine, BLAS threads that wait for each other slow small work down.
+            large = max(shard.seconds for shard in shards) > START_SECONDS
+            cores = capacity.jobs * capacity.cores if capacity.local and large else 1
             return Threads(self._store.run, cores, capacity.pool, at_once=1)
         if self._cluster is None:
             from clusterrsa.engine.cluster import open_cluster

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import xarray as xr
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from clusterrsa.engine import records, store
 from clusterrsa.engine.control import status
@@ -237,3 +238,13 @@ toys.run(out, toys.study(out.parent, 3), workers=2)
 assert not sys.modules.keys() & {{"distributed", "zarr"}}
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def blas_threads():
+    return xr.Dataset({"threads": min(library["num_threads"] for library in threadpool_info())})
+
+
+@pytest.mark.parametrize(("seconds", "threads"), [(0.1, 1), (60, 2)])
+def test_only_long_work_in_this_process_gets_more_blas_threads(home, seconds, threads):
+    with threadpool_limits(2), open_run(home / "out", base=home, workers=2) as runner:
+        assert runner.read(Stage("look", blas_threads, seconds=seconds)).threads == threads
