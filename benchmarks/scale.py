@@ -1,6 +1,6 @@
 """Times each kind at a tenth of the usual size, the usual size, ten times that, and odd shapes.
 
-    python -m benchmarks.scale [NAME ...]
+    python -m benchmarks.scale [ANALYSIS or SHAPE ...]
 
 Each shard's allocations are traced. The exit status is 1 if any passes its stage's estimate.
 """
@@ -23,9 +23,9 @@ SHAPES = {
     "1 subject": {"subjects": 1},
     "usual": {},
     "100 subjects": {"subjects": 100},
-    "300 subjects": {"subjects": 300, "samples": 10},
+    "300 subjects": {"subjects": 300, "samples": 5},
     "17 words": {"words": 17},
-    "1,000 words": {"words": 1000, "subjects": 3, "samples": 10},
+    "1,000 words": {"words": 1000, "subjects": 2, "samples": 5},
     "256 channels": {"channels": 256},
     "40 models": {"models": 40},
     "words missing": {"missing": 0.1},
@@ -72,7 +72,7 @@ def study(subjects, words, repeats, channels, samples, models, missing=0):
         table = table[~table["word"].isin(labels[rng.random(words) < missing])]
         eeg = rng.standard_normal((len(table), channels, samples), np.float32)
         columns = {name: ("trial", column.to_numpy()) for name, column in table.items()}
-        data[subject] = xr.DataArray(eeg, axes | columns, ("trial", "channel", "time"))
+        data[subject] = xr.Dataset({"eeg": (("trial", "channel", "time"), eeg)}, axes | columns)
     return data, {
         f"m{n}": pd.DataFrame(rng.normal(size=(words, 50)), labels) for n in range(models)
     }
@@ -97,13 +97,15 @@ def tightest_shard(work):
 
 
 def main(names):
-    analyses = {name: ANALYSES[name] for name in names or ANALYSES}
+    analyses, shapes = (
+        {k: v for k, v in table.items() if k in names} or table for table in (ANALYSES, SHAPES)
+    )
     for analysis in analyses.values():
         analysis(*study(**USUAL))  # Compiles the kernels.
     show("Seconds (peak MB of a shard)", *analyses)
     show(*["---"] * (1 + len(analyses)))
     under = []
-    for shape, changes in SHAPES.items():
+    for shape, changes in shapes.items():
         data, cells = study(**USUAL | changes), []
         for name, analysis in analyses.items():
             seconds, _ = timed(partial(analysis, *data))

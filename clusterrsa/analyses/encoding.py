@@ -32,6 +32,9 @@ from clusterrsa.schema import Variable, columns, describe
 from clusterrsa.settings import OneOrMore
 from clusterrsa.stage import Stage
 
+# EEG and contextual vectors both change slowly, so trials within this many seconds are alike.
+_USUAL_GAP = 10.0
+
 VARIABLES = {
     **group.VARIABLES,
     "score": Variable("Correlation of the EEG with its held-out prediction, covariates included"),
@@ -66,7 +69,7 @@ class Encoding(SingleTrials):
         None,
         ge=0,
         description="Fewest seconds between a training trial and a test trial. "
-        "Default: the length of an epoch.",
+        "Default: 10, or less in a session of under 150 s, but at least an epoch.",
     )
 
     def stages(self, name: str, materials: Materials) -> list[Stage]:
@@ -77,8 +80,10 @@ class Encoding(SingleTrials):
             notes.append(f"Onsets are unknown for {listing(subjects)}, so folds have no gap.")
         view = self.view(materials)
         tests = self.group_tests(materials, over_time=True, channels=view.channels)
-        gap = float(np.ptp(materials.times)) if self.min_gap is None else self.min_gap
-        folds = Folds(self.folds, gap, materials.seed)
+        if self.min_gap is None:
+            folds = Folds(self.folds, float(np.ptp(materials.times)), materials.seed, _USUAL_GAP)
+        else:
+            folds = Folds(self.folds, self.min_gap, materials.seed)
         if not any(len(folds.assign(table)) for table in tables.values()):
             raise InputError(
                 f"no subject has {folds.needs}. Use more words, or lower folds or min_gap."

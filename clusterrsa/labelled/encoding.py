@@ -17,11 +17,15 @@ TUNING_TIMES = 8
 
 @dataclass(frozen=True)
 class Folds:
-    """Cuts trials `count` ways by word and `count` ways by time."""
+    """Cuts trials `count` ways by word and `count` ways by time.
+
+    The gap between time folds grows from `min_gap` to `wanted_gap`, as far as they can spare it.
+    """
 
     count: int
     min_gap: float
     seed: int
+    wanted_gap: float = 0
 
     @property
     def needs(self) -> str:
@@ -30,14 +34,16 @@ class Folds:
     def assign(self, table: pd.DataFrame) -> pd.DataFrame:
         """The trials that take part, with their `word_fold` and `time_fold`. Too few give none.
 
-        Each time fold loses the trials that follow the one before by less than `min_gap`.
+        Each time fold loses the trials that follow the one before by less than the gap.
         """
         if table["word"].nunique() < 2 * self.count:
             return table[:0]
         onsets = session_clock(table)
         time_fold = np.arange(len(table)) * self.count // len(table)
         before = np.searchsorted(time_fold, time_fold) - 1
-        near = (before >= 0) & (onsets - onsets[before] < self.min_gap)
+        spare = np.nan_to_num(np.ptp(onsets)) / self.count / 3
+        gap = max(self.min_gap, min(self.wanted_gap, spare))
+        near = (before >= 0) & (onsets - onsets[before] < gap)
         table = table.assign(word_fold=self._deal(table["word"]), time_fold=time_fold)[~near]
         return table if len(table) >= 2 * self.count**2 else table[:0]
 

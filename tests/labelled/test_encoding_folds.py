@@ -17,3 +17,15 @@ def test_folds_keep_words_and_neighbours_on_one_side_and_most_trials(seed, count
     assert (spans[1:, 0] - spans[:-1, 1] >= gap).all()
     assert len(folds.groupby(["word_fold", "time_fold"])) == count**2
     assert len(folds) >= 810
+
+
+def test_the_gap_grows_as_far_as_the_session_can_spare_it():
+    def gaps(count):
+        words = [f"w{n % 20}" for n in range(count)]
+        table = pd.DataFrame({"word": words, "onset": 0.25 * np.arange(count), "run": ""})
+        steps = Folds(5, 1.2, 0, wanted_gap=10).assign(table)["onset"].diff()
+        return steps[steps > 0.25].tolist()
+
+    assert gaps(4000) == [10] * 4
+    assert gaps(241) == [4] * 4
+    assert gaps(70) == [1.25] * 4
