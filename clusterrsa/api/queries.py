@@ -107,7 +107,8 @@ def _sizes(variable: xr.Variable) -> str:
 
 def _table(stored: xr.Dataset, dim: str, sel: Mapping[str, Labels]) -> pd.DataFrame:
     along = select(stored, [dim], sel).variables
-    names = sorted((str(n) for n in along if along[n].dims == (dim,)), key=lambda n: n != dim)
+    names = [str(name) for name, own in stored.variables.items() if own.dims == (dim,)]
+    names.sort(key=lambda name: name != dim)
     short = {name: name.removeprefix(f"{dim}_") for name in names}
     return pd.DataFrame({n if short[n] in names else short[n]: along[n].values for n in names})
 

@@ -16,7 +16,10 @@ _SLACK = 1e-9
 
 
 def select(stored: xr.Dataset, dims: Sequence[Hashable], sel: Mapping[str, Labels]) -> xr.Dataset:
-    """The part of `stored` that matches every key, each one of `dims` or a column along one."""
+    """The part of `stored` that matches every key, each one of `dims` or a column along one.
+
+    Dimensions without labels are numbered first, so that rows keep their numbers.
+    """
     numbered = {dim: np.arange(stored.sizes[dim]) for dim in dims if dim not in stored.coords}
     stored = stored.assign_coords(numbered)
     keys = _keys(stored, dims)
@@ -28,7 +31,7 @@ def select(stored: xr.Dataset, dims: Sequence[Hashable], sel: Mapping[str, Label
         each = np.array(wanted, object, ndmin=1)
         found = dict.fromkeys(row for label in each for row in _rows(column, label))
         stored = stored.isel({column.dims[0]: np.array(list(found), int)})
-    return stored.drop_vars(numbered) if len(dims) == 1 else stored
+    return stored
 
 
 def _keys(stored: xr.Dataset, dims: Sequence[Hashable]) -> dict[str, str]:

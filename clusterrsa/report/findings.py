@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from clusterrsa.report import reading
-from clusterrsa.report.limits import count_bias, limits, testable
+from clusterrsa.report.limits import clear_of_counts, count_chance, limits, testable, unadjusted
 from clusterrsa.report.wording import bounds, counted, joined, ms, names, number, p_is, span
 
 _MOST_TOLD = 3
@@ -94,51 +94,52 @@ def _whole(result: xr.Dataset, peak: pd.Series) -> Finding:
         return Finding("absent", f"There is no evidence for {name}: {evidence}.")
     if not peak["found"]:
         return Finding("open", f"{name} passes one test, and a finding needs both: {evidence}.")
-    return _allowing_for_counts(result, peak, f"{_claim(result, peak.name)}: {evidence}.", name)
+    if unadjusted(result):
+        return Finding("open", f"{name} scores above zero: {evidence}.")
+    return _allowing_for_counts(result, peak, f"{_claim(result, peak.name)}: {evidence}.")
 
 
-def _allowing_for_counts(result: xr.Dataset, peak: pd.Series, text: str, name: str) -> Finding:
+def _allowing_for_counts(result: xr.Dataset, peak: pd.Series, text: str) -> Finding:
     """The tests ignore what unequal trial counts add, so a score must clear that as well."""
-    chance = reading.count_chance(result)
-    if chance is None or not count_bias(result):
+    if (chance := count_chance(result)) is None:
         return Finding("found", text)
-    level, interval = float(reading.at_peak(chance, peak)), result.get("score_interval")
-    lowest = peak["value"] / 2 if interval is None else reading.at_peak(interval, peak)[0]
-    alone = f"trial counts alone give {number(level, reading.decimals(result))}"
-    if level < lowest:
-        return Finding("found", f"{text} Unequal {alone}.")
-    value = _value(result, peak)
-    return Finding("open", f"{name} passes the tests with {value}, but unequal {alone}.")
+    level = number(float(reading.at_peak(chance, peak)), reading.decimals(result))
+    if reading.at_peak(clear_of_counts(result), peak):
+        there = " there" if "time" in peak else ""
+        return Finding("found", f"{text} Unequal trial counts alone give {level}{there}.")
+    passes = f"{names([peak.name])} passes the tests with {_value(result, peak)}"
+    return Finding("open", f"{passes}, but unequal trial counts alone give {level}.")
 
 
 def _over_time(result: xr.Dataset, peak: pd.Series) -> Finding:
-    name, value = names([peak.name]), _value(result, peak)
+    name = names([peak.name])
     place = f"{ms(peak['time'])} ms" + (f" in {peak['channel']}" if "channel" in peak else "")
+    strongest = f"is strongest at {place}, with {_value(result, peak)}"
     if not testable(result):
         if "p_words" in result:
-            value += (
-                f" ({p_is(float(reading.at_peak(result['p_words'], peak)))} {_TESTS['p_words']})"
-            )
-        return Finding("open", f"{name} is strongest at {place}, with {value}.")
+            p = float(reading.at_peak(result["p_words"], peak))
+            strongest += f" ({p_is(p)} {_TESTS['p_words']})"
+        return Finding("open", f"{name} {strongest}.")
     if not peak["found"]:
         what = f"the difference {name}" if reading.kind(result) == "erp" else name
         return Finding("absent", f"There is no evidence for {what} at any time.")
     passed = reading.significant(result).loc[peak.name]
-    extent = _stretches(passed.any("channel") if "channel" in peak else passed, peak["time"])
-    if "channel" in peak and result.sizes["channel"] > 1:
-        extent += f", in {passed.any('time').sum().item()} of {result.sizes['channel']} channels"
     if reading.correction(result) == "none":
-        return Finding(
-            "open",
-            f"{name} passes the uncorrected test at {passed.mean().item():.1%} of all points. "
-            f"It is strongest at {place}, with {value}.",
-        )
-    text = f"{_claim(result, peak.name)} {extent}. It is strongest at {place}, with {value}"
+        share = f"{passed.mean().item():.1%} of all points"
+        return Finding("open", f"{name} passes the uncorrected test at {share}. It {strongest}.")
     if "p_subjects" in result:
         p = float(reading.at_peak(result["p_subjects"], peak))
         holds = "holds" if p < reading.alpha(result) else "is not significant"
-        text += f"; there it {holds} across subjects ({p_is(p)})"
-    return _allowing_for_counts(result, peak, f"{text}.", name)
+        strongest += f"; there it {holds} across subjects ({p_is(p)})"
+    clear = passed & clear_of_counts(result).loc[peak.name]
+    extent = _stretches(clear.any("channel") if "channel" in peak else clear, peak["time"])
+    if result.sizes.get("channel", 1) > 1:
+        extent += f", in {clear.any('time').sum().item()} of {result.sizes['channel']} channels"
+    if doubted := (passed & ~clear).sum().item():
+        extent += f" (trial counts could explain {counted(doubted, 'further point')})"
+    return _allowing_for_counts(
+        result, peak, f"{_claim(result, peak.name)} {extent}. It {strongest}."
+    )
 
 
 def _stretches(passed: xr.DataArray, peak_time: float) -> str:
@@ -191,8 +192,7 @@ def _lead(result: xr.Dataset, ranking: pd.DataFrame) -> Iterator[Finding]:
 
 
 def _lead_by_counts(result: xr.Dataset, peak: pd.Series, others: list[str]) -> np.ndarray:
-    chance = reading.count_chance(result)
-    if chance is None or not count_bias(result):
+    if (chance := count_chance(result)) is None:
         return np.zeros(len(others))
     theirs = chance.sel(model=others).rename(model="other_model")
     return reading.at_peak(chance, peak) - reading.at_peak(theirs, peak)

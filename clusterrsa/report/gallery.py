@@ -8,7 +8,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from clusterrsa.report import figures, reading
-from clusterrsa.report.figures.style import MOST_PANELS
+from clusterrsa.report.figures.style import MOST_CONDITIONS, MOST_PANELS
 from clusterrsa.report.figures.words import CROWD
 from clusterrsa.report.limits import testable
 from clusterrsa.report.wording import joined
@@ -48,6 +48,8 @@ def quality_plates(quality: xr.Dataset, responses: xr.Dataset | None) -> Iterato
 
 
 def _few(result: xr.Dataset, most: int = MOST_PANELS) -> str:
+    if (conditions := result.sizes.get("condition", 0)) > MOST_CONDITIONS:
+        return f" These are the first {MOST_CONDITIONS} of {conditions:,} conditions."
     count = result.sizes.get("model", 0)
     return f" These are the {most} strongest of {count} models." if count > most else ""
 
@@ -134,13 +136,14 @@ def _priming(result: xr.Dataset) -> Iterator[Plate]:
         yield plate(figures.model_comparison, result, "Comparison of models.", caption + few)
     if "channel_difference" in result and result.sizes["channel"] > 1:
         caption = "Red favours the first model." + _marks(result, "Outlines mark")
+        caption += _few(result.sel(model=result["other_model"].values), 4)
         yield plate(figures.channel_comparison, result, "Comparison by channel.", caption)
     yield plate(figures.pair_similarities, result, "Similarities of the pairs.", few)
 
 
 def _erp(result: xr.Dataset) -> Iterator[Plate]:
     caption = "Grand averages, with positive upward." + _marks(result, "Bars mark differences with")
-    yield plate(figures.erps, result, "ERPs.", caption)
+    yield plate(figures.erps, result, "ERPs.", caption + _few(result))
     if result.sizes["channel"] > 1:
         caption = """Boundaries lie where the topography changes fastest around a peak of power.
             They are drawn for the peaks after word onset that reach half the highest one."""

@@ -28,6 +28,26 @@ def count_bias(result: xr.Dataset) -> bool:
     return bool((counts.max("word") > counts.min("word")).any())
 
 
+def count_chance(result: xr.Dataset) -> xr.DataArray | None:
+    """The mean score that unequal trial counts alone give, where they do and it is known."""
+    return reading.chance_level(result) if count_bias(result) else None
+
+
+def clear_of_counts(result: xr.Dataset) -> xr.DataArray:
+    """Where that is below the score's interval or, with no interval, below half the score."""
+    values = reading.estimate(result)
+    if (chance := count_chance(result)) is None:
+        return xr.ones_like(values, bool)
+    if "score_interval" in result:
+        return result["score_interval"].sel(bound="lower", drop=True) > chance
+    return values / 2 > chance
+
+
+def unadjusted(result: xr.Dataset) -> bool:
+    """Whether single trials were tested on scores that need no effect of meaning to pass."""
+    return reading.kind(result) == "trial_rsa" and "adjusted_score" not in result
+
+
 def limits(result: xr.Dataset) -> Iterator[str]:
     """Sentences on what was not tested, for a reader who would otherwise assume that it was."""
     kind, own = reading.kind(result), reading.settings(result)
@@ -41,7 +61,7 @@ def limits(result: xr.Dataset) -> Iterator[str]:
         )
     if kind == "rsa" and own.get("comparator") == "cosine":
         yield "A cosine is above zero by chance, so the tests are of its excess over that level."
-    if kind == "trial_rsa" and "adjusted_score" not in result:
+    if unadjusted(result):
         yield (
             "The scores are not adjusted for slow changes and shared words, which can move them "
             "from zero with no effect of meaning."

@@ -140,7 +140,7 @@ def at_peak(values: xr.DataArray, peak: pd.Series) -> np.ndarray:
     return values.sel({dim: place[dim] for dim in values.dims if dim in place}).values
 
 
-def count_chance(result: xr.Dataset) -> xr.DataArray | None:
+def chance_level(result: xr.Dataset) -> xr.DataArray | None:
     """The mean score that chance gives, where that is not zero."""
     return result["score_chance"].mean("subject") if "score_chance" in result else None
 

@@ -39,7 +39,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "p": ("p", p_value),
 }
 _STORED = {
-    "component": "Components",
+    "component": "Main components",
     "cluster": "Significant clusters",
     "words_cluster": "Significant clusters with word labels permuted",
     "subjects_cluster": "Significant clusters across subjects",
@@ -85,7 +85,8 @@ def across_analyses(results: Mapping[str, xr.Dataset]) -> Table:
 
 
 def _stored(result: xr.Dataset, name: str, title: str) -> Table:
-    table = reading.table(result, name)
+    is_components = name == "component" and name in result.dims
+    table = reading.main_components(result) if is_components else reading.table(result, name)
     if not len(table):
         return Table(title, [])
     table = table[table["p"] < reading.alpha(result)] if "p" in table else table

@@ -1,4 +1,7 @@
 import io
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -96,6 +99,8 @@ def test_trials_are_picked_by_their_columns(out):
     chosen = {"word": WORDS[0], "channel": "cz"}
     found = clusterrsa.query(out, "trials/02", "eeg", sel=chosen, mean="trial")
     np.testing.assert_allclose(found["eeg"], expected, atol=1e-4)
+    onsets = clusterrsa.query(out, "trials/02", "onset", sel={"word": WORDS[0]})
+    assert list(onsets["trial"]) == list(np.flatnonzero(trials["word"] == WORDS[0]))
 
 
 def test_only_the_selection_is_read(out, monkeypatch):
@@ -148,3 +153,11 @@ def test_damage_is_refused_where_it_lies(tmp_path):
     (out / "results.zarr/course/score/zarr.json").unlink()
     assert "damaged" in command("query", out, "course", "score").err
     assert command("query", out, "main", "score").status == 0
+
+
+@pytest.mark.parametrize("first", ["", "import xarray; xarray.DataArray([0]).to_numpy()"])
+def test_the_command_prints_any_word_in_any_locale(out, first):
+    code = f"{first}\nfrom clusterrsa.cli import main\nmain()"
+    arguments = [sys.executable, "-c", code, "query", out, "quality", "word", "--csv"]
+    latin = os.environ | {"PYTHONIOENCODING": "latin-1"}
+    assert WORDS[2] in subprocess.check_output(arguments, env=latin).decode()

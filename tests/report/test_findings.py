@@ -84,6 +84,19 @@ def test_a_score_that_trial_counts_explain_is_no_finding():
     assert "trial counts give much of that" in told(half, "open")
 
 
+def test_times_that_trial_counts_explain_are_not_claimed():
+    plain = clusterrsa.rsa(*story(), features="time", estimator="plain", **QUICK)
+    peak = plain["peak_time"].values[0]
+    explained = plain.assign(score_chance=plain["score"].where(plain["time"] != peak, 0))
+    assert f"“planted” at {1000 * peak:.0f} ms (trial counts could" in told(explained, "found")
+
+
+def test_unadjusted_single_trials_give_no_finding():
+    every_pair = clusterrsa.trial_rsa(*story(), min_gap=0, same_word=True, bootstrap=0)
+    assert not told(every_pair, "found")
+    assert "“planted” scores above zero" in told(every_pair, "open")
+
+
 def test_uncorrected_maps_give_no_finding():
     assert "“glove”" in told(result("priming"), "found")
     uncorrected = with_settings(result("priming"), correction="none")

@@ -58,7 +58,7 @@ def time_course(result: xr.Dataset, models: Names = None, *, semipartial: bool =
             ends = own[f"{name}_interval"].values
             opacity = min(0.2, 0.6 / len(shown))
             axes.fill_between(times, *ends, color=colour, alpha=opacity, linewidth=0, zorder=2)
-        if name == "score" and not spatial and (chance := reading.count_chance(own)) is not None:
+        if name == "score" and not spatial and (chance := reading.chance_level(own)) is not None:
             axes.plot(times, chance, color=colour, linestyle=":", linewidth=0.8, zorder=3)
         bars.append((colour, passed.sel(model=model).values.reshape(-1, len(times)).any(0)))
     if name == "score" and not spatial and "score_chance" in result:
@@ -127,7 +127,8 @@ def peak_times(result: xr.Dataset) -> Figure:
         own = result.sel(model=model)
         ends = 1000 * own["peak_time_interval"].values if "peak_time_interval" in own else None
         point(axes, 1000 * own["peak_time"].item(), ends, row, colours[model], found)
-        axes.plot(1000 * own["onset_time"].item(), row, ">", color=colours[model], markersize=4)
+        onset = 1000 * own["onset_time"].item()
+        axes.plot(onset, row, ">", color=colours[model], ms=4, clip_on=False, in_layout=False)
     model_rows(axes, list(ranking.index))
     style.time_axis(axes, style.milliseconds(result))
     interval = f", {reading.coverage(result)}" * ("peak_time_interval" in result)

@@ -83,7 +83,7 @@ def _references(axes: Axes, result: xr.Dataset, name: str) -> dict[str, Any]:
     if "noise_ceiling" in result and result["noise_ceiling"].notnull().all():
         key["Noise ceiling"] = axes.axvspan(*result["noise_ceiling"].values, color=PALE, zorder=0)
         axes.use_sticky_edges = False
-    if name == "score" and (chance := reading.count_chance(result)) is not None:
+    if name == "score" and (chance := reading.chance_level(result)) is not None:
         rows = np.arange(chance.size)
         axes.vlines(chance, rows - 0.4, rows + 0.4, INK, ":", lw=1)
         key["Chance level"] = Line2D([], [], color=INK, linestyle=":", linewidth=1)
@@ -131,7 +131,8 @@ def point(
     """An estimate and its interval. The mark is hollow unless it is significant."""
     if ends is not None:
         axes.plot(ends, [row, row], color=colour)
-    axes.plot(value, row, "o", color=colour, markersize=4.5, mfc=colour if found else "w")
+    face = colour if found else "w"
+    axes.plot(value, row, "o", color=colour, ms=4.5, mfc=face, clip_on=False, in_layout=False)
 
 
 @figure_of("difference", "other_model", "score_mean")

@@ -17,7 +17,7 @@ from clusterrsa.report.figures.scalp import Scalp, front_to_back
 from clusterrsa.report.figures.style import INK, Names, figure_of
 
 _MOST_CHANNEL_LABELS = 36
-_HEADS_IN_A_ROW = 9
+_HEADS_IN_A_ROW = 11
 
 
 @figure_of("channel", "time")
@@ -94,7 +94,7 @@ def topographies(
     Parameters
     ----------
     models
-        Models, or conditions and contrasts. The default is at most six.
+        Models, or conditions and contrasts. The default is six models, or the first 14 of those.
     times
         Seconds. The default is an even series, which for scores includes the strongest point.
 
@@ -135,7 +135,7 @@ def _erp_rows(result: xr.Dataset, wanted: Names) -> _Rows:
     if "contrast" in result.dims:
         rows |= _rows(result, list(result["contrast"].values))
     names = (
-        style.chosen(wanted, rows, "condition") if wanted else list(rows)[: 2 * style.MOST_PANELS]
+        style.chosen(wanted, rows, "condition") if wanted else list(rows)[: style.MOST_CONDITIONS]
     )
     return {name: rows[name] for name in names}
 

@@ -17,7 +17,6 @@ from clusterrsa.report.figures.style import GREY, INK, Names, figure_of
 from clusterrsa.text import match
 
 _MIDLINE = ("Fz", "Cz", "Pz", "Oz")
-_MOST_CONDITIONS = 14
 
 
 @figure_of("erp", "condition")
@@ -66,7 +65,7 @@ def _usual(result: xr.Dataset) -> list[str]:
 
 
 def _looks(result: xr.Dataset) -> dict[str, dict[str, Any]]:
-    colours, names = style.CONDITION_COLOURS, result["condition"].values[:_MOST_CONDITIONS]
+    colours, names = style.CONDITION_COLOURS, result["condition"].values[: style.MOST_CONDITIONS]
     return {
         name: {"color": colour, "linestyle": "-" if number < len(colours) else "--", "lw": 1.1}
         for number, (name, colour) in enumerate(zip(names, cycle(colours)))

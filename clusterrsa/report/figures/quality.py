@@ -25,13 +25,12 @@ def trials_kept(quality: xr.Dataset) -> Figure:
     subjects, excluded = quality["subject"].values, quality["excluded"].values != ""
     places, kept = np.arange(len(subjects)), quality["n_kept"].values
     figure, (axes,) = style.panels(1, 1, 1.7, min(style.WIDTH, 3.5 + 0.15 * len(subjects)))
-    key = [(axes.bar(places, quality["n_events"], color=PALE), "Dropped")]
-    for rows, colour, name in (
-        (~excluded, GREY, "Kept"),
-        (excluded, "#aa3377", "Subject excluded"),
-    ):
-        if rows.any():
-            key.append((axes.bar(places[rows], kept[rows], color=colour), name))
+    events = quality["n_events"].values
+    key = [(axes.bar(places, kept, color=GREY), "Kept")]
+    key.append((axes.bar(places, events - kept, bottom=kept, color=PALE), "Dropped"))
+    if excluded.any():
+        marked = axes.bar(places[excluded], events[excluded], fill=False, hatch="////", lw=0)
+        key.append((marked, "Subject excluded"))
     every = ceil(len(subjects) / 50)
     axes.set_xticks(places[::every], map(style.label, subjects[::every]), rotation=90, size=7)
     axes.set(xlabel="Subject", ylabel="Trials", xlim=(-1, len(subjects)))
@@ -59,7 +58,7 @@ def word_counts(quality: xr.Dataset) -> Figure:
         dots = axes.errorbar(x, y, error, fmt="o", color=colour, markersize=2, linewidth=0.6)
         key.append((dots, f"Kept: {name}" if name else "Kept, mean ± SD"))
     if len(order) <= _MOST_NAMED:
-        size = min(7, 480 / len(order))
+        size = min(7, 500 / len(order))
         axes.set_xticks(places, map(style.label, quality["word"].values), rotation=90, size=size)
         axes.tick_params("x", length=0)
     else:

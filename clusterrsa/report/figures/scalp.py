@@ -68,14 +68,13 @@ class Scalp:
         known = np.isfinite(maps).all(0)
         if known.sum() < 3:
             return list(np.full((len(maps), _PIXELS, _PIXELS), np.nan))
-        points, values = self._points[known], maps[:, known].T
+        points, values = _with_border(self._points[known], maps[:, known].T)
         plane = np.column_stack([np.ones(len(points)), points]).T
         system = np.vstack([_basis(points, points), np.pad(plane, ((0, 0), (0, 3)))])
         weights = np.linalg.lstsq(system, np.pad(values, ((0, 3), (0, 0))))[0]
         pixels = np.clip(_basis(self._grid, points) @ weights, values.min(0), values.max(0))
-        pixels[np.linalg.norm(self._grid[:, None] - points, axis=-1).min(1) > 0.7 * _RADIUS] = (
-            np.nan
-        )
+        nearest = np.linalg.norm(self._grid[:, None] - self._points[known], axis=-1).min(1)
+        pixels[nearest > 0.7 * _RADIUS] = np.nan
         return list(pixels.T.reshape(-1, _PIXELS, _PIXELS))
 
 
@@ -86,6 +85,15 @@ def _centred(positions: np.ndarray) -> np.ndarray:
     # A few channels close together fit spheres of any size.
     plausible = np.linalg.norm(centre) < 0.6 * np.linalg.norm(positions, axis=1).max()
     return positions - centre if plausible and len(positions) >= 8 else positions
+
+
+def _with_border(points: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Local means on a ring around the head, which keep the spline from running away there."""
+    turn = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+    ring = 1.2 * _RADIUS * np.column_stack([np.sin(turn), np.cos(turn)])
+    weights = np.linalg.norm(ring[:, None] - points, axis=-1) ** -3
+    means = weights @ values / weights.sum(1, keepdims=True)
+    return np.vstack([points, ring]), np.vstack([values, means])
 
 
 def _basis(places: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -22,6 +22,7 @@ from clusterrsa.text import match
 
 WIDTH = 7.0  # Inches: two columns of a journal.
 MOST_PANELS = 6
+MOST_CONDITIONS = 14
 INK, GREY, PALE = "#1f2328", "#80868e", "#e4e6e9"
 # Okabe and Ito's colours, less the yellow that white paper hides, then some of Paul Tol's.
 MODEL_COLOURS = (

@@ -92,7 +92,8 @@ def _rsa(result: xr.Dataset, own: Settings) -> Iterator[str]:
     if "semipartial" in result:
         yield "Semipartial correlations removed the other models from each model alone."
     if "noise_ceiling" in result:
-        pooled = "raw" if own["pool"] == "raw" else "ranked or standardised"
+        form = "standardised" if own["comparator"] in ("pearson", "cosine") else "ranked"
+        pooled = "raw" if own["pool"] == "raw" else form
         yield (
             f"The noise ceiling compared each subject with the mean {pooled} similarities of the "
             "other subjects (lower bound) and of all (upper bound)."

@@ -184,3 +184,10 @@ def test_a_thousand_chinese_words_stay_legible():
 def test_mistakes_are_named(draw, message):
     with pytest.raises(InputError, match=message):
         draw()
+
+
+def test_a_subject_with_no_trial_left_is_still_marked():
+    counts = {"n_events": [9, 9], "n_kept": [0, 8], "excluded": ["guessed", ""]}
+    quality = xr.Dataset({k: ("subject", v) for k, v in counts.items()}, {"subject": ["a", "b"]})
+    bars = figures.trials_kept(quality).axes[0].patches
+    assert [bar.get_height() for bar in bars if bar.get_hatch()] == [9]
