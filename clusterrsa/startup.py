@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from contextlib import suppress
 
 
 def import_xarray_quickly() -> None:
@@ -17,7 +18,9 @@ def import_xarray_quickly() -> None:
     try:
         import xarray
 
-        xarray.Variable("x", [0]).to_numpy()
+        # Later releases of xarray leave dask alone, but take the placeholder for the real one.
+        with suppress(ImportError):
+            xarray.Variable("x", [0]).to_numpy()
     finally:
         gc.freeze()
         gc.enable()

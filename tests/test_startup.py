@@ -1,0 +1,28 @@
+import subprocess
+import sys
+
+# From 2026.12, xarray imports from dask whenever `sys.modules` has that name.
+LATER_XARRAY = """
+import sys
+
+class Variable:
+    def __init__(self, *given):
+        pass
+
+    def to_numpy(self):
+        if "dask" in sys.modules:
+            import dask.base
+"""
+START = """
+import sys
+from clusterrsa.startup import import_xarray_quickly
+
+import_xarray_quickly()
+assert "xarray" in sys.modules and "dask" not in sys.modules
+"""
+
+
+def test_commands_start_with_an_xarray_that_trusts_the_list_of_modules(tmp_path):
+    (tmp_path / "xarray.py").write_text(LATER_XARRAY)
+    first = f"import sys; sys.path.insert(0, {str(tmp_path)!r})"
+    subprocess.run([sys.executable, "-c", first + START], check=True)
