@@ -79,7 +79,7 @@ def study(subjects, words, repeats, channels, samples, models, missing=0):
 
 
 def tightest_shard(work):
-    """The largest share of its estimate that a shard allocates, that shard, and the largest peak."""
+    """The largest share of its estimate that a shard allocates, its stage, and the top peak."""
     found, run = [], MemoryRunner._run
 
     def traced(runner, shard):

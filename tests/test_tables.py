@@ -44,9 +44,11 @@ def workbook(**sheets):
         "onset;word;count\r0,5;null;7\r1.200,125;café;12.345\r",
         "sep=;\nonset;word;count;\n0,5;null;7;\n;;;\n1\u00a0200,125;café;12345;\n",
         'onset,word,count\n"0.5","null","7"\n"1,200.125","café","12,345"\n',
-        "Session 1, second try,\n\nonset , word , count\n5e-1 , null , 7\n  \n1200.125,café,12345\n",
+        "Session 1, second try,\n\nonset , word , count\n"
+        "5e-1 , null , 7\n  \n1200.125,café,12345\n",
         "onset  word count\n0.5  null 7\n1200.125 café 12345\n",
-        "| onset | word | count |\n|---|---|---|\n| 0.5 | null | 7 |\n| 1200.125 | café | 12345 |\n",
+        "| onset | word | count |\n|---|---|---|\n"
+        "| 0.5 | null | 7 |\n| 1200.125 | café | 12345 |\n",
     ],
 )
 def test_a_table_as_people_save_it_equals_the_clean_one(read, content):

@@ -44,7 +44,7 @@ def story_study(seed, **design):
 
 
 def waveform_tests(data, models, seed):
-    """The p-values of one study for the first model, by test, analysis and whether it is a default."""
+    """One study's p-values, by test, analysis and whether it is a default."""
     full = clusterrsa.rsa(data, models, **QUICK | {"bootstrap": 1}, word_bootstrap=200, seed=seed)
     names = (
         "p_group",

@@ -12,7 +12,13 @@ from benchmarks.harness import Row, timed
 STUDY = """
 eeg.files = "eeg/sub-{subject}-epo.fif"
 models = { planted.path = "planted.txt", unrelated.path = "unrelated.txt" }
-analyses.main = { kind = "rsa", features = "time", estimator = "plain", permutations = 0, bootstrap = 0 }
+
+[analyses.main]
+kind = "rsa"
+features = "time"
+estimator = "plain"
+permutations = 0
+bootstrap = 0
 """
 
 

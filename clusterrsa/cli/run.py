@@ -19,7 +19,7 @@ def run_options(parser: ArgumentParser) -> None:
         "--workers",
         type=_count,
         metavar="N",
-        help="processes on this machine; 1 starts none (default: as many as cores and memory allow)",
+        help="processes on this machine; 1 starts none (default: what cores and memory allow)",
     )
     parser.add_argument("--site", type=Path, help="a site file, to run on a cluster")
     report_option(parser)

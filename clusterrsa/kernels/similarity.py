@@ -19,7 +19,7 @@ class FlatPattern(ArithmeticError):
 
 
 def centred_by_sample(sums: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Turn sums (block, word, channel, time) into (time, channel, block, word), less block means."""
+    """Sums (block, word, channel, time) less their blocks' means, with time and channel first."""
     blocks, words, channels, times = sums.shape
     centred = np.empty((times, channels, blocks, words), np.float32)
     _centre_and_turn(sums, shares.astype(np.float32), centred)
