@@ -5,6 +5,7 @@ import stat
 import tempfile
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, cached_property, update_wrapper
 from pathlib import Path
 from typing import Any
@@ -58,9 +59,11 @@ def _private_folder() -> Path | None:
     """A folder on the node's own disk. numba runs what it finds there, so it must be ours."""
     user = os.getuid() if hasattr(os, "getuid") else None
     folder = Path(tempfile.gettempdir(), f"clusterrsa-{__version__}-compiled-{user}")
-    folder.mkdir(mode=0o700, exist_ok=True)
+    with suppress(FileExistsError):
+        folder.mkdir(mode=0o700)
     status = folder.lstat()
-    if user is not None and (status.st_uid != user or status.st_mode != stat.S_IFDIR | 0o700):
+    shared = user is not None and (status.st_uid != user or status.st_mode & 0o077)
+    if shared or not stat.S_ISDIR(status.st_mode):
         return None
     # A crash or a full disk can leave an empty file, which numba fails on.
     for file in folder.glob("*/*.nb[ic]"):
