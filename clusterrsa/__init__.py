@@ -16,6 +16,7 @@ _MODULES = {
     "api.results": ("open_results", "open_trials", "open_responses", "open_quality"),
     "api.steps": ("average", "similarity", "model_similarity", "compare", "group_test"),
     "api.studies": ("run", "check"),
+    "embeddings.training": ("train",),
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 

@@ -1,5 +1,7 @@
 """The base of all parameters. Each is declared once, for files, Python calls and the docs."""
 
+import os
+import re
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -16,7 +18,21 @@ from pydantic import (
     model_validator,
 )
 
-from clusterrsa.errors import InputError, suggestion
+from clusterrsa.errors import InputError, byte_size, listing, suggestion
+
+# Pydantic speaks of Python's types, which the writer of a study file has never met.
+_WANTED = {
+    "bool": "true or false",
+    "dict": "a table of names and values",
+    "float": "a number",
+    "int": "a whole number",
+    "list": "a list in square brackets",
+    "path": "a path in quotes",
+    "string": "text in quotes",
+    "tuple": "a list in square brackets",
+}
+_MOST_UNKNOWN = 3
+MAX_TOML_BYTES = 10_000_000
 
 
 class Settings(BaseModel):
@@ -27,13 +43,18 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
-        if isinstance(given, Mapping):
-            known = [field.alias or name for name, field in cls.model_fields.items()]
-            unknown = [
-                f"unknown key {k!r}. {suggestion(k, known)}" for k in given if k not in known
-            ]
-            if unknown:
-                raise ValueError(" ".join(unknown))
+        if isinstance(given, cls):
+            return given
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        if not isinstance(given, Mapping):
+            raise ValueError(f"give a table, such as {{ {known[0]} = ... }}, not {given!r}")
+        unknown = [key for key in given if key not in known]
+        if len(unknown) > _MOST_UNKNOWN:
+            raise ValueError(f"unknown keys {listing(unknown)}. The choices are {listing(known)}.")
+        if unknown:
+            raise ValueError(
+                " ".join(f"unknown key {k!r}. {suggestion(k, known)}" for k in unknown)
+            )
         return given
 
     @field_validator("*", mode="wrap")
@@ -45,8 +66,18 @@ class Settings(BaseModel):
         return value
 
 
+def as_path(given: object, name: str = "this") -> Path:
+    """A path that a user gave, with `~` as their home folder."""
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"{name} must be a path, not {type(given).__name__}.")
+    if "\0" in str(given):
+        raise InputError(f"{str(given)!r} is no path. Write / between folders.")
+    # Path.expanduser fails on names such as Excel's ~$words.xlsx, which this leaves alone.
+    return Path(os.path.expanduser(given))  # noqa: PTH111
+
+
 def _beside_study(path: Path, info: ValidationInfo) -> Path:
-    return ((info.context or {}).get("folder", Path()) / path.expanduser()).absolute()
+    return ((info.context or {}).get("folder", Path()) / as_path(path)).absolute()
 
 
 def _ordered(window: tuple[float, float]) -> tuple[float, float]:
@@ -70,15 +101,25 @@ OneOrMore = Annotated[tuple[T, ...], BeforeValidator(_listed)]
 def read_toml(path: Path) -> dict[str, Any]:
     """The tables of a study or site file."""
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if path.stat().st_size > MAX_TOML_BYTES:
+            raise InputError(
+                f"{path} is over {byte_size(MAX_TOML_BYTES)}, so it is no study or site file. "
+                "Give the path of a TOML file."
+            )
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Give the path of a TOML file.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
+        # Quoting shows what an editor hides, such as a no-break space.
+        place = re.search(r"at line (\d+)", str(error))
+        lines = text.split("\n")
+        line = f" in {lines[int(place[1]) - 1][:100]!r}" if place else ""
         raise InputError(
-            f"{path}: this is not valid TOML: {error}. Text goes in straight quotes, paths use /, "
-            "numbers have a decimal point, and true and false are in lower case."
+            f"{path}: this is not valid TOML: {error}{line}. Text goes in straight quotes, "
+            "paths use /, numbers have a decimal point, and true and false are in lower case."
         ) from None
 
 
@@ -94,10 +135,13 @@ def _explain(problem: Mapping[str, Any], key: str) -> str:
     # Pydantic puts the names of union members, such as "literal[False]", in the location.
     keys = [part for part in problem["loc"] if isinstance(part, str) and "[" not in part]
     place = ".".join(filter(None, [key, *keys]))
+    kind, _, fault = problem["type"].partition("_")
     if problem["type"] == "missing":
         message = "a value is missing; add it"
     elif problem["type"] == "value_error":
         message = str(problem["ctx"]["error"])
+    elif kind in _WANTED and fault in ("type", "parsing", "from_float"):
+        message = f"give {_WANTED[kind]}, not {problem['input']!r}"
     else:
         message = f"{problem['msg']}, not {problem['input']!r}"
     return f"{place}: {message}" if place else message

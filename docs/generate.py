@@ -9,7 +9,9 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from clusterrsa.analyses import KINDS, analysis_class
+from clusterrsa.eeg.alignments import AlignSettings
 from clusterrsa.embeddings import SOURCES
+from clusterrsa.embeddings.training import METHODS, Training
 from clusterrsa.engine.site import Site
 from clusterrsa.settings import Settings
 from clusterrsa.study import quality, responses
@@ -30,6 +32,9 @@ def settings_page() -> Iterator[str]:
     for group in (tables, sources, kinds, {"The site file": Site}):
         rows = {title: _fields(settings, "") for title, settings in group.items()}
         yield from _sections(rows, ("Key", "Default", "Meaning"))
+    commands = {"`clusterrsa align`": AlignSettings, "`clusterrsa train`": Training}
+    rows = {title: map(_as_option, _fields(own, "")) for title, own in commands.items()}
+    yield from _sections(rows, ("Option", "Default", "Meaning"))
 
 
 def variables_page() -> Iterator[str]:
@@ -84,6 +89,17 @@ def _fields(settings: type[Settings], prefix: str) -> Iterator[Cells]:
         for part in parts:
             if isinstance(part, type) and issubclass(part, Settings):
                 yield from _fields(part, f"{key}.")
+
+
+def _as_option(row: Cells) -> Cells:
+    key, default, meaning = row
+    name = key.strip("`")
+    if name == "alignments":
+        return key.upper(), default, meaning
+    for method, own in METHODS.items():
+        default += f", or `{own.defaults[name]}` for {method}" if name in own.defaults else ""
+    takers = ", ".join(method for method, own in METHODS.items() if name in own.takes)
+    return f"`--{name.replace('_', '-')}`", default, f"{takers}: {meaning}" if takers else meaning
 
 
 def _parts(annotation: Any) -> Iterator[Any]:

@@ -44,14 +44,16 @@ def to_evoked(values: xr.DataArray, result: xr.Dataset | xr.DataTree | None = No
     if others := [d for d in values.dims if d not in ("channel", "time") and values.sizes[d] > 1]:
         raise InputError(f"An Evoked holds one map. Select or average along {listing(others)}.")
     values = values.squeeze([dim for dim in values.dims if dim not in ("channel", "time")])
-    names, times = list(values["channel"].values), values["time"].values
+    names, times = list(map(str, values["channel"].values)), values["time"].values
     step = np.ptp(times) / (len(times) - 1) if len(times) > 1 else 1e-3
     if not np.allclose(np.diff(times), step, rtol=1e-3):
         raise InputError("An Evoked needs evenly spaced times, in order. Select a range of them.")
     info = mne.create_info(names, 1 / step, "eeg")
     stored = np.full((len(names), 3), np.nan)
+    if not isinstance(result, xr.Dataset | xr.DataTree | None):
+        raise InputError("to_evoked's second argument is the whole result that the map came from.")
     if result is not None and "channel_position" in result.variables:
-        stored = np.asarray(result["channel_position"].sel(channel=names))
+        stored = np.asarray(result["channel_position"].reindex(channel=names))
     placed = zip(names, known_positions(names, stored), strict=True)
     if positions := {name: place for name, place in placed if np.isfinite(place).all()}:
         montage = mne.channels.make_dig_montage(positions, coord_frame="head")

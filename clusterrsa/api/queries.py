@@ -12,6 +12,7 @@ from clusterrsa.api.selection import Labels, select
 from clusterrsa.engine.records import read_promise, verified_outputs
 from clusterrsa.engine.zarrread import read_output
 from clusterrsa.errors import InputError, listing, suggestion
+from clusterrsa.settings import as_path
 from clusterrsa.text import match
 
 MOST_ROWS = 20_000_000
@@ -23,7 +24,7 @@ def query(
     variable: str | None = None,
     *,
     sel: Mapping[str, Labels] | None = None,
-    mean: str | Sequence[str] = (),
+    mean: str | Sequence[str] | None = None,
 ) -> pd.DataFrame:
     """A stored variable as a tidy table. Only the chunks that hold the selection are read.
 
@@ -44,10 +45,12 @@ def query(
     --------
     >>> query("out", "time_course", "score", sel={"time": 0.4}, mean="subject")  # doctest: +SKIP
     """
-    mean = [mean] if isinstance(mean, str) else list(mean)
+    mean = [] if mean is None else np.array(mean, object, ndmin=1).tolist()
+    if not isinstance(sel, Mapping | None):
+        raise InputError(f'sel must be a dict, such as {{"time": 0.3}}, not {sel!r}.')
     if variable is None and (sel or mean):
         raise InputError("To select or average, name an analysis and one of its variables.")
-    out = Path(out)
+    out = as_path(out, "out")
     if analysis is None:
         places = _by_name(verified_outputs(out))
         return pd.DataFrame([_summary(name, read_output(out, at)) for name, at in places.items()])
@@ -81,7 +84,7 @@ def _open(out: Path, analysis: str) -> xr.Dataset:
 
 def _named(wanted: str, choices: Iterable[Hashable], lack: str) -> str:
     names = list(map(str, choices))
-    (position,) = match([wanted], names)
+    (position,) = match([str(wanted)], names)
     if position < 0:
         raise InputError(f"{lack} {wanted!r}. {suggestion(wanted, names)}")
     return names[position]

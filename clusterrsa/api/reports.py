@@ -4,6 +4,7 @@ import logging
 from pathlib import Path
 
 from clusterrsa.report.folder import PAGE, Report, current_report, new_report
+from clusterrsa.settings import as_path
 
 log = logging.getLogger("clusterrsa")
 
@@ -18,7 +19,7 @@ def write_report(out: str | Path) -> Report:
     --------
     >>> print(write_report("out"))  # doctest: +SKIP
     """
-    report = new_report(Path(out))
+    report = new_report(as_path(out, "out"))
     for problem in report.problems:
         log.warning(problem)
     return report

@@ -7,6 +7,7 @@ import xarray as xr
 from clusterrsa.engine.records import verified_outputs
 from clusterrsa.engine.zarrread import read_output
 from clusterrsa.errors import InputError, suggestion
+from clusterrsa.settings import as_path
 from clusterrsa.text import file_name
 
 
@@ -17,10 +18,9 @@ def open_results(out: str | Path) -> xr.DataTree:
     --------
     >>> open_results("out")["main"]["score"].mean("subject")  # doctest: +SKIP
     """
-    places = [place for place in verified_outputs(Path(out)) if place.startswith("results.zarr/")]
-    return xr.DataTree.from_dict(
-        {place.split("/")[1]: read_output(Path(out), place) for place in places}
-    )
+    out = as_path(out, "out")
+    places = [place for place in verified_outputs(out) if place.startswith("results.zarr/")]
+    return xr.DataTree.from_dict({place.split("/")[1]: read_output(out, place) for place in places})
 
 
 def open_trials(out: str | Path, subject: str) -> xr.Dataset:
@@ -30,11 +30,12 @@ def open_trials(out: str | Path, subject: str) -> xr.Dataset:
     --------
     >>> open_trials("out", "01")["eeg"].sel(channel="Cz")  # doctest: +SKIP
     """
+    out = as_path(out, "out")
     subjects = open_quality(out)["subject"].values
     place = f"trials/{file_name(str(subject))}.zarr"
-    if place not in verified_outputs(Path(out), only=place):
+    if place not in verified_outputs(out, only=place):
         raise InputError(f"{out} has no trials of {subject!r}. {suggestion(subject, subjects)}")
-    return read_output(Path(out), place)
+    return read_output(out, place)
 
 
 def open_responses(out: str | Path) -> xr.Dataset:
@@ -58,5 +59,6 @@ def open_quality(out: str | Path) -> xr.Dataset:
 
 
 def _open_verified(out: str | Path, place: str) -> xr.Dataset:
-    verified_outputs(Path(out), only=place)
-    return read_output(Path(out), place)
+    out = as_path(out, "out")
+    verified_outputs(out, only=place)
+    return read_output(out, place)

@@ -24,12 +24,13 @@ def select(stored: xr.Dataset, dims: Sequence[Hashable], sel: Mapping[str, Label
     stored = stored.assign_coords(numbered)
     keys = _keys(stored, dims)
     for typed, wanted in sel.items():
-        (position,) = match([typed], keys)
+        (position,) = match([str(typed)], keys)
         if position < 0:
             raise InputError(f"There is no {typed!r} to select by here. {suggestion(typed, keys)}")
         column = stored[list(keys.values())[position]]
         each = np.array(wanted, object, ndmin=1)
-        found = dict.fromkeys(row for label in each for row in _rows(column, label))
+        known = stored.indexes.get(str(column.name).removeprefix(f"{column.dims[0]}_"), ())
+        found = dict.fromkeys(row for label in each for row in _rows(column, label, known))
         stored = stored.isel({column.dims[0]: np.array(list(found), int)})
     return stored
 
@@ -42,14 +43,20 @@ def _keys(stored: xr.Dataset, dims: Sequence[Hashable]) -> dict[str, str]:
     return {str(dim): str(dim) for dim in dims} | short | {name: name for name in names}
 
 
-def _rows(column: xr.DataArray, label: Label) -> np.ndarray:
+def _rows(column: xr.DataArray, label: Label, known: Sequence[object]) -> np.ndarray:
     if column.dtype.kind in "iuf":
         return _numeric_rows(str(column.name), column.values, label)
     labels = [str(value) for value in column.values]
     (position,) = match([str(label)], labels)
     if position >= 0:
         return np.flatnonzero(np.array(labels, object) == labels[position])
-    raise InputError(f"There is no {column.name} {label!r}. {suggestion(label, labels)}")
+    # A model with no significant interval has no row in that table, and is no mistake.
+    if match([str(label)], map(str, known))[0] >= 0:
+        return np.empty(0, int)
+    advice = (
+        "Give each label by itself." if "," in str(label) else suggestion(label, [*known, *labels])
+    )
+    raise InputError(f"There is no {column.name} {label!r}. {advice}")
 
 
 def _numeric_rows(name: str, values: np.ndarray, label: Label) -> np.ndarray:
@@ -74,7 +81,7 @@ def _range(name: str, label: Label) -> tuple[float, float]:
         if len(ends) == 1:
             return float(ends[0]), float(ends[0])
         low, high = (None if end in (None, "") else float(end) for end in ends)
-    except ValueError:
+    except (TypeError, ValueError):
         raise InputError(
             f"{name} is a number, so give one such as 0.3, or a range such as 0.3:0.5, "
             f"not {label!r}."

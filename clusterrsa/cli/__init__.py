@@ -46,6 +46,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 141
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+    except MemoryError as error:
+        detail = f" ({error})" if str(error) else ""
+        return _fail(f"out of memory{detail}. Ask for less, or use a machine with more.", 1)
     except KeyboardInterrupt:
         return _fail("interrupted", 130)
 

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from clusterrsa.cli.options import add_option, described, typed_in
+from clusterrsa.errors import InputError
 from clusterrsa.simulate.recordings import SUFFIXES
 from clusterrsa.simulate.studies import DESIGNS, write_study
 
@@ -19,15 +20,22 @@ def arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--format", choices=SUFFIXES, help="The default is the recipe's own.")
     for key, field in _FIELDS.items():
-        meanings = [
-            f"{name}: {described(own, design.small.get(key, own.default))}"
+        meanings = {
+            name: described(own, design.small.get(key, own.default))
             for name, design in DESIGNS.items()
             if (own := design.settings.model_fields.get(key))
-        ]
-        add_option(parser, key, field, "; ".join(meanings))
+        }
+        text = "; ".join(f"{name}: {meaning}" for name, meaning in meanings.items())
+        if len(meanings) == len(DESIGNS) and len(shared := set(meanings.values())) == 1:
+            text = shared.pop()
+        add_option(parser, key, field, text)
 
 
 def execute(given: Namespace) -> None:
-    study = write_study(given.folder, given.design, given.format, **typed_in(given, _FIELDS))
+    changes = typed_in(given, _FIELDS)
+    if foreign := sorted(changes.keys() - DESIGNS[given.design].settings.model_fields.keys()):
+        option = foreign[0].replace("_", "-")
+        raise InputError(f"--{option} does not apply to --design {given.design}. Change either.")
+    study = write_study(given.folder, given.design, given.format, **changes)
     command = ["clusterrsa", "run", str(study), "--out", str(given.folder / "out")]
     print(f"Wrote {study} and its data. Run it with: {shlex.join(command)}")

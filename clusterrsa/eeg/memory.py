@@ -48,6 +48,8 @@ def from_memory(
     ('trial', 'channel', 'time')
     """
     origin = f"the data of subject {subject!r}" if subject else "the data"
+    if not isinstance(columns, Mapping):
+        raise InputError(f'columns must be a dict, such as {{"word": "item"}}, not {columns!r}.')
     if isinstance(data, xr.DataArray | xr.Dataset):
         return _from_xarray(data, columns, subject, origin)
     import mne

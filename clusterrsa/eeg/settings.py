@@ -126,7 +126,9 @@ class Ica(Settings):
 class PreprocessSettings(Settings):
     """The steps from recording to trials, in the order in which they run, if named."""
 
-    resample: float | None = Field(default=None, gt=0, description="The new sampling rate in Hz.")
+    resample: float | None = Field(
+        default=None, gt=0, le=100_000, description="The new sampling rate in Hz."
+    )
     highpass: Filter | None = Field(default=None, description="Removes slow drift.")
     lowpass: Filter | None = Field(default=None, description="Removes fast activity.")
     ica: Ica | None = Field(default=None, description="Removes blinks; true takes the defaults.")

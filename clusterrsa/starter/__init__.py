@@ -57,7 +57,7 @@ def _eeg(draft: Draft, found: Found, others: list[str]) -> None:
     draft.note(
         f"Subjects: {listing(found.recordings, 6)}"
         + (f", with up to {runs} runs" * (runs > 1))
-        + f". The first file is {'epoched' if isinstance(source, Epoched) else 'continuous'}, at "
+        + f". The first file is {_form(found)}, at "
         f"{source.rate:g} Hz, with the channels {listing(source.channels.names, 6)}."
     )
     comments = {"exclude": "these look like copies", "columns": "check these guesses"}
@@ -67,6 +67,12 @@ def _eeg(draft: Draft, found: Found, others: list[str]) -> None:
         draft.note(f"Also here: {listing(others, 6)}.")
     if "columns" not in found.eeg:
         draft.offer("columns", {"word": "item"}, "where your columns have other names")
+
+
+def _form(found: Found) -> str:
+    if not isinstance(found.source, Epoched):
+        return "continuous"
+    return "averaged" if "n_trials" in found.source.columns else "epoched"
 
 
 def _events(draft: Draft, found: Found, folder: Folder) -> None:
@@ -109,7 +115,8 @@ def _preprocess(draft: Draft, found: Found) -> None:
     if continuous:
         draft.set("epoch", EPOCH)
     step("baseline", [EPOCH[0], 0.0])
-    step("reject", {"microvolts": 200, "window": 0.2, "step": 0.1})
+    if _form(found) != "averaged":
+        step("reject", {"microvolts": 200, "window": 0.2, "step": 0.1})
 
 
 def _has_eye_channels(found: Found) -> bool:
@@ -125,7 +132,8 @@ def _words(
 ) -> None:
     draft.table("words")
     if words is not None:
-        draft.note(f"The first subject has {len(words)} words: {listing(words.index, 6)}.")
+        shown = words.index[words["count"] > 0]  # A prime may have no trial of its own.
+        draft.note(f"The first subject has {len(shown)} words: {listing(shown, 6)}.")
     # In running speech most words are too rare to average.
     speech = (
         words is not None

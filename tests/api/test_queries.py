@@ -161,3 +161,11 @@ def test_the_command_prints_any_word_in_any_locale(out, first):
     arguments = [sys.executable, "-c", code, "query", out, "quality", "word", "--csv"]
     latin = os.environ | {"PYTHONIOENCODING": "latin-1"}
     assert WORDS[2] in subprocess.check_output(arguments, env=latin).decode()
+
+
+@pytest.mark.parametrize(
+    ("names", "mean"), [((1,), None), (("main", ["x"]), None), (("main", "score"), 0)]
+)
+def test_a_name_that_is_no_text_is_refused(out, names, mean):
+    with pytest.raises(InputError, match="has no"):
+        clusterrsa.query(out, *names, mean=mean)

@@ -62,3 +62,14 @@ def test_a_rerun_imports_nothing_slow(tmp_path):
     assert not {"mne", "numba", "distributed", "zarr", "matplotlib", "scipy.stats"} & set(
         done.stdout.split()
     )
+
+
+def test_running_out_of_memory_gets_a_message(monkeypatch):
+    monkeypatch.setattr("clusterrsa.cli.check.execute", lambda given: bytearray(2**62))
+    outcome = command("check", "study.toml")
+    assert outcome.status == 1 and "out of memory" in outcome.err
+
+
+def test_an_option_of_the_other_design_is_named_as_it_was_typed(tmp_path):
+    outcome = command("simulate", tmp_path, "--design", "zhang", "--rare-tokens", 3)
+    assert outcome.status == 2 and "--rare-tokens does not apply to --design zhang" in outcome.err

@@ -127,3 +127,15 @@ def test_any_text_stays_text(key, text):
 def test_real_folders_are_understood(real_data, tmp_path, folder, eeg):
     (tmp_path / "data").symlink_to(real_data / folder)
     assert eeg.items() <= started(tmp_path)[0]["eeg"].items()
+
+
+def test_averages_are_offered_no_rejection(tmp_path):
+    averages = [mne.EvokedArray(np.zeros((5, 50)), INFO, comment=word) for word in "abcdefghij"]
+    mne.write_evokeds(tmp_path / "sub-01-ave.fif", averages, verbose="error")
+    text = start_study(tmp_path)[0].read_text(encoding="utf-8")
+    assert "is averaged" in text and "reject" not in text
+
+
+def test_primes_without_trials_are_not_counted_as_words(tmp_path):
+    save_epochs(tmp_path / "sub-01-epo.fif", word=list("abcdefghij"), prime=list("klmnopqrst"))
+    assert "has 10 words" in start_study(tmp_path)[0].read_text(encoding="utf-8")

@@ -11,6 +11,7 @@ from pydantic import Field, PositiveInt, ValidationInfo, field_validator
 from clusterrsa.embeddings.contextual.passages import Passage, joined
 from clusterrsa.embeddings.contextual.source import ContextualSource, Reader, Size
 from clusterrsa.errors import InputError
+from clusterrsa.settings import as_path
 
 _STEP = 2048
 _USUAL_WINDOW = 1024
@@ -48,7 +49,7 @@ class HuggingFace(ContextualSource):
     def _folder_or_name(cls, given: Any, info: ValidationInfo) -> Path | str:
         if not isinstance(given, Path | str) or not given:
             raise ValueError("write a model's name on the hub, or its folder")
-        folder = (info.context or {}).get("folder", Path()) / Path(given).expanduser()
+        folder = (info.context or {}).get("folder", Path()) / as_path(given)
         is_path = isinstance(given, Path) or given[0] in "./~" or folder.is_dir()
         return folder.absolute() if is_path else given
 

@@ -30,6 +30,7 @@ _SIGNATURES = {
 }
 _NO_COLUMN_NAMES = rb"(\xef\xbb\xbf)?\s*(\d+\s\d+\s*\n|[^\t\n]+\t.*\d[.,]\d)"
 _REFUSED = {
+    rb"\0{16}": "begins with zeros, as a failed copy does. Copy or download it again",
     rb"\x93NUMPY": "is a bare array. Label it: numpy.savez(path, word=words, vectors=array)",
     rb"\xff\xfe|\xfe\xff": "is UTF-16 text. Save it as UTF-8",
     rb"\x89HDF": 'is an HDF5 file. For ELMo, write elmo = "weights.hdf5" in place of path',

@@ -1,14 +1,15 @@
 """Training word vectors on a corpus."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from clusterrsa.embeddings.training.settings import METHODS, Training
 from clusterrsa.errors import InputError
-from clusterrsa.settings import parse
+from clusterrsa.settings import as_path, parse
 
 __all__ = ["METHODS", "Training", "train"]
 
@@ -29,7 +30,7 @@ def train(
     workers
         Threads. Only one thread gives the same vectors every time.
     **settings
-        The fields of `Training`.
+        `method`, and the other settings of `clusterrsa train`, such as `size` and `min_count`.
 
     Returns
     -------
@@ -42,13 +43,14 @@ def train(
     """
     from clusterrsa.embeddings.training.corpus import prepare
 
-    training, out = parse(Training, settings), Path(out)
-    paths = [Path(corpus)] if isinstance(corpus, Path | str) else [Path(path) for path in corpus]
+    training, out = parse(Training, settings), as_path(out, "out")
+    several = isinstance(corpus, Iterable) and not isinstance(corpus, str)
+    paths = [as_path(path, "corpus") for path in (corpus if several else [corpus])]  # type: ignore[union-attr]
     written = [out, characters_file(out)] if training.method == "cwe" else [out]
     if out.suffix not in (".vec", ".txt", ".bin"):
         raise InputError(f"{out}: end the name in .vec or .txt for text, or in .bin")
-    if workers < 1:
-        raise InputError(f"workers must be at least 1, not {workers}")
+    if not isinstance(workers, Integral) or workers < 1:
+        raise InputError(f"workers must be at least 1, and a whole number, not {workers!r}")
     if existing := [path for path in written if path.exists()]:
         raise InputError(f"{existing[0]} exists. Remove it, or choose another name.")
     try:

@@ -42,7 +42,9 @@ class Training(Settings):
     )
     min_n: PositiveInt = Field(3, description="Letters in the shortest subword.")
     max_n: PositiveInt = Field(6, description="Letters in the longest subword.")
-    buckets: PositiveInt = Field(2_000_000, description="Rows that subwords are hashed into.")
+    buckets: PositiveInt = Field(
+        2_000_000, le=10**8, description="Rows that subwords are hashed into."
+    )
     x_max: PositiveFloat = Field(100, description="The co-occurrence count that gets full weight.")
     memory: float = Field(2, ge=1e-3, description="Gigabytes for co-occurrence counts.")
 

@@ -6,6 +6,7 @@ from gensim.models import KeyedVectors
 from gensim.models.fasttext import load_facebook_vectors
 from gensim.test.utils import datapath
 
+from clusterrsa.embeddings.formats import read_vectors
 from clusterrsa.errors import InputError
 from tests.embeddings.helpers import assert_vectors, block
 
@@ -52,3 +53,9 @@ def test_word2vec_whose_header_counts_too_few(tmp_path):
     (tmp_path / "v.bin").write_bytes(b"5 10\n" + path.read_bytes().partition(b"\n")[2])
     with pytest.raises(InputError, match="announces 5 words"):
         block(["the"], path=tmp_path / "v.bin")
+
+
+def test_a_file_of_zeros_is_no_empty_fasttext_model(tmp_path):
+    (tmp_path / "model.bin").write_bytes(bytes(5000))
+    with pytest.raises(InputError, match="begins with zeros"):
+        read_vectors(tmp_path / "model.bin", ["cat"])
