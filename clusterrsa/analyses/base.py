@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from pydantic import Field
 
 from clusterrsa.analyses.materials import Materials, Model
@@ -44,6 +45,10 @@ class Analysis(Significance):
 
         They raise what can be known early, and `check` prints their `notes`.
         """
+        return []
+
+    def modelled_words(self, materials: Materials) -> list[str]:
+        """The words that the analysis asks the models for."""
         return []
 
     def extra_words(self) -> list[str]:
@@ -158,6 +163,15 @@ class WordChoice(Settings):
             table = table.drop(materials.words.index[position], errors="ignore")
         kept = set(materials.counts.columns[materials.counts.to_numpy().any(0)])
         return [word for word in table.index if word in kept][: self.top]
+
+
+def notes_stage(name: str, notes: Sequence[str]) -> Stage:
+    """A preview that only tells what planning found."""
+    return Stage(name, _noted, parameters={"notes": list(notes)})
+
+
+def _noted(notes: list[str]) -> xr.Dataset:
+    return xr.Dataset(attrs={"notes": notes})
 
 
 def samples_within(times: np.ndarray, window: tuple[float, float], key: str) -> range:

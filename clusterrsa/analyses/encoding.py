@@ -23,7 +23,6 @@ from clusterrsa.analyses.single_trials import (
 from clusterrsa.errors import InputError, listing
 from clusterrsa.kernels.ridge import TARGETS_AT_ONCE
 from clusterrsa.labelled import group
-from clusterrsa.labelled.channels import known_positions
 from clusterrsa.labelled.encoding import TUNING_TIMES, Folds, encode, narrowed
 from clusterrsa.labelled.group import GroupTests, brief_variables
 from clusterrsa.labelled.models import trial_features
@@ -90,16 +89,15 @@ class Encoding(SingleTrials):
             )
         fit = _Fit(view, folds, self.penalties)
         fits = [_fit_stage(name, materials, tables, fit, model, covariates) for model in scored]
-        rows = [materials.channels.index(channel) for channel in view.channels]
         summary = Stage(
             f"{name}: group",
             summarise,
             {"fits": fits},
             {
                 "labels": [predictor.label for predictor in scored],
-                "positions": known_positions(view.channels, materials.positions[rows]),
+                "positions": materials.positions_of(view.channels),
                 "tests": tests,
-                "notes": skipped + notes,
+                "notes": skipped + notes + self.correction_notes(tests.method),
             },
             memory=tests.memory(len(tables), len(scored), view.size)
             + 64 * len(tables) * len(scored) * view.size,
@@ -245,4 +243,6 @@ def summarise(
         time_fold=np.arange(stacked.sizes["time_fold"]),
     )
     merged = merge_notes(note for of_model in own_notes for note in of_model)
-    return describe(result, VARIABLES).assign_attrs(notes=[*notes, *merged])
+    return describe(result, VARIABLES).assign_attrs(
+        correction=tests.method, notes=[*notes, *merged]
+    )

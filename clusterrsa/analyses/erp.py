@@ -1,7 +1,6 @@
 """Event-related potentials by condition, their differences, field power and components."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -82,7 +81,7 @@ class Erp(MapInference, PairChoice, SignalChoice, WordChoice):
             }
             for subject, own in trials.groupby("subject", sort=False)
         }
-        test = self._test(materials, view, bool(contrasts) and len(subjects) > 1, notes)
+        test = self.map_test(materials, view, needed=bool(contrasts) and len(subjects) > 1)
         maps = len(conditions) + len(contrasts)
         averages = Stage(
             f"{name}: averages",
@@ -101,22 +100,13 @@ class Erp(MapInference, PairChoice, SignalChoice, WordChoice):
             "coordinates": coordinates | map_coordinates(materials, view),
             "test": test,
             "min_duration": self.min_duration,
-            "notes": notes,
+            "notes": notes + self.correction_notes(test.method),
         }
         size = 4 * maps * view.size * (len(subjects) + 8)
         inputs: dict = {"subjects": averages, "nulls": flips}
         return [
             Stage(f"{name}: result", assemble, inputs, parameters, memory=4 * size + 5e7, disk=size)
         ]
-
-    def _test(self, materials: Materials, view: View, needed: bool, notes: list[str]) -> MapTest:
-        """Averages need no montage, so the default correction does without one if it must."""
-        unplaced = np.isnan(map_coordinates(materials, view)["channel_position"][1]).any()
-        asked = {"correction", "cluster_alpha"} & self.model_fields_set
-        if needed and self.permutations and unplaced and len(view.channels) > 1 and not asked:
-            notes.append('Some channels have no position, so the correction is "max".')
-            return replace(self.map_test(materials, view, needed=False), method="max")
-        return self.map_test(materials, view, needed=needed)
 
     def _sorted_trials(self, materials: Materials) -> tuple[pd.DataFrame, list[str]]:
         """The trials to average, with their condition as `group`, and notes on the others."""
@@ -203,7 +193,7 @@ def assemble(
     if nulls:
         verdicts = [Verdict(block, test) for block in nulls]
         result.update(significance("p_group", result["difference"], verdicts, test, min_duration))
-    result.attrs["notes"] = [*notes, *_gaps(result)]
+    result.attrs = {"correction": test.method, "notes": [*notes, *_gaps(result)]}
     return describe(result if len(difference) else result.drop_dims("contrast"), VARIABLES)
 
 

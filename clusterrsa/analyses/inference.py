@@ -1,4 +1,4 @@
-"""The parameters of inference across subjects, for kinds that give each subject a score."""
+"""The parameters of corrections, and of inference across subjects who each have a score."""
 
 from typing import Literal
 
@@ -8,23 +8,20 @@ from pydantic import Field
 from clusterrsa.analyses.base import Analysis, Significance
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.errors import InputError
-from clusterrsa.labelled.channels import locate
+from clusterrsa.labelled.channels import known_positions, locate
 from clusterrsa.labelled.correction import NEEDS_NEIGHBOURS, Method
 from clusterrsa.labelled.group import GroupTests
 
 MOST_DRAWS = 10_000_000
 
 
-class GroupTesting(Significance):
-    """How subjects' scores are tested."""
+class CorrectionChoice(Significance):
+    """How the many tests in a time course or a map are corrected."""
 
-    test: Literal["wilcoxon", "sign"] = Field(
-        default="wilcoxon", description="The test behind `p_group` and the tests between models."
-    )
     correction: Method | None = Field(
         default=None,
         description="Correction within each model's map. Default: `fdr` over time, and `cluster` "
-        "over channels and time unless permutations are off.",
+        "over channels and time, or `max` if a channel has no position.",
     )
     cluster_alpha: float = Field(
         default=0.05, gt=0, lt=0.5, description="The pointwise p under which points join a cluster."
@@ -32,11 +29,38 @@ class GroupTesting(Significance):
     min_duration: float = Field(
         default=0, ge=0, description="Seconds that a significant interval must last to be listed."
     )
+
+    def settle_correction(
+        self, usual: Method, channels: tuple[str, ...], stored: np.ndarray
+    ) -> tuple[Method, np.ndarray | None]:
+        """The method, and the channels' positions if it needs them."""
+        method, tuned = self.correction or usual, "cluster_alpha" in self.model_fields_set
+        if tuned and method != "cluster":
+            raise InputError('cluster_alpha applies only with correction = "cluster".')
+        if method not in NEEDS_NEIGHBOURS or not channels:
+            return method, None
+        asked = tuned or (self.correction and "correction" in self.model_fields_set)
+        if not asked and len(channels) > 1 and np.isnan(known_positions(channels, stored)).any():
+            return "max", None
+        return method, locate(channels, stored)
+
+    def correction_notes(self, settled: Method) -> list[str]:
+        if settled == "max" and self.correction != "max":
+            return ['Some channels have no position, so the correction is "max".']
+        return []
+
+
+class GroupTesting(CorrectionChoice):
+    """How subjects' scores are tested."""
+
+    test: Literal["wilcoxon", "sign"] = Field(
+        default="wilcoxon", description="The test behind `p_group` and the tests between models."
+    )
     permutations: int = Field(
         default=10_000,
         ge=0,
         le=MOST_DRAWS,
-        description="Draws for permutation tests. 0 turns them off.",
+        description="Draws for permutation tests. 0 turns them off, and makes `fdr` the default.",
     )
     bootstrap: int | None = Field(
         default=None,
@@ -50,9 +74,10 @@ class GroupTesting(Significance):
         self, seed: int, over_time: bool, channels: tuple[str, ...], stored: np.ndarray
     ) -> GroupTests:
         """The tests for scores that run over time or not, and over channels at these positions."""
-        method = self.correction or ("cluster" if channels and self.permutations else "fdr")
-        self._refuse_idle_settings(method, over_time)
-        positions = locate(channels, stored) if channels and method in NEEDS_NEIGHBOURS else None
+        self._refuse_idle_settings(over_time)
+        method, positions = self.settle_correction(
+            "cluster" if channels and self.permutations else "fdr", channels, stored
+        )
         usual = 10_000 if over_time else 100_000
         return GroupTests(
             test=self.test,
@@ -67,16 +92,14 @@ class GroupTesting(Significance):
             positions=positions,
         )
 
-    def _refuse_idle_settings(self, method: Method, over_time: bool) -> None:
+    def _refuse_idle_settings(self, over_time: bool) -> None:
         if not over_time and (self.correction not in (None, "none") or self.min_duration):
             raise InputError(
                 "correction and min_duration apply to results over time, and this analysis gives "
                 "one score for each model. Remove them."
             )
-        if "cluster_alpha" in self.model_fields_set and method != "cluster":
-            raise InputError('cluster_alpha applies only with correction = "cluster".')
-        if method not in ("none", "fdr") and not self.permutations:
-            raise InputError(f'correction = "{method}" needs permutations above 0.')
+        if self.correction not in (None, "none", "fdr") and not self.permutations:
+            raise InputError(f'correction = "{self.correction}" needs permutations above 0.')
 
 
 class GroupInference(GroupTesting, Analysis):
@@ -85,5 +108,4 @@ class GroupInference(GroupTesting, Analysis):
     def group_tests(
         self, materials: Materials, *, over_time: bool, channels: tuple[str, ...] = ()
     ) -> GroupTests:
-        rows = [materials.channels.index(channel) for channel in channels]
-        return self.tests(materials.seed, over_time, channels, materials.positions[rows])
+        return self.tests(materials.seed, over_time, channels, materials.positions_of(channels))

@@ -7,12 +7,11 @@ import xarray as xr
 from pydantic import Field
 
 from clusterrsa.analyses.base import Analysis
-from clusterrsa.analyses.inference import MOST_DRAWS
+from clusterrsa.analyses.inference import MOST_DRAWS, CorrectionChoice
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.errors import InputError
 from clusterrsa.kernels import draws
-from clusterrsa.labelled.channels import known_positions, locate
-from clusterrsa.labelled.correction import NEEDS_NEIGHBOURS, Method
+from clusterrsa.labelled.correction import Method
 from clusterrsa.labelled.intervals import cluster_table, interval_table
 from clusterrsa.labelled.map_test import (
     MapTest,
@@ -30,32 +29,29 @@ _SECONDS_PER_PRODUCT = 2.5e-11
 _SECONDS_PER_POINT = {"cluster": 3e-9, "tfce": 4e-8}
 
 
-class MapInference(Analysis):
+class MapInference(CorrectionChoice, Analysis):
     """An analysis whose maps are tested by permutation."""
 
     permutations: int = Field(
         1000, ge=0, le=MOST_DRAWS, description="Draws for permutation tests. 0 turns them off."
     )
-    correction: Method = Field("cluster", description="Correction within each map.")
-    cluster_alpha: float = Field(
-        0.05, gt=0, lt=0.5, description="The pointwise p under which points join a cluster."
-    )
-    min_duration: float = Field(
-        0, ge=0, description="Seconds that a significant interval must last to be listed."
+    correction: Method = Field(
+        "cluster",
+        description="Correction within each map. The default gives way to `max` if a channel has "
+        "no position.",
     )
 
     def map_test(self, materials: Materials, view: View, *, needed: bool = True) -> MapTest:
-        """The test for maps of this view. Positions are demanded only if it is `needed`."""
-        if "cluster_alpha" in self.model_fields_set and self.correction != "cluster":
-            raise InputError('cluster_alpha applies only with correction = "cluster".')
+        """The test for maps of this view. Positions matter only if it is `needed`."""
         idle = sorted({"correction", "cluster_alpha", "min_duration"} & self.model_fields_set)
         if idle and not self.permutations:
             raise InputError(f"{idle[0]} needs permutations above 0. Remove one of them.")
-        positions = None
-        if needed and self.permutations and self.correction in NEEDS_NEIGHBOURS:
-            positions = locate(view.channels, _stored_positions(materials, view))
+        tested = view.channels if needed and self.permutations else ()
+        method, positions = self.settle_correction(
+            "cluster", tested, materials.positions_of(tested)
+        )
         return MapTest(
-            self.correction,
+            method,
             self.alpha,
             self.cluster_alpha,
             self.permutations,
@@ -67,11 +63,10 @@ class MapInference(Analysis):
 
 def map_coordinates(materials: Materials, view: View) -> dict[str, tuple]:
     """The coordinates of a result's maps."""
-    positions = known_positions(view.channels, _stored_positions(materials, view))
     return {
         "channel": ("channel", np.array(view.channels, object)),
         "time": ("time", materials.times[view.samples.start : view.samples.stop]),
-        "channel_position": (("channel", "axis"), positions),
+        "channel_position": (("channel", "axis"), materials.positions_of(view.channels)),
     }
 
 
@@ -155,7 +150,3 @@ def significance(
         clusters = {label: v.clusters() for label, v in zip(labels, verdicts, strict=True)}
         result.update(cluster_table(effect, clusters, f"{prefix}cluster", str(effect.dims[0])))
     return result.assign({name: p.variable, f"{name}_uncorrected": uncorrected.variable})
-
-
-def _stored_positions(materials: Materials, view: View) -> np.ndarray:
-    return materials.positions[[materials.channels.index(name) for name in view.channels]]

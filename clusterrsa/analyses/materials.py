@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from clusterrsa.errors import InputError, listing, suggestion
+from clusterrsa.labelled.channels import known_positions
 from clusterrsa.stage import Stage
 
 
@@ -25,6 +26,11 @@ class Model:
     features: int
     memory: float
     ready: bool = True
+
+
+def names_model(names: Sequence[str], label: str) -> bool:
+    """Whether one of the names is this label, or the entry of which it is a layer."""
+    return label in names or (":" in label and label.rpartition(":")[0] in names)
 
 
 @dataclass(frozen=True)
@@ -82,11 +88,15 @@ class Materials:
         """The most rows that any subject's trials have."""
         return int((self.counts > 0 if self.averaged else self.counts).to_numpy().sum(1).max())
 
+    def positions_of(self, channels: Sequence[str]) -> np.ndarray:
+        """The stored positions, else those of the channels' standard names, else NaN."""
+        return known_positions(channels, self.positions[list(map(self.channels.index, channels))])
+
     def find_models(self, names: Sequence[str]) -> list[Model]:
         """Models by label. The name of an entry stands for all its layers."""
         found: dict[str, Model] = {}
         for name in names:
-            layers = {k: m for k, m in self.models.items() if name in (k, k.rpartition(":")[0])}
+            layers = {k: m for k, m in self.models.items() if names_model([name], k)}
             if not layers:
                 raise InputError(f"there is no model {name!r}. {suggestion(name, self.models)}")
             found |= layers

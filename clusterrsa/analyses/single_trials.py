@@ -48,6 +48,9 @@ class SingleTrials(GroupInference, SignalChoice, ModelChoice, WordChoice):
         "occurrences, under the label `MODEL:average`.",
     )
 
+    def modelled_words(self, materials: Materials) -> list[str]:
+        return self.chosen_words(materials)
+
     def predictors(self, materials: Materials) -> tuple[list[Predictor], list[Predictor]]:
         """The predictors to score, and the covariates. Contextual models go by token."""
         models, covariates = self.chosen_models(materials)

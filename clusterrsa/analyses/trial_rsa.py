@@ -71,6 +71,8 @@ class TrialRsa(SingleTrials):
         view = self.view(materials, from_onset=True)
         tests = self.group_tests(materials, over_time=False)
         self._check(tables, view, scored)
+        if self.permutations and "permutations" in self.model_fields_set:
+            notes.append("`permutations` is not used: single trials are tested across subjects.")
         neural = _neural_stage(name, materials, tables, view)
         scores = self._score_stage(name, materials, tables, neural, scored, covariates)
         summary = Stage(

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from clusterrsa import eeg, embeddings
 from clusterrsa.analyses import parse_analysis
 from clusterrsa.analyses.base import Analysis
 from clusterrsa.analyses.materials import Materials, Model
+from clusterrsa.api.arguments import as_seed, as_word_table, check_workers
 from clusterrsa.engine.memory import MemoryRunner
 from clusterrsa.errors import InputError, Problems
 from clusterrsa.labelled.lexicon import Lexicon
@@ -36,7 +38,7 @@ def analyse(
     models: Any = None,
     *,
     columns: Mapping[str, str] | None = None,
-    words: pd.DataFrame | None = None,
+    words: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
     case: str = "merge",
     seed: int = 0,
@@ -57,12 +59,12 @@ def analyse(
     models
         One model, or a mapping from names to models. A model is gensim's `KeyedVectors`, a mapping
         from words to vectors, `(words, array)`, a labelled array, the path of a vector file, or
-        a table as in the study file, such as `{"property": "length"}`. For "priming", a list
-        such as `["FAS"]` names numeric columns to score instead.
+        a table as in the study file, such as `{"property": "length"}`. For "priming", a name
+        such as `"FAS"`, or a list of names, picks numeric columns to score instead.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
     words
-        Properties of the words, indexed by word or with a `word` column.
+        Properties of the words, indexed by word or with a `word` column, or such a table's path.
     missing, case
         As under `[words]` in the study file.
     workers
@@ -79,15 +81,14 @@ def analyse(
     >>> analyse("rsa", epochs, vectors, permutations=0)["score"].dims
     ('subject', 'model')
     """
-    if isinstance(models, list) and models and all(isinstance(name, str) for name in models):
+    if kind == "priming" and _names_columns(models):
         models, settings = None, {**settings, "models": models}
     analysis = parse_analysis({"kind": kind, **settings}, key=kind, folder=Path())
     choice = parse(WordSettings, {"missing": missing, "case": case})
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise InputError(f"seed must be a whole number from 0 up, not {seed!r}.")
-    runner = MemoryRunner(workers, client)
+    check_workers(workers, client)
+    runner, table, seed = MemoryRunner(workers, client), as_word_table(words), as_seed(seed)
     blocks = subject_trials(data, columns or {})
-    materials = in_memory(analysis, blocks, models, choice, words, int(seed), runner)
+    materials = in_memory(analysis, blocks, models, choice, table, seed, runner)
     last = analysis.stages(kind, materials)[-1]
     runner.compute([last])
     described = {"kind": kind, "settings": json.dumps(analysis.model_dump(mode="json"))}
@@ -106,7 +107,7 @@ def subject_trials(data: Any, columns: Mapping[str, str]) -> dict[str, xr.Datase
             given = [("1", data)]
     elif isinstance(data, Mapping):
         given = list(data.items())
-    elif isinstance(data, Sequence) and not (data and hasattr(data[0], "nave")):
+    elif isinstance(data, list | tuple) and not (data and hasattr(data[0], "nave")):
         given = list(enumerate(data, 1))
     else:
         given = [("1", data)]
@@ -131,8 +132,6 @@ def in_memory(
 ) -> Materials:
     """The materials of a study whose trials and models are Python objects."""
     layout = shared_layout(blocks.items())
-    if table is not None and "word" not in table:
-        table = table.rename_axis("word").reset_index()
     vocabulary = gather_vocabulary(blocks.values(), choice, analysis.extra_words(), table)
     trials = {
         subject: _respelled(relabelled(block, vocabulary.spelling), layout.channels)
@@ -162,10 +161,8 @@ def given_models(given: Any, lexicon: Lexicon, runner: MemoryRunner) -> dict[str
     """One model, or a mapping of named ones, in any of the forms that `analyse` takes."""
     if given is None:
         return {}
-    is_vector = (isinstance(v, np.ndarray | list) and np.ndim(v) == 1 for v in _values(given))
-    named = {"model": given} if next(is_vector, True) or _is_table(given) else given
     models: dict[str, Model] = {}
-    for name, model in named.items():
+    for name, model in _named(given).items():
         table = {"path": model} if isinstance(model, str | Path) else model
         if _is_table(table):
             source = embeddings.parse_model(table, key=str(name), folder=Path())
@@ -179,8 +176,24 @@ def given_models(given: Any, lexicon: Lexicon, runner: MemoryRunner) -> dict[str
     return models
 
 
-def _values(given: Any) -> Any:
-    return given.values() if isinstance(given, Mapping) else ()
+def _named(given: Any) -> Mapping[Any, Any]:
+    if isinstance(given, xr.DataArray) and "model" in given.dims:
+        return {name: given.sel(model=name, drop=True) for name in given["model"].values}
+    if not isinstance(given, Mapping) or _is_table(given):
+        return {"model": given}
+    return {"model": given} if _is_vector(next(iter(given.values()), [])) else given
+
+
+def _is_vector(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return all(isinstance(item, Real) for item in value)
+    return getattr(value, "ndim", 0) == 1
+
+
+def _names_columns(models: Any) -> bool:
+    if isinstance(models, str):
+        return not Path(models).suffix and not Path(models).exists()
+    return isinstance(models, list) and all(isinstance(name, str) for name in models)
 
 
 def _is_table(model: Any) -> bool:

@@ -15,6 +15,7 @@ from clusterrsa.analyses.rsa.geometry import geometry_stage
 from clusterrsa.analyses.rsa.recipe import make_recipe
 from clusterrsa.analyses.rsa.result import Labels, subject_matrices
 from clusterrsa.analyses.rsa.variables import VARIABLES
+from clusterrsa.api.arguments import as_seed, as_word_table
 from clusterrsa.api.notebook import given_models, in_memory, subject_trials
 from clusterrsa.engine.memory import MemoryRunner
 from clusterrsa.errors import InputError, listing, suggestion
@@ -43,14 +44,15 @@ def average(data: Any, *, columns: Mapping[str, str] | None = None) -> xr.Datase
     runner, blocks = MemoryRunner(), subject_trials(data, columns or {})
     stage = responses_stage(in_memory(Rsa(), blocks, None, WordSettings(), None, 0, runner))
     runner.compute([stage])
-    return runner.read(stage)
+    # As a coordinate the counts stay with `erp`, and the right estimator depends on them.
+    return runner.read(stage).set_coords("n_trials")
 
 
 def similarity(
     data: Any,
     *,
     columns: Mapping[str, str] | None = None,
-    words: pd.DataFrame | None = None,
+    words: pd.DataFrame | str | Path | None = None,
     **settings: Any,
 ) -> xr.DataArray:
     """Each subject's similarity matrices, from trials or from averages.
@@ -67,7 +69,7 @@ def similarity(
         raise InputError(f"similarity has no setting {key!r}. {suggestion(key, _NEURAL_KEYS)}")
     analysis, runner = parse(Rsa, settings, folder=Path()), MemoryRunner()
     blocks = subject_trials(data, columns or {})
-    materials = in_memory(analysis, blocks, None, WordSettings(), words, 0, runner)
+    materials = in_memory(analysis, blocks, None, WordSettings(), as_word_table(words), 0, runner)
     recipe = make_recipe(analysis, materials, analysis.chosen_words(materials))
     stage = geometry_stage("similarity", materials, recipe, COMPARATORS["spearman"], raw=True)
     runner.compute([stage])
@@ -85,6 +87,8 @@ def model_similarity(models: Any, words: Sequence[str] | xr.DataArray) -> xr.Dat
     >>> model_similarity({"a": [1, 0], "b": [1, 1]}, ["a", "b"]).shape
     (1, 2, 2)
     """
+    if np.ndim(words) != 1 or models is None:
+        raise InputError('give the models, and a list of words such as neural["word"].')
     labels, runner = np.array([str(word) for word in np.asarray(words)], object), MemoryRunner()
     lexicon = Lexicon(pd.DataFrame(index=pd.Index(labels).unique()), pd.DataFrame())
     found = given_models(models, lexicon, runner)
@@ -135,6 +139,20 @@ def group_test(score: xr.DataArray, *, seed: int = 0, **settings: Any) -> xr.Dat
     >>> group_test(xr.DataArray([0.1, 0.2, 0.3], dims="subject"))["p_group"].item()
     0.125
     """
+    score = _labelled_scores(score)
+    channels = tuple(score["channel"].values) if "channel" in score.dims else ()
+    positions, choice = np.full((len(channels), 3), np.nan), parse(GroupTesting, settings)
+    tests = choice.tests(as_seed(seed), "time" in score.dims, channels, positions)
+    result = describe(tests.summary(score), VARIABLES)
+    return result.assign_attrs(correction=tests.method, notes=choice.correction_notes(tests.method))
+
+
+def _labelled_scores(score: object) -> xr.DataArray:
+    """The scores with a `model` dimension, if they can be tested."""
+    if not isinstance(score, xr.DataArray):
+        raise InputError(
+            f'score must be a DataArray, such as result["score"], not {type(score).__name__}.'
+        )
     dims = set(score.dims)
     if not {"subject"} <= dims <= {"subject", "model", "channel", "time"} or (
         "channel" in dims and not {"channel", "time"} <= score.indexes.keys()
@@ -143,12 +161,8 @@ def group_test(score: xr.DataArray, *, seed: int = 0, **settings: Any) -> xr.Dat
             f"score has the dimensions {score.dims}. It needs subject, and may have model, time, "
             "or channel and time with their labels."
         )
-    score = (
-        score
-        if "model" in dims
-        else score.drop_vars("model", errors="ignore").expand_dims(model=["model"])
-    )
-    channels = tuple(score["channel"].values) if "channel" in dims else ()
-    positions = np.full((len(channels), 3), np.nan)
-    tests = parse(GroupTesting, settings).tests(seed, "time" in dims, channels, positions)
-    return describe(tests.summary(score), VARIABLES)
+    if not score.size or score.dtype.kind not in "fiu" or np.isinf(score.values).any():
+        raise InputError("score must hold finite numbers, with NaN for those that are missing.")
+    if "model" in dims:
+        return score
+    return score.drop_vars("model", errors="ignore").expand_dims(model=["model"])

@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING
 
 from clusterrsa import eeg
 from clusterrsa.analyses.materials import Materials
+from clusterrsa.api.arguments import check_workers
 from clusterrsa.api.reports import Report, report_after_run
 from clusterrsa.engine.folder import FolderRunner, open_run
 from clusterrsa.engine.forecast import Forecast, forecast
 from clusterrsa.engine.memory import MemoryRunner
 from clusterrsa.engine.site import Site, read_site
 from clusterrsa.errors import Problems, byte_size, listing
+from clusterrsa.settings import as_path
 from clusterrsa.study.file import Study, read_study
 from clusterrsa.study.pipeline import Pipeline
 
@@ -51,11 +53,9 @@ def run(
     --------
     >>> run("study.toml", "out")  # doctest: +SKIP
     """
-    parsed = read_study(Path(study))
-    where = read_site(Path(site)) if site else None
-    with open_run(
-        Path(out), base=parsed.folder, site=where, workers=workers, client=client
-    ) as runner:
+    check_workers(workers, client)
+    (parsed, where), out = _read(study, site), as_path(out, "out")
+    with open_run(out, base=parsed.folder, site=where, workers=workers, client=client) as runner:
         recordings = _recordings(parsed, runner)
         pipeline = Pipeline(parsed, recordings, runner)
         provisional = pipeline.provisional()
@@ -67,7 +67,7 @@ def run(
         runner.promise(outputs)
         runner.compute(outputs)
         runner.finish()
-        return report_after_run(Path(out), wanted=report)
+        return report_after_run(out, wanted=report)
 
 
 @dataclass(frozen=True)
@@ -78,26 +78,27 @@ class Checked:
     forecast: Forecast
     notes: dict[str, list[str]]
     site: Site | None
+    modelled: list[str]
 
     def __str__(self) -> str:
         materials, cost, words = self.materials, self.forecast, self.materials.chosen
         trials, times = materials.counts.sum(axis=1), materials.times
+        extent = " to ".join(map(str, sorted({trials.min(), trials.max()})))
         lines = [
             f"Subjects: {len(trials)} ({listing(trials.index, 6)})",
             *(f"  {subject!r} is left out: {why}" for subject, why in materials.excluded.items()),
             f"Words: {len(words)} ({listing(words, 6)})",
-            f"Trials: {trials.min()} to {trials.max()} for each subject, before rejection",
+            f"Trials: {extent} for each subject, before rejection",
             f"Channels: {len(materials.channels)}",
             f"Samples: {len(times)}, from {times[0]:g} to {times[-1]:g} s",
         ]
         for label, model in materials.models.items():
-            lacking = [word for word in words if word not in model.words]
-            lines.append(
-                f"Model {label!r}: covers {len(words) - len(lacking)} of {len(words)} words"
-            )
+            lacking = [word for word in self.modelled if word not in model.words]
+            count = len(self.modelled)
+            lines.append(f"Model {label!r}: covers {count - len(lacking)} of {count} words")
             lines += [f"  It lacks {listing(lacking)}."] if lacking else []
         for name, notes in self.notes.items():
-            lines += [f"Analysis {name!r}", *(f"  {note}" for note in notes)]
+            lines += [f"Analysis {name!r}", *(f"  {n}" for n in notes or ["No remarks."])]
         lines += [
             f"Shards: {cost.shards}",
             f"Memory: at most {byte_size(cost.memory)} for a shard",
@@ -119,8 +120,7 @@ def check(study: str | Path, *, site: str | Path | None = None, signal: bool = T
     --------
     >>> print(check("study.toml"))  # doctest: +SKIP
     """
-    parsed = read_study(Path(study))
-    where = read_site(Path(site)) if site else None
+    parsed, where = _read(study, site)
     recordings = eeg.find_recordings(parsed.eeg, parsed.events, parsed.preprocess)
     pipeline = Pipeline(parsed, recordings, MemoryRunner(workers=1))
     materials = pipeline.provisional()
@@ -130,7 +130,7 @@ def check(study: str | Path, *, site: str | Path | None = None, signal: bool = T
         with problems.at():
             eeg.scan(pipeline.surveyed[subject], recordings[subject], parsed.eeg, parsed.preprocess)
     problems.raise_any()
-    return Checked(materials, cost, notes, where)
+    return Checked(materials, cost, notes, where, pipeline.modelled_words(materials))
 
 
 def check_before_queueing(study: Path, out: Path, site: Path) -> None:
@@ -140,6 +140,10 @@ def check_before_queueing(study: Path, out: Path, site: Path) -> None:
     except eeg.NoRecordings:
         if not (out / "trials").is_dir():
             raise
+
+
+def _read(study: str | Path, site: str | Path | None) -> tuple[Study, Site | None]:
+    return read_study(as_path(study, "study")), read_site(as_path(site, "site")) if site else None
 
 
 def _recordings(study: Study, runner: FolderRunner) -> dict[str, eeg.Recording]:

@@ -42,7 +42,11 @@ def known_positions(channels: Sequence[str], stored: np.ndarray) -> np.ndarray:
     return positions
 
 
-def locate(channels: Sequence[str], stored: np.ndarray) -> np.ndarray:
+def locate(
+    channels: Sequence[str],
+    stored: np.ndarray,
+    alternative: str = 'correction = "max" or "fdr", which need no neighbours',
+) -> np.ndarray:
     """Like `known_positions`, but refuse to leave one of several channels without a position."""
     positions = known_positions(channels, stored)
     lost = np.asarray(channels)[np.isnan(positions).any(1)]
@@ -51,7 +55,7 @@ def locate(channels: Sequence[str], stored: np.ndarray) -> np.ndarray:
             f"neighbouring channels cannot be found, because {listing(lost)} "
             f"{'has' if len(lost) == 1 else 'have'} no stored position and no standard name. "
             "Give the recordings a montage, leave these channels out with `channels`, or use "
-            'correction = "max" or "fdr", which need no neighbours.'
+            f"{alternative}."
         )
     return positions
 

@@ -16,8 +16,11 @@ def score_matrices(
 ) -> xr.DataArray:
     """Every neural matrix against every model's, on the pairs that both have."""
     for name, matrices in (("neural", neural), ("models", models)):
-        if not all(dim in matrices.indexes for dim in _MATRIX):
-            raise InputError(f"{name} needs the dimensions word and other_word, with their labels.")
+        if not isinstance(matrices, xr.DataArray) or not matrices.indexes.keys() >= {*_MATRIX}:
+            raise InputError(
+                f"{name} must be a DataArray with the labelled dimensions word and other_word, as "
+                "`similarity` and `model_similarity` give."
+            )
     words = [str(word) for word in neural["word"].values]
     (ours, own), (theirs, other) = _pairs(neural, words), _pairs(models, words)
     if shared := set(own.dims) & set(other.dims):

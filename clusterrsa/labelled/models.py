@@ -16,7 +16,7 @@ def word_similarity(
     """The similarity of each word to each of `others`, which default to the same words."""
     rows = _positions(block, words)
     columns = rows if others is None else _positions(block, others)
-    layer = block.isel(model=list(block["model"].values).index(model))
+    layer = _layer(block, model)
     if "vector" in layer:
         vectors = layer["vector"].values
         return np.round(_unit(vectors[rows]) @ _unit(vectors[columns]).T, _DECIMALS)
@@ -28,8 +28,7 @@ def word_similarity(
 
 def word_features(block: xr.Dataset, model: str, words: Sequence[str]) -> np.ndarray:
     """Predictors (word, feature): vectors, a number, or one column for each class."""
-    layer = block.isel(model=list(block["model"].values).index(model))
-    rows = _positions(block, words)
+    layer, rows = _layer(block, model), _positions(block, words)
     if "vector" in layer:
         return layer["vector"].values[rows]
     values = layer["value"].values[rows]
@@ -44,17 +43,15 @@ def trial_features(
     """The distinct predictors (item, feature) of a table's trials, and each trial's item."""
     items, labels = pd.factorize(table["token" if per_token else "word"])
     if per_token:
-        layer = block["token_vector"].isel(model=list(block["model"].values).index(model))
-        features = layer.values[_positions(block, labels, "token")]
+        features = _layer(block, model)["token_vector"].values[_positions(block, labels, "token")]
     else:
         features = word_features(block, model, labels)
     alike = pd.factorize(np.array([row.tobytes() for row in features], object))[0]
     return features[np.unique(alike, return_index=True)[1]], alike[items]
 
 
-def has_features(block: xr.Dataset) -> bool:
-    """Whether `word_features` is defined: a model of pairs alone has none."""
-    return "vector" in block or block.attrs.get("measure") in ("same", "difference")
+def _layer(block: xr.Dataset, model: str) -> xr.Dataset:
+    return block.isel(model=list(block["model"].values).index(model))
 
 
 def _positions(block: xr.Dataset, labels: Sequence[str], dim: str = "word") -> np.ndarray:

@@ -1,6 +1,5 @@
 """Puts together what analyses plan with, for study files and Python calls alike."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 
@@ -13,7 +12,7 @@ from clusterrsa.errors import InputError
 from clusterrsa.schema import columns
 from clusterrsa.stage import Stage
 from clusterrsa.study.layout import Layout
-from clusterrsa.study.words import Vocabulary
+from clusterrsa.study.words import Vocabulary, trials_by_word
 
 Loader = Callable[[str], xr.Dataset]
 
@@ -47,23 +46,14 @@ def gather_materials(
 ) -> Materials:
     """Count the kept trials, and leave out the subjects whose tables say that they are excluded."""
     words = vocabulary.lexicon.words
-    counts, excluded = {}, dict(excluded)
-    for subject in tables.subjects or ():
-        table = load_table(subject)
-        if reason := table.attrs.get("excluded"):
-            excluded[subject] = reason
-        else:
-            counts[subject] = _counts(table, words.index)
-    if not counts:
-        reasons = [f"subject {subject!r}: {reason}" for subject, reason in excluded.items()]
-        raise InputError("\n".join(["every subject is excluded. Check these limits:", *reasons]))
+    counts, excluded = _kept_counts(tables, load_table, words.index, excluded)
     return Materials(
-        trials=trials.only(counts),
-        tables=tables.only(counts),
+        trials=trials.only(counts.index),
+        tables=tables.only(counts.index),
         surveys=surveys,
         trial_table=lru_cache(2)(lambda subject: columns(load_table(subject), "trial")),
         event_table=lambda subject: columns(load_survey(subject), "event"),
-        counts=pd.DataFrame(np.array(list(counts.values())), list(counts), words.index),
+        counts=counts,
         words=words,
         chosen=vocabulary.chosen,
         channels=layout.channels,
@@ -78,11 +68,19 @@ def gather_materials(
     )
 
 
-def _counts(table: xr.Dataset, words: pd.Index) -> np.ndarray:
-    written = table.variables["word"].values.tolist()
-    counts = Counter(written)
-    if "n_trials" in table.variables:
-        counts = Counter()
-        for word, count in zip(written, table.variables["n_trials"].values.tolist(), strict=True):
-            counts[word] += count
-    return np.array([counts[word] for word in words.tolist()], np.int32)
+def _kept_counts(
+    tables: Stage, load_table: Loader, words: pd.Index, excluded: Mapping[str, str]
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Trials by subject and word, and the reasons for all exclusions."""
+    rows, reasons = {}, dict(excluded)
+    for subject in tables.subjects or ():
+        table = load_table(subject)
+        if reason := table.attrs.get("excluded"):
+            reasons[subject] = reason
+        else:
+            counts = trials_by_word(table)
+            rows[subject] = np.array([counts[word] for word in words.tolist()], np.int32)
+    if not rows:
+        listed = [f"subject {subject!r}: {reason}" for subject, reason in reasons.items()]
+        raise InputError("\n".join(["every subject is excluded. Check these limits:", *listed]))
+    return pd.DataFrame(np.array(list(rows.values())), list(rows), words), reasons

@@ -85,9 +85,7 @@ class Pipeline:
     ) -> list[Stage]:
         """Every stage that publishes something."""
         study, problems = self._study, Problems()
-        quality = quality_stage(materials, self._tables, self._vocabulary.spelling)
-        records = {"settings": study.settings(), "inputs": input_hashes(quality)}
-        outputs = [published(quality, "quality.zarr", "quality", records)]
+        results = []
         for name, analysis in study.analyses.items():
             with problems.at(f"analyses.{name}"):
                 result = analysis.stages(name, materials)[-1]
@@ -96,9 +94,19 @@ class Pipeline:
                 planned = replace(result, parameters={**result.parameters, "analysis": analysis})
                 records = {"settings": settings, "inputs": input_hashes(planned)}
                 place = f"results.zarr/{name}"
-                outputs.append(published(result, place, kind_of(analysis), records))
+                results.append(published(result, place, kind_of(analysis), records))
         problems.raise_any()
-        return [self.trials, responses_stage(materials), *outputs]
+        modelled = self.modelled_words(materials)
+        quality = quality_stage(materials, self._tables, self._vocabulary.spelling, modelled)
+        records = {"settings": study.settings(), "inputs": input_hashes(quality)}
+        quality = published(quality, "quality.zarr", "quality", records)
+        return [self.trials, responses_stage(materials), quality, *results]
+
+    def modelled_words(self, materials: Materials) -> list[str]:
+        """The words that the analyses ask the models for or, if they ask for none, the study's."""
+        analyses = self._study.analyses.values()
+        asked = (word for analysis in analyses for word in analysis.modelled_words(materials))
+        return list(dict.fromkeys(asked) or materials.chosen)
 
     def _exclusions(self, subjects: list[str]) -> dict[str, str]:
         problems = Problems()

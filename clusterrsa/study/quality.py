@@ -1,7 +1,7 @@
 """The record of what was kept and what was dropped, and of each model's coverage."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from clusterrsa.analyses.materials import Materials
 from clusterrsa.labelled.words import word_coordinates
 from clusterrsa.schema import Variable, describe
 from clusterrsa.stage import Stage
-from clusterrsa.study.words import relabelled
+from clusterrsa.study.words import relabelled, trials_by_word
 
 VARIABLES = {
     "n_events": Variable("Events that could have become trials"),
@@ -23,6 +23,7 @@ VARIABLES = {
     "kept_mean": Variable("Trials of the word after rejection, averaged over subjects"),
     "kept_sd": Variable("Standard deviation over subjects of the trials after rejection"),
     "covered": Variable("Whether the model has the word"),
+    "modelled": Variable("Whether an analysis asks the models for the word"),
     "dropped_subject": Variable("Dropped event: subject"),
     "dropped_event": Variable("Dropped event: its number among the subject's events, from 0"),
     "dropped_word": Variable("Dropped event: word"),
@@ -33,7 +34,9 @@ VARIABLES = {
 }
 
 
-def quality_stage(materials: Materials, tables: Stage, spelling: Mapping[str, str]) -> Stage:
+def quality_stage(
+    materials: Materials, tables: Stage, spelling: Mapping[str, str], modelled: Sequence[str]
+) -> Stage:
     """The stage that records quality. `tables` includes the subjects whom rejection excludes."""
     words = list(materials.chosen)
     covered = [[word in model.words for word in words] for model in materials.models.values()]
@@ -42,6 +45,7 @@ def quality_stage(materials: Materials, tables: Stage, spelling: Mapping[str, st
         "kept": materials.counts[words],
         "properties": materials.words.loc[words],
         "covered": pd.DataFrame(covered, labels, words, bool),
+        "modelled": pd.Index(words).isin(modelled),
         "excluded": materials.excluded,
         "spelling": spelling,
     }
@@ -57,6 +61,7 @@ def _record(
     kept: pd.DataFrame,
     properties: pd.DataFrame,
     covered: pd.DataFrame,
+    modelled: np.ndarray,
     excluded: Mapping[str, str],
     spelling: Mapping[str, str],
 ) -> xr.Dataset:
@@ -68,10 +73,7 @@ def _record(
         rows.append(_subject_row(usable, table) | {"excluded": excluded.get(subject, "")})
         dropped.append(_dropped(subject, survey, table))
         if subject not in excluded:
-            sizes = survey["n_trials"].values if "n_trials" in survey else np.ones(len(usable))
-            before.update(
-                pd.Series(sizes[usable]).groupby(survey["word"].values[usable]).sum().to_dict()
-            )
+            before.update(trials_by_word(survey, usable))
         # Subjects hear the same audio, so one subject's errors are the aligner's.
         if "onset_error" in survey and not len(errors):
             errors = survey["onset_error"].dropna("event").values
@@ -82,6 +84,7 @@ def _record(
         "kept_mean": ("word", kept.mean().to_numpy()),
         "kept_sd": ("word", kept.std().to_numpy()),
         "covered": (("model", "word"), covered.to_numpy(bool)),
+        "modelled": ("word", modelled),
         **({"onset_error": ("compared", errors)} if len(errors) else {}),
     }
     labels = {"subject": np.array(list(surveys), object), "model": covered.index.to_numpy(object)}

@@ -95,6 +95,17 @@ def gather_vocabulary(
     return Vocabulary(spelling, lexicon, tuple(chosen[: settings.top]))
 
 
+def trials_by_word(block: xr.Dataset, rows: np.ndarray | slice = slice(None)) -> Counter[str]:
+    """Each word's trials among the rows. An average stands for its `n_trials`."""
+    words = block.variables["word"].values[rows].tolist()
+    if "n_trials" not in block.variables:
+        return Counter(words)
+    counts: Counter[str] = Counter()
+    for word, size in zip(words, block.variables["n_trials"].values[rows].tolist(), strict=True):
+        counts[word] += size
+    return counts
+
+
 def relabelled(block: xr.Dataset, spelling: Mapping[str, str]) -> xr.Dataset:
     """The block with its words and primes under the study's labels."""
     changed = {written: label for written, label in spelling.items() if written != label}
@@ -123,7 +134,7 @@ class _Tally:
         used = columns["skipped"] == "" if "skipped" in columns else slice(None)
         words = columns["word"][used].tolist()
         self.subjects += 1
-        self.counts.update(words)
+        self.counts.update(trials_by_word(block, used))
         if "prime" in columns:
             self.primes |= set(columns["prime"][used]) - {""}
         for name in [name for name in columns if name not in self._varying]:

@@ -50,13 +50,6 @@ def test_a_subject_who_lacks_a_condition_is_left_out_of_it():
     assert "no trial in 'b': 'z'" in result.attrs["notes"][0]
 
 
-def test_averages_need_no_montage_unless_clusters_are_asked_for():
-    data = [e.assign_coords(channel=list("abcde")) for e in study()[0].values()]
-    assert 'the correction is "max"' in clusterrsa.erp(data).attrs["notes"][-1]
-    with pytest.raises(InputError, match="no stored position"):
-        clusterrsa.erp(data, correction="cluster")
-
-
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

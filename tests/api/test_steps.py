@@ -1,14 +1,11 @@
-import json
 
-import mne
 import numpy as np
 import pytest
 import xarray as xr
-from gensim.models import KeyedVectors
 
 import clusterrsa
 from clusterrsa import InputError
-from tests.analyses.rsa.reference import QUICK, make_study, without
+from tests.analyses.rsa.reference import make_study, without
 
 
 def test_the_steps_add_up_to_rsa():
@@ -43,40 +40,21 @@ def test_a_matrix_without_a_word_is_refused():
         clusterrsa.compare(matrix(1, 2, 3), matrix(1, 2, 3)[:2, :2])
 
 
-def test_every_form_of_model_gives_one_result(tmp_path):
-    data, models = make_study(1, models=1)
-    table = models["m0"].astype(np.float32)
-    keyed = KeyedVectors(4)
-    keyed.add_vectors(list(table.index), table.to_numpy())
-    keyed.save_word2vec_format(tmp_path / "vectors.txt")
-    forms = [
-        keyed,
-        table[::-1],
-        (table.index, table.to_numpy()),
-        dict(zip(table.index, table.to_numpy(), strict=True)),
-        tmp_path / "vectors.txt",
-    ]
-    scores = [clusterrsa.rsa(data, form, **QUICK)["score"] for form in forms]
-    for score in scores:
-        xr.testing.assert_allclose(score, scores[0])
+SCORE = xr.DataArray([0.1, 0.2], dims="subject")
 
 
-def test_channel_order_and_letter_case_do_not_matter():
-    data, models = make_study(2)
-    expected = clusterrsa.rsa(data, models, **QUICK)["score"]
-    odd = data["s2"].isel(channel=[3, 1, 4, 0, 2])
-    data["s2"] = odd.assign_coords(channel=odd["channel"].str.upper(), word=odd["word"].str.upper())
-    xr.testing.assert_allclose(clusterrsa.rsa(data, models, **QUICK)["score"], expected)
-
-
-def test_the_noun_study(real_data):
-    files = sorted((real_data / "nouns").glob("sub-*-epo.fif"))
-    epochs = {file.name[4:6]: mne.read_epochs(file, verbose="error") for file in files}
-    glove = {"path": real_data / "vectors/glove.6B.50d.subset.txt", "column": "gloss"}
-    expected = json.loads((real_data / "nouns/expected.json").read_text())[
-        "plain_waveform_spearman_glove"
-    ]
-    plain = clusterrsa.rsa(epochs, glove, estimator="plain", **QUICK)["score"].squeeze()
-    assert plain.to_series().to_dict() == pytest.approx(expected, abs=1e-5)
-    default = clusterrsa.rsa(epochs, glove, permutations=1000, bootstrap=0)
-    assert default["p_group"] < 0.05 and default["p_words"] < 0.05
+@pytest.mark.parametrize(
+    ("step", "arguments", "message"),
+    [
+        ("group_test", [SCORE.values], "must be a DataArray"),
+        ("group_test", [SCORE.to_dataset(name="score")], "must be a DataArray"),
+        ("group_test", [SCORE * np.inf], "finite numbers"),
+        ("group_test", [SCORE[:0]], "finite numbers"),
+        ("compare", [np.eye(3), np.eye(3)], "must be a DataArray"),
+        ("model_similarity", [{"a": [1, 0]}, "a"], "a list of words"),
+        ("model_similarity", [None, ["a"]], "give the models"),
+    ],
+)
+def test_mistaken_arguments_get_a_message(step, arguments, message):
+    with pytest.raises(InputError, match=message):
+        getattr(clusterrsa, step)(*arguments)

@@ -71,7 +71,7 @@ def test_only_what_depends_on_a_change_is_computed_again(folder):
     assert computed(run(folder)) == {}
 
     (folder / "study.toml").write_text(STUDY.replace("bootstrap = 99", "bootstrap = 50"))
-    assert set(computed(run(folder))) == {"main: grand average", "main", "main (stored)"}
+    assert set(computed(run(folder))) == {"main: grand average", "main"}
 
     (folder / "study.toml").write_text(STUDY + SECOND_MODEL)
     stages = computed(run(folder))

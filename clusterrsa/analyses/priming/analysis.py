@@ -5,12 +5,9 @@ from typing import ClassVar, Literal
 import pandas as pd
 from pydantic import Field
 
-from clusterrsa.analyses.base import SignalChoice, WordChoice
-from clusterrsa.analyses.map_inference import (
-    MapInference,
-    map_coordinates,
-)
-from clusterrsa.analyses.materials import Materials, Model
+from clusterrsa.analyses.base import SignalChoice, WordChoice, notes_stage
+from clusterrsa.analyses.map_inference import MapInference, map_coordinates
+from clusterrsa.analyses.materials import Materials, Model, names_model
 from clusterrsa.analyses.priming import comparison, result
 from clusterrsa.analyses.priming.design import Design, find_design
 from clusterrsa.analyses.priming.plan import Plan
@@ -61,6 +58,10 @@ class Priming(MapInference, PairChoice, SignalChoice, WordChoice):
     def extra_words(self) -> list[str]:
         return list(self.critical_pairs()["prime"].unique())
 
+    def modelled_words(self, materials: Materials) -> list[str]:
+        items = self._items(find_design(self, self.contrast, materials), materials)
+        return list(pd.unique(items.to_numpy().ravel()))
+
     def previews(self, name: str, materials: Materials) -> list[Stage]:
         design, scored, held, items = self._choose(materials)
         ready = {
@@ -68,7 +69,7 @@ class Priming(MapInference, PairChoice, SignalChoice, WordChoice):
             for label, source in (scored | held).items()
             if isinstance(source, Model) and source.ready
         }
-        notes = Stage(f"{name}: design", result.noted, {}, {"notes": design.notes})
+        notes = notes_stage(f"{name}: design", design.notes)
         return [notes, *predictor_stages(name, ready, items).values()]
 
     def stages(self, name: str, materials: Materials) -> list[Stage]:
@@ -97,8 +98,8 @@ class Priming(MapInference, PairChoice, SignalChoice, WordChoice):
             "test": test,
             "min_duration": self.min_duration,
             "coordinates": map_coordinates(materials, view),
-            "attrs": {"contrast": design.contrast},
-            "notes": design.notes,
+            "attrs": {"contrast": design.contrast, "correction": test.method},
+            "notes": design.notes + self.correction_notes(test.method),
         }
         count = len(scored) * (20 + 5 * len(materials.subjects) + 25 * len(compared))
         return [plan.stage("result", result.assemble, inputs, parameters, 2 * len(items) + count)]
@@ -108,17 +109,22 @@ class Priming(MapInference, PairChoice, SignalChoice, WordChoice):
         design = find_design(self, self.contrast, materials)
         names = self.models
         if names is None and self.compare:
-            names = (*(m for m in materials.models if m not in self.covariates), *self.compare)
+            usual = (m for m in materials.models if not names_model(self.covariates, m))
+            names = (*usual, *self.compare)
         scored, held = choose_predictors(names, self.covariates, design, materials)
-        items = design.items()
-        items = items[items["word"].isin(self.chosen_words(materials))]
-        items = covered_items(items, scored | held, materials, design.notes)
+        items = covered_items(
+            self._items(design, materials), scored | held, materials, design.notes
+        )
         if len(items) < 4 + len(held):
             raise InputError(
                 f"only {len(items)} pairs are usable, and a correlation needs {4 + len(held)}. "
                 + " ".join(design.notes)
             )
         return design, scored, held, items
+
+    def _items(self, design: Design, materials: Materials) -> pd.DataFrame:
+        items = design.items()
+        return items[items["word"].isin(self.chosen_words(materials))]
 
     def _compared(self, labels: list[str], notes: list[str]) -> list[str]:
         compared = list(dict.fromkeys(labels if self.compare is None else self.compare))

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from clusterrsa.analyses.priming.maps import Patterns, predictor_values
-from clusterrsa.kernels import draws
+from clusterrsa.kernels import draws, group
 from clusterrsa.kernels.correlation_maps import shuffles
 from clusterrsa.labelled.intervals import interval_table
 from clusterrsa.labelled.map_test import MapTest, Tally, Verdict, batches
@@ -46,8 +46,7 @@ def compare_pair(
 
 def channel_mean(maps: np.ndarray) -> np.ndarray:
     """The mean over the channels that have a value."""
-    with np.errstate(invalid="ignore"):
-        return np.nansum(maps, -2) / np.isfinite(maps).sum(-2)
+    return group.mean(np.moveaxis(maps, -2, 0))
 
 
 def comparison_results(

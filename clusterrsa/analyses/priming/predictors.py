@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from clusterrsa.analyses.materials import Materials, Model
+from clusterrsa.analyses.materials import Materials, Model, names_model
 from clusterrsa.analyses.priming import maps
 from clusterrsa.analyses.priming.design import PAIR, Design, pair_names
 from clusterrsa.errors import InputError, listing, suggestion
@@ -84,10 +84,9 @@ def predictor_stages(name: str, predictors: Predictors, items: pd.DataFrame) -> 
 def _find(
     names: Sequence[str], numbers: pd.DataFrame, design: Design, materials: Materials, key: str
 ) -> Predictors:
-    entries = {name for label in materials.models for name in (label, label.rpartition(":")[0])}
     found: Predictors = {}
     for name, position in zip(names, match(names, numbers.columns), strict=True):
-        if name in entries:
+        if any(names_model([name], label) for label in materials.models):
             found |= {model.label: model for model in materials.find_models([name])}
         elif position >= 0:
             pairs = [design.targets[column] for column in PAIR]

@@ -52,11 +52,6 @@ VARIABLES = {
 }
 
 
-def noted(notes: Sequence[str]) -> xr.Dataset:
-    """What `check` says about the design."""
-    return xr.Dataset(attrs={"notes": list(notes)})
-
-
 def assemble(
     effects: xr.Dataset,
     standardised: xr.Dataset,

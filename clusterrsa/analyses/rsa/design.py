@@ -43,10 +43,6 @@ def model_against_model_stage(scope: Scope, words: int) -> Stage:
     )
 
 
-def noted(notes: list[str]) -> xr.Dataset:
-    return xr.Dataset(attrs={"notes": notes})
-
-
 def block_design(
     tables: Subjects, models: list[xr.Dataset], recipe: Recipe, labels: list[str]
 ) -> xr.Dataset:

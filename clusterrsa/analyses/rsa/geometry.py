@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from clusterrsa.analyses.materials import Materials
@@ -85,10 +86,33 @@ def geometry_stage(
 
 def cover(trials: xr.Dataset, recipe: Recipe, subject: str) -> Coverage:
     """Pool a subject's trials, from their coordinates alone."""
-    codes = word_codes(trials, recipe.words)
+    coverage = _coverage(word_codes(trials, recipe.words), trial_weights(trials), recipe, subject)
+    if (pairs := coverage.own.sum()) < FEWEST_WORDS:
+        fewer = " Raise equal_counts, or lower repeats." if recipe.drawn else ""
+        raise InputError(
+            f"too few pairs of words ({pairs}) can be compared between blocks of the session. "
+            "The trials are very few, or ordered by word. If their order is not their order in "
+            f'time, add an onset column; otherwise lower blocks or set estimator = "plain".{fewer}'
+        )
+    return coverage
+
+
+def count_pair_sets(materials: Materials, recipe: Recipe) -> int:
+    """The most different sets of kept pairs that the subjects can have."""
+    if recipe.estimator != "crossblock":
+        return len({(row > 0).tobytes() for row in materials.counts[list(recipe.words)].to_numpy()})
+    if recipe.repeats > 1:
+        return len(materials.subjects)
+    words, sets = pd.Index(recipe.words), set()
+    for subject in materials.subjects:
+        codes = words.get_indexer(materials.trial_table(subject)["word"])
+        sets.add(np.packbits(_coverage(codes, np.ones(len(codes)), recipe, subject).kept).tobytes())
+    return len(sets)
+
+
+def _coverage(codes: np.ndarray, sizes: np.ndarray, recipe: Recipe, subject: str) -> Coverage:
     present = np.bincount(codes + 1, minlength=len(recipe.words) + 1)[1:] > 0
-    codes = np.where(codes < 0, -1, np.cumsum(present)[codes] - 1)
-    count, sizes = int(present.sum()), trial_weights(trials)
+    codes, count = np.where(codes < 0, -1, np.cumsum(present)[codes] - 1), int(present.sum())
     poolings = [
         pool_trials(recipe.estimator, drawn, sizes, count, recipe.blocks)
         for drawn in _draws(codes, recipe, subject)
@@ -97,12 +121,6 @@ def cover(trials: xr.Dataset, recipe: Recipe, subject: str) -> Coverage:
     upper = ~np.tri(len(present), dtype=bool)
     own, kept = usable[upper[:count, :count]], np.outer(present, present)[upper]
     kept[kept] = own
-    if own.sum() < FEWEST_WORDS:
-        raise InputError(
-            f"too few pairs of words ({own.sum()}) can be compared between blocks of the session. "
-            "The trials are very few, or ordered by word. If their order is not their order in "
-            'time, add an onset column; otherwise set estimator = "plain".'
-        )
     words = [word for word, there in zip(recipe.words, present, strict=True) if there]
     return Coverage(words, poolings, own, kept)
 

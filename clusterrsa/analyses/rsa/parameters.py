@@ -19,6 +19,9 @@ else:
     MetricName = Literal[*METRICS]
     ComparatorName = Literal[*COMPARATORS]
 
+# Turning these off is never a mistake.
+_SWITCHES = ("covariates", "word_bootstrap", "subject_permutations")
+
 
 class Rsa(GroupInference, ModelChoice, WordChoice, SignalChoice):
     """Compares the similarity of words' average responses with each model's."""
@@ -83,7 +86,8 @@ class Rsa(GroupInference, ModelChoice, WordChoice, SignalChoice):
         ge=0,
         le=MOST_DRAWS // 100,
         description="Resamples of words, for inference about new words and new subjects at once. "
-        "Default: 1,000 for the waveform if intervals are on, else 0.",
+        "Default: 1,000 for the waveform under a correlation, if intervals are on and "
+        "`equal_counts` is not; else 0.",
     )
     grand_interval: Literal["jackknife", "bootstrap"] = Field(
         default="jackknife", description="The interval of the grand-average matrix's score."
@@ -107,13 +111,18 @@ class Rsa(GroupInference, ModelChoice, WordChoice, SignalChoice):
             "blocks": (self.estimator in ("auto", "crossblock"), 'estimator = "crossblock"'),
             "repeats": (self.equal_counts is not None, "equal_counts"),
             "pool": (self.noise_ceiling, "the noise ceiling"),
-            "grand_interval": (self.features == "waveform", 'features = "waveform"'),
+            "grand_interval": (
+                self.features == "waveform" and self.bootstrap != 0,
+                'features = "waveform" and bootstrap above 0',
+            ),
             "covariates": (comparator.is_correlation, correlation),
             "word_bootstrap": (comparator.is_correlation, correlation),
             "subject_permutations": (self.permutations > 0, "permutations above 0"),
         }
         for key, (met, need) in needs.items():
-            if key in given and getattr(self, key) and not met:
+            value = getattr(self, key)
+            idle = value is None or (key in _SWITCHES and not value)
+            if key in given and not idle and not met:
                 raise ValueError(f"{key} applies only with {need}; remove it")
         if comparator.needs_covariates and not self.covariates:
             raise ValueError('comparator = "partial" needs covariates; name the models to remove')
@@ -123,6 +132,9 @@ class Rsa(GroupInference, ModelChoice, WordChoice, SignalChoice):
                 f'estimator = "{self.estimator}" is not; remove the estimator'
             )
         return self
+
+    def modelled_words(self, materials: Materials) -> list[str]:
+        return self.chosen_words(materials)
 
     def stages(self, name: str, materials: Materials) -> list[Stage]:
         from clusterrsa.analyses.rsa.plan import Plan

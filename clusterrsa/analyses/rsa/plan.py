@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from clusterrsa.analyses.base import notes_stage
 from clusterrsa.analyses.materials import Materials
-from clusterrsa.analyses.rsa.design import block_design_stage, model_against_model_stage, noted
-from clusterrsa.analyses.rsa.geometry import geometry_stage
+from clusterrsa.analyses.rsa.design import block_design_stage, model_against_model_stage
+from clusterrsa.analyses.rsa.geometry import count_pair_sets, geometry_stage
 from clusterrsa.analyses.rsa.grand_average import grand_average_stage
 from clusterrsa.analyses.rsa.parameters import Rsa
 from clusterrsa.analyses.rsa.permutation import permutation_stages
@@ -35,6 +36,7 @@ class Plan:
         covered = materials.covered(wanted, [*self._models, *self._covariates])
         self._uncovered = alphabetical(set(wanted) - set(covered))
         self._recipe = recipe = make_recipe(analysis, materials, covered)
+        self._too_rare = alphabetical(set(covered) - set(recipe.words))
         self._counts = materials.counts[list(recipe.words)]
         unequal = not recipe.drawn and has_unequal_counts(self._counts.to_numpy())
         self._biased = recipe.estimator == "plain" and unequal
@@ -62,11 +64,7 @@ class Plan:
         if analysis.permutations:
             given = analysis.subject_permutations
             apart = self._waveform if given is None else given
-            groups = (
-                scope.subjects
-                if apart
-                else len({(r > 0).tobytes() for r in self._counts.to_numpy()})
-            )
+            groups = scope.subjects if apart else count_pair_sets(materials, recipe)
             inputs["permuted"] = permutation_stages(scope, tests, apart, groups)
         if (resamples := self._word_resamples(tests.bootstrap)) and several:
             inputs["resampled"] = two_factor_stage(scope, resamples, materials.seed)
@@ -84,7 +82,7 @@ class Plan:
         """What can be said of the words, and of the models that are ready."""
         scope, recipe = self._scope, self._recipe
         notes = [f"{len(recipe.words)} words; estimator {recipe.estimator!r}.", *self._notes()]
-        stages = [Stage(f"{self._name}: words", noted, parameters={"notes": notes})]
+        stages = [notes_stage(f"{self._name}: words", notes)]
         ready = {model.label: scope.models[model.label] for model in self._models if model.ready}
         if recipe.estimator == "crossblock":
             stages.append(block_design_stage(replace(scope, models=ready), self._materials))
@@ -96,6 +94,16 @@ class Plan:
         notes = _lacking_notes(self._counts)
         if self._uncovered:
             notes.append(f"A model lacks {listing(self._uncovered)}, left out for all models.")
+        if self._too_rare:
+            notes.append(
+                f"Words of which a subject has under {self._recipe.drawn} trials are left out: "
+                f"{listing(self._too_rare)}."
+            )
+        if self._materials.averaged and self._counts.to_numpy().max() == 1:
+            notes.append(
+                "The averages count as one trial each. If their trial counts differ, give them as "
+                "`n_trials`: unequal counts alone raise the score of models that encode frequency."
+            )
         if self._biased:
             notes.append(
                 "Under `plain`, unequal trial counts alone raise the score of any model that "

@@ -127,8 +127,7 @@ def _patches(analysis: Rsa, materials: Materials, view: View) -> Patches:
     starts = range(0, len(times) - 2 * reach, max(1, round(analysis.step / period)))
     if not starts:
         raise InputError(f"width: {analysis.width:g} s is longer than the window. Shorten it.")
-    rows = [materials.channels.index(channel) for channel in view.channels]
-    positions = locate(view.channels, materials.positions[rows])
+    positions = locate(view.channels, materials.positions_of(view.channels), 'features = "time"')
     centres = times[reach:][starts]
     return Patches(("time", "channel"), starts, 2 * reach + 1, centres, positions, analysis.radius)
 

@@ -13,6 +13,7 @@ from clusterrsa.analyses.rsa.scope import MAP, RANK, Subjects
 from clusterrsa.analyses.rsa.scoring import on_map, rows_of
 from clusterrsa.analyses.rsa.two_factor import two_factor_tests
 from clusterrsa.analyses.rsa.variables import VARIABLES
+from clusterrsa.errors import listing
 from clusterrsa.kernels import group
 from clusterrsa.kernels.correction import fdr
 from clusterrsa.kernels.relabelling import filled, square
@@ -119,10 +120,11 @@ def conclude(
     if permuted is not None and tests.method == "cluster":
         result.update(_word_clusters(permuted, tests, result["score_mean"]))
     result = result.assign(variables).assign_coords(_coordinates(labels))
-    notes = [
-        note for block in (design, among) if block is not None for note in block.attrs["notes"]
-    ]
-    result.attrs = {"estimator": labels.recipe.estimator, "notes": labels.notes + notes}
+    result.attrs = {
+        "estimator": labels.recipe.estimator,
+        "correction": tests.method,
+        "notes": labels.notes + _notes(result, among, design),
+    }
     if geometry is None or models is None:
         return describe(result, VARIABLES)
     return _with_matrices(result, labels, geometry, models)
@@ -132,6 +134,23 @@ def subject_matrices(block: xr.Dataset, labels: Labels) -> xr.Variable:
     """One subject's similarity matrices. What the subject lacks is NaN."""
     pairs = filled(on_map(rows_of(block, "similarity"), block), block["kept"].values, np.nan)
     return labels.variable((*MAP, *_MATRIX), square(pairs, labels.recipe.metric.identical))
+
+
+def _notes(result: xr.Dataset, among: xr.Dataset, design: xr.Dataset | None) -> list[str]:
+    notes = [*(() if design is None else design.attrs["notes"]), *among.attrs["notes"]]
+    subjects, labels = result["subject"].values, result["model"].values
+    lacking = np.isnan(result["score"].values).reshape(len(subjects), len(labels), -1).any(2)
+    # A model that is undefined for everyone has its note already.
+    lacking &= np.isfinite(np.diag(among["among"].values))
+    notes += [
+        f"The score of {label!r} is NaN for {listing(subjects[own])}: over their pairs, one side "
+        "is constant or is explained by covariates."
+        for label, own in zip(labels, lacking.T, strict=True)
+        if own.any()
+    ]
+    if "noise_ceiling" in result and np.isnan(result["noise_ceiling"].values).any():
+        notes.append("The noise ceiling is NaN where subjects share too few pairs that vary.")
+    return notes
 
 
 def _as_they_are(block: xr.Dataset | None, *names: str) -> dict:

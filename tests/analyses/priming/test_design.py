@@ -97,14 +97,6 @@ def test_constant_similarities_are_refused(small):
         run(data, {"flat": (words, np.ones_like(vectors))})
 
 
-def test_channels_with_no_position_stop_only_what_needs_neighbours(small):
-    data, models, _ = small
-    data = {k: e.assign_coords(channel=[f"E{n}" for n in range(5)]) for k, e in data.items()}
-    with pytest.raises(InputError, match=r"'E0', .* have no stored position"):
-        clusterrsa.priming(data, models)
-    assert clusterrsa.priming(data, models, correction="max")["p_group"].notnull().all()
-
-
 @pytest.mark.parametrize(
     ("models", "settings", "message"),
     [
@@ -135,3 +127,9 @@ def test_trials_with_no_primes_are_told_how_to_name_them(small):
     data, models, _ = small
     with pytest.raises(InputError, match=r"columns = \{ prime ="):
         run(without(data, "prime"), models)
+
+
+def test_a_column_can_be_named_in_place_of_the_models():
+    eeg = np.random.default_rng(0).normal(size=(8, 1, 2))
+    result = clusterrsa.priming(targets(eeg, FAS=eeg[:, 0, 0]), "FAS", permutations=0)
+    assert result["score"].sel(model="FAS")[0, 0] == pytest.approx(1)

@@ -1,6 +1,7 @@
 import pytest
 import xarray as xr
 
+import clusterrsa
 from benchmarks.calibration import priming as calibration
 from clusterrsa.cli import main
 from clusterrsa.simulate.files import write_vectors
@@ -63,3 +64,10 @@ def test_a_constant_model_is_refused_before_the_eeg_is_read(folder, capsys):
 def test_default_tests_seldom_reject_a_true_null(design):
     rates = calibration.rates(design, calibration.DESIGNS[design], 12)
     assert max(rate.rejected for rate in rates if rate.default) <= 2
+
+
+def test_fillers_are_not_counted_as_words_that_a_model_lacks(folder):
+    (folder / "study.toml").write_text(STUDY)
+    checked = clusterrsa.check(folder / "study.toml", signal=False)
+    assert len(checked.modelled) < len(checked.materials.chosen)
+    assert "It lacks" not in str(checked)

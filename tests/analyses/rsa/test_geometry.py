@@ -107,7 +107,7 @@ def test_auto_picks_by_the_data():
         (once, "plain"),
         (once.assign_coords(onset=once["onset"] / 100), "crossblock"),
         (averaged, "count_corrected"),
-        (averaged["erp"], "plain"),
+        (averaged["erp"].drop_vars("n_trials"), "plain"),
     ]
     assert [similarity(data).attrs["estimator"] for data, _ in cases] == [name for _, name in cases]
     np.testing.assert_allclose(

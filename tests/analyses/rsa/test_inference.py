@@ -152,6 +152,9 @@ def test_every_combination_finds_the_effect_or_is_refused(planted, metric, compa
     ("settings", "message"),
     [
         ({"radius": 0.05}, "radius applies only with"),
+        ({"radius": 0}, "radius applies only with"),
+        ({"features": "time", "width": 0}, "width applies only with"),
+        ({"grand_interval": "bootstrap", "bootstrap": 0}, "bootstrap above 0"),
         ({"repeats": 5}, "repeats applies only with equal_counts"),
         ({"comparator": "tau_a", "covariates": "m1"}, "covariates applies only with"),
         ({"comparator": "partial"}, "needs covariates"),

@@ -23,7 +23,7 @@ THEIR_NAMES = {
 def tied():
     """Two words share a vector and, in every subject, their response."""
     data, models = make_study(0, subjects=5, words=10)
-    averaged = clusterrsa.average(data)["erp"].copy()
+    averaged = clusterrsa.average(data)["erp"].drop_vars("n_trials").copy()
     averaged[:, 1] = averaged[:, 0].values
     models["m0"].iloc[4] = models["m0"].iloc[3]
     models["m1"] = pd.DataFrame(np.eye(3)[np.arange(10) % 3], models["m1"].index)
@@ -208,3 +208,14 @@ def test_grand_average_intervals():
     np.testing.assert_allclose(
         result["grand_interval"][:, 0], np.percentile(scores, [2.5, 97.5]), atol=0.04
     )
+
+
+def test_what_a_subjects_own_words_leave_undefined_has_a_note():
+    data, models = make_study(0, subjects=2, models=1)
+    words = models["m0"].index
+    data = {"s0": without(data["s0"], *words[:4]), "s1": without(data["s1"], *words[4:])}
+    models["first"] = (words, np.eye(2)[(words == "w00").astype(int)])
+    result = clusterrsa.rsa(data, models, estimator="count_corrected", **QUICK)
+    assert result["score"].isnull().values.tolist() == [[False, True], [False, False]]
+    notes = " ".join(result.attrs["notes"])
+    assert "'first' is NaN for 's0'" in notes and "noise ceiling is NaN" in notes

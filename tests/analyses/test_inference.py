@@ -1,0 +1,41 @@
+import pytest
+
+import clusterrsa
+from clusterrsa import InputError
+from tests.analyses import single_trials
+from tests.analyses.priming import helpers
+
+
+def unplaced(data):
+    return [
+        trials.assign_coords(channel=[f"E{n}" for n in range(trials.sizes["channel"])])
+        for trials in data.values()
+    ]
+
+
+@pytest.mark.parametrize("kind", ["priming", "erp", "encoding"])
+def test_the_default_correction_does_without_a_montage(kind):
+    data, models, *_ = single_trials.study() if kind == "encoding" else helpers.study()
+    models = None if kind == "erp" else models
+    placed = clusterrsa.analyse(kind, data, models, permutations=20)
+    assert placed.attrs["correction"] == "cluster"
+    result = clusterrsa.analyse(kind, unplaced(data), models, permutations=20)
+    asked = clusterrsa.analyse(kind, unplaced(data), models, permutations=20, correction="max")
+    assert result.attrs["correction"] == "max" and result["p_group"].equals(asked["p_group"])
+    (note,) = set(result.attrs["notes"]) - set(asked.attrs["notes"])
+    assert 'the correction is "max"' in note
+    for settings in ({"correction": "cluster"}, {"cluster_alpha": 0.01}):
+        with pytest.raises(InputError, match="no stored position"):
+            clusterrsa.analyse(kind, unplaced(data), models, **settings)
+
+
+def test_a_searchlight_without_a_montage_is_offered_what_can_work():
+    data, models = single_trials.study()
+    with pytest.raises(InputError, match='or use features = "time"'):
+        clusterrsa.rsa(unplaced(data), models["a"], features="searchlight")
+
+
+def test_single_trials_say_that_they_use_no_permutations():
+    data, models = single_trials.study()
+    result = clusterrsa.trial_rsa(data, models["a"], permutations=20, bootstrap=0)
+    assert "`permutations` is not used" in result.attrs["notes"][0]
