@@ -45,7 +45,8 @@ def open_responses(out: str | Path) -> xr.Dataset:
     --------
     >>> open_responses("out")["erp"].sel(word="door")  # doctest: +SKIP
     """
-    return _open_verified(out, "responses.zarr")
+    # As a coordinate, the counts stay with `erp`, and an analysis of it allows for them.
+    return _open_verified(out, "responses.zarr").set_coords("n_trials")
 
 
 def open_quality(out: str | Path) -> xr.Dataset:

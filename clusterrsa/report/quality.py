@@ -35,13 +35,15 @@ def tables(quality: xr.Dataset) -> list[Table]:
 
 
 def _coverage(quality: xr.Dataset) -> Table:
+    # Nonword fillers are never looked up, so no model lacks them.
+    quality = quality.isel(word=quality["modelled"].values)
     words = quality["word"].values
     rows = [
         {"Model": model, "Words covered": f"{covered.sum():,} of {len(words):,}"}
         | ({} if covered.all() else {"Lacks": names(words[~covered], 12)})
         for model, covered in zip(quality["model"].values, quality["covered"].values, strict=True)
     ]
-    return Table("Coverage of the words", rows, source="covered")
+    return Table("Coverage of the words", rows if len(words) else [], source="covered")
 
 
 def _reasons(quality: xr.Dataset) -> Table:

@@ -43,7 +43,9 @@ def coverage(result: xr.Dataset) -> str:
 
 def correction(result: xr.Dataset) -> str:
     """The correction that ran on a result over time."""
-    return settings(result).get("correction") or ("cluster" if "cluster_p" in result else "fdr")
+    # The default depends on the data, so the settings may name none, or another.
+    ran = result.attrs.get("correction") or settings(result).get("correction")
+    return ran or ("cluster" if "cluster_p" in result else "fdr")
 
 
 def subject_count(result: xr.Dataset) -> int:

@@ -169,3 +169,7 @@ def test_the_command_prints_any_word_in_any_locale(out, first):
 def test_a_name_that_is_no_text_is_refused(out, names, mean):
     with pytest.raises(InputError, match="has no"):
         clusterrsa.query(out, *names, mean=mean)
+
+
+def test_stored_averages_keep_their_trial_counts(out):
+    assert clusterrsa.open_responses(out)["erp"]["n_trials"].dims == ("subject", "word")
