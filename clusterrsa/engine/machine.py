@@ -23,6 +23,8 @@ def memory() -> float:
     limits = [*_limits("memory.max"), *_limits("memory.limit_in_bytes", "memory")]
     if granted := os.environ.get("SLURM_MEM_PER_NODE", "").lstrip("0"):
         limits.append([int(granted) * 2**20])
+    if hasattr(psutil, "RLIMIT_AS") and (cap := psutil.Process().rlimit(psutil.RLIMIT_AS)[0]) > 0:
+        limits.append([cap])
     return min([psutil.virtual_memory().total, *(limit for (limit,) in limits)])
 
 
