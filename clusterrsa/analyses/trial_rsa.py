@@ -122,10 +122,9 @@ class TrialRsa(SingleTrials):
         scored: list[Predictor],
         covariates: list[Predictor],
     ) -> Stage:
-        predictors = covariates + scored
+        predictors, labels = covariates + scored, [predictor.label for predictor in scored]
         models, places, model_memory = lookups(predictors)
-        largest = max(tables.values(), key=len)
-        size = pairs.triangle_size(len(largest))
+        size = pairs.triangle_size(max(map(len, tables.values())))
         held = 1 + len(covariates) + self.semipartial * (len(scored) - 1)
         building = max(_levels_memory(p, table) for p in predictors for table in tables.values())
         every_pair = self.same_word and not self.min_gap
@@ -140,9 +139,7 @@ class TrialRsa(SingleTrials):
             },
             {
                 "covariates": places[: len(covariates)],
-                "scored": dict(
-                    zip([p.label for p in scored], places[len(covariates) :], strict=True)
-                ),
+                "scored": dict(zip(labels, places[len(covariates) :], strict=True)),
                 "min_gap": self.min_gap,
                 "same_word": self.same_word,
                 "adjust": not every_pair if self.adjust is None else self.adjust,

@@ -16,6 +16,8 @@ from clusterrsa.labelled.correction import NEEDS_NEIGHBOURS, Correction, Method
 from clusterrsa.schema import Variable
 
 BOUNDS = np.array(["lower", "upper"], object)
+# Variables as xarray takes them: the dimensions, the values and perhaps attributes.
+Arrays = dict[str, tuple]
 _NULL_POINTS_AT_ONCE = 2_000_000
 
 VARIABLES = {
@@ -152,7 +154,7 @@ class GroupTests:
             estimates[f"{name}_interval"] = (("bound", *dims), bounds, drawn)
         return estimates
 
-    def _differences(self, above: np.ndarray, dims: tuple) -> dict:
+    def _differences(self, above: np.ndarray, dims: tuple) -> Arrays:
         count = above.shape[1]
         if count < 2:
             return {}
@@ -162,7 +164,7 @@ class GroupTests:
             paired = above[:, model, None] - above[:, model + 1 :]
             means[first == model], p[first == model] = group.mean(paired), self._p(paired, True)
         corrected, paired_dims = fdr(p), ("model", "other_model", *dims[1:])
-        differences = {
+        differences: Arrays = {
             "difference": (paired_dims, _square(means, -means, count)),
             "p_difference": (paired_dims, _square(corrected, corrected, count)),
             "p_difference_uncorrected": (paired_dims, _square(p, p, count)),

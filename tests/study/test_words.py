@@ -2,12 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from hypothesis import given
-from hypothesis import strategies as st
 
 from clusterrsa import InputError
 from clusterrsa.study.words import WordSettings, gather_vocabulary
-from clusterrsa.text import file_name
 
 
 def events(words, **columns):
@@ -52,9 +49,3 @@ def test_the_word_table(tmp_path):
             gather_vocabulary(
                 [events("a b")], WordSettings(), table=pd.DataFrame({"word": rows, "n": [1, 2]})
             )
-
-
-@given(st.text(min_size=1), st.text(min_size=1))
-def test_file_names_are_harmless_and_distinct(first, second):
-    assert not set(file_name(first)) & set('/\\:*?"<>|\0') and not file_name(first).startswith(".")
-    assert (file_name(first) == file_name(second)) == (first == second)

@@ -12,6 +12,7 @@ from clusterrsa.errors import Problems, listing
 from clusterrsa.kernels import group, regression
 from clusterrsa.kernels.comparators import COMPARATORS, Comparator
 from clusterrsa.kernels.comparison import in_form
+from clusterrsa.labelled.trials import word_codes
 from clusterrsa.stage import Stage
 
 _SPEARMAN = COMPARATORS["spearman"]
@@ -47,11 +48,12 @@ def block_design(
     tables: Subjects, models: list[xr.Dataset], recipe: Recipe, labels: list[str]
 ) -> xr.Dataset:
     """The pairs that `crossblock` leaves out, and how far models follow the sharing of blocks."""
-    left_out, confounds, problems = [], [], Problems()
+    left_out, confounds, ordered, problems = [], [], [], Problems()
     for subject, table in tables.items():
         with problems.at(f"subject {subject!r}"):
             coverage = cover(table, recipe, subject)
             left_out.append(int((~coverage.own).sum()))
+            ordered += [subject] if _is_ordered_by_word(table, recipe) else []
             upper = ~np.tri(len(coverage.words), dtype=bool)
             sharing = in_form(_SPEARMAN, coverage.poolings[0].sharing[upper].round(12)[None])
             present = np.isin(recipe.words, coverage.words)
@@ -59,23 +61,41 @@ def block_design(
             confounds.append(compared(_SPEARMAN, models, [], pairs).scores(sharing)[0])
     problems.raise_any()
     follows = dict(zip(labels, np.nan_to_num(group.mean(np.array(confounds))), strict=True))
-    notes = []
-    if any(left_out):
-        notes.append(
-            f"Up to {max(left_out)} of a subject's {recipe.pairs} pairs are left out, because "
-            "their words cannot be compared between blocks of the session."
-        )
-    notes += [
-        f"Model {label!r} follows the words' sharing of blocks (rho = {rho:.2f}). What it shares "
-        "with the order of presentation cannot be told from drift, so its score is conservative."
-        for label, rho in follows.items()
-        if abs(rho) > _CONFOUNDED
-    ]
+    notes = _design_notes(max(left_out), recipe.pairs, follows, ordered)
     variables = {
         "pairs_left_out": ("subject", left_out),
         "block_confound": (("subject", "model"), np.array(confounds)),
     }
     return xr.Dataset(variables, attrs={"notes": notes})
+
+
+def _is_ordered_by_word(table: xr.Dataset, recipe: Recipe) -> bool:
+    codes = word_codes(table, recipe.words)
+    codes = codes[codes >= 0]
+    return 1 + np.count_nonzero(np.diff(codes)) == len(np.unique(codes)) <= len(codes) / 2
+
+
+def _design_notes(
+    left_out: int, pairs: int, follows: dict[str, float], ordered: list[str]
+) -> list[str]:
+    notes = []
+    if left_out:
+        notes.append(
+            f"Up to {left_out} of a subject's {pairs} pairs are left out, because their words "
+            "cannot be compared between blocks of the session."
+        )
+    if ordered:
+        notes.append(
+            f"The trials of {listing(ordered)} are ordered by word, which can cost `crossblock` "
+            "most of an effect. If that is not their order in time, add an onset column, or set "
+            'estimator = "count_corrected".'
+        )
+    return notes + [
+        f"Model {label!r} follows the words' sharing of blocks (rho = {rho:.2f}). What it shares "
+        "with the order of presentation cannot be told from drift, so its score is conservative."
+        for label, rho in follows.items()
+        if abs(rho) > _CONFOUNDED
+    ]
 
 
 def model_against_model(

@@ -11,10 +11,12 @@ from clusterrsa.kernels import group
 from clusterrsa.kernels.comparators import Comparator
 from clusterrsa.kernels.comparison import in_form
 from clusterrsa.kernels.relabelling import filled
-from clusterrsa.labelled.group import GroupTests
+from clusterrsa.labelled.group import Arrays, GroupTests
 from clusterrsa.stage import Stage
 
 _VALUES_AT_ONCE = 1_000_000
+# Each pair's summed similarity, and the number of subjects in that sum.
+Totals = tuple[np.ndarray, np.ndarray]
 
 
 def grand_average_stage(scope: Scope, interval: str, tests: GroupTests) -> Stage:
@@ -53,30 +55,33 @@ def grand_average(
         return comparison.scores(in_form(comparator, means, identical))
 
     (estimate,) = score(sums[None], counts[None])
-    found: dict = {"grand_score": (("model",), estimate)}
+    found: Arrays = {"grand_score": (("model",), estimate)}
     if tests.bootstrap and len(geometry) > 1:
         subjects = _subjects(geometry, held)
         if interval == "jackknife":
             scores = np.vstack([score((sums - own)[None], counts - has) for own, has in subjects])
             bounds = _jackknife(estimate, scores, tests.alpha)
         else:
-            owns, have = (np.array(part, np.float32) for part in zip(*subjects, strict=True))
-            weights = group.resample_weights(len(geometry), tests.bootstrap, tests.seed).T
-            batches = np.array_split(
-                weights, min(len(weights), 1 + weights.shape[0] * len(sums) // _VALUES_AT_ONCE)
-            )
-            scores = np.vstack(
-                [score(some @ owns, counts if have.all() else some @ have) for some in batches]
-            )
+            scores = np.vstack([score(*some) for some in _resamples(subjects, tests)])
             bounds = group.percentile_interval(scores.T.copy(), tests.alpha)
         found["grand_interval"] = (("bound", "model"), bounds)
     return xr.Dataset(found)
 
 
-def _subjects(geometry: Subjects, held: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _subjects(geometry: Subjects, held: np.ndarray) -> Iterator[Totals]:
     for block in geometry.values():
         kept = block.variables["kept"].values
         yield filled(rows_of(block, "similarity").mean(0), kept)[held], kept[held]
+
+
+def _resamples(subjects: Iterator[Totals], tests: GroupTests) -> Iterator[Totals]:
+    """The totals of bootstrap resamples of the subjects, a batch at a time."""
+    owns, have = (np.array(part, np.float32) for part in zip(*subjects, strict=True))
+    weights = group.resample_weights(len(owns), tests.bootstrap, tests.seed).T
+    batches = min(len(weights), 1 + len(weights) * owns.shape[1] // _VALUES_AT_ONCE)
+    everyone = have.sum(0) if have.all() else None
+    for some in np.array_split(weights, batches):
+        yield some @ owns, some @ have if everyone is None else everyone
 
 
 def _jackknife(estimate: np.ndarray, without_each: np.ndarray, alpha: float) -> np.ndarray:

@@ -20,7 +20,7 @@ _VALUES_AT_ONCE = 10_000_000
 
 
 def permutation_stages(scope: Scope, tests: GroupTests, apart: bool, groups: int) -> list[Stage]:
-    """A stage for each model. About `groups` different sets of pairs are expected."""
+    """A stage for each model. The subjects fall into at most `groups` groups."""
     recipe = scope.recipe
     values = recipe.per_time * recipe.grid[0]
     directions = scope.across_subjects(

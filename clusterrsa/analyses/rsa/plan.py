@@ -20,6 +20,7 @@ from clusterrsa.analyses.rsa.scoring import ceiling_stage, model_stage, scores_s
 from clusterrsa.analyses.rsa.two_factor import two_factor_stage
 from clusterrsa.errors import InputError, listing
 from clusterrsa.kernels.comparators import COMPARATORS
+from clusterrsa.labelled.group import GroupTests
 from clusterrsa.stage import Stage
 from clusterrsa.text import alphabetical
 
@@ -52,20 +53,15 @@ class Plan:
         sites = recipe.view.channels if analysis.features == "searchlight" else ()
         tests = analysis.group_tests(materials, over_time=not self._waveform, channels=sites)
         among = model_against_model_stage(scope, len(recipe.words))
-        inputs: dict[str, Any] = {"scores": scores_stage(scope), "among": among}
+        inputs: dict[str, Stage | list[Stage]] = {"scores": scores_stage(scope), "among": among}
         if recipe.estimator == "crossblock":
             inputs["design"] = block_design_stage(scope, materials)
         if self._biased and analysis.count_chance:
-            other = replace(recipe, estimator="count_corrected")
-            geometry = geometry_stage(self._name, materials, other, scope.comparator, raw=False)
-            inputs["corrected"] = scores_stage(replace(scope, geometry=geometry))
+            inputs["corrected"] = self._count_corrected_scores()
         if analysis.noise_ceiling and several:
             inputs["ceiling"] = ceiling_stage(scope, analysis.pool == "raw")
         if analysis.permutations:
-            given = analysis.subject_permutations
-            apart = self._waveform if given is None else given
-            groups = scope.subjects if apart else count_pair_sets(materials, recipe)
-            inputs["permuted"] = permutation_stages(scope, tests, apart, groups)
+            inputs["permuted"] = self._permutations(tests)
         if (resamples := self._word_resamples(tests.bootstrap)) and several:
             inputs["resampled"] = two_factor_stage(scope, resamples, materials.seed)
         if self._waveform:
@@ -89,6 +85,17 @@ class Plan:
         if all(model.ready for model in [*self._models, *self._covariates]):
             stages.append(model_against_model_stage(scope, len(recipe.words)))
         return stages
+
+    def _permutations(self, tests: GroupTests) -> list[Stage]:
+        given = self._analysis.subject_permutations
+        apart = self._waveform if given is None else given
+        groups = self._scope.subjects if apart else count_pair_sets(self._materials, self._recipe)
+        return permutation_stages(self._scope, tests, apart, groups)
+
+    def _count_corrected_scores(self) -> Stage:
+        recipe, scope = replace(self._recipe, estimator="count_corrected"), self._scope
+        geometry = geometry_stage(self._name, self._materials, recipe, scope.comparator, raw=False)
+        return scores_stage(replace(scope, geometry=geometry))
 
     def _notes(self) -> list[str]:
         notes = _lacking_notes(self._counts)

@@ -1,6 +1,6 @@
 """Labelling the stages' blocks, and drawing the conclusions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,8 +17,7 @@ from clusterrsa.errors import listing
 from clusterrsa.kernels import group
 from clusterrsa.kernels.correction import fdr
 from clusterrsa.kernels.relabelling import filled, square
-from clusterrsa.labelled.channels import known_positions
-from clusterrsa.labelled.group import BOUNDS, GroupTests
+from clusterrsa.labelled.group import BOUNDS, Arrays, GroupTests
 from clusterrsa.labelled.intervals import cluster_table
 from clusterrsa.labelled.words import word_coordinates
 from clusterrsa.schema import describe
@@ -64,7 +63,9 @@ class Labels:
         return np.array(names.get(dim, self.models), object)
 
 
-def result_stage(name: str, inputs: dict[str, Any], labels: Labels, tests: GroupTests) -> Stage:
+def result_stage(
+    name: str, inputs: Mapping[str, Stage | list[Stage]], labels: Labels, tests: GroupTests
+) -> Stage:
     """The stage of `conclude`, whose arguments name the inputs."""
     subjects, models, recipe = len(labels.counts), len(labels.models), labels.recipe
     points, pairs = recipe.grid[0] * recipe.grid[1], recipe.pairs * ("geometry" in inputs)
@@ -98,13 +99,10 @@ def conclude(
 ) -> xr.Dataset | Stream:
     """The result. It has what each block that is given allows."""
     raw, score = scores["score"].values, labels.array(scores.variables["score"])
-    found: dict = {"n_trials": (("subject", "word"), labels.counts.to_numpy())}
+    found: Arrays = {"n_trials": (("subject", "word"), labels.counts.to_numpy())}
     found |= _as_they_are(scores, "n_pairs") | _as_they_are(design) | _as_they_are(grand)
     found |= _chance(scores, corrected) | _multiple_r(scores)
-    if len(labels.models) > 1:
-        found["model_correlation"] = (among["among"].dims, among["among"].values)
-    if vocabulary is not None:
-        found["vocabulary_correlation"] = (among["among"].dims, vocabulary["among"].values)
+    found |= _between_models(among, vocabulary)
     if ceiling is not None:
         found |= _over_ceiling(group.mean(raw), ceiling["noise_ceiling"].values)
     if resampled is not None:
@@ -153,20 +151,21 @@ def _notes(result: xr.Dataset, among: xr.Dataset, design: xr.Dataset | None) -> 
     return notes
 
 
-def _as_they_are(block: xr.Dataset | None, *names: str) -> dict:
-    return {} if block is None else {n: (block[n].dims, block[n].values) for n in names or block}
+def _as_they_are(block: xr.Dataset | None, *names: str) -> Arrays:
+    if block is None:
+        return {}
+    return {str(name): (block[name].dims, block[name].values) for name in names or block}
 
 
-def _coordinates(labels: Labels) -> dict:
-    coordinates: dict = word_coordinates(labels.properties)
+def _coordinates(labels: Labels) -> dict[str, xr.Variable]:
+    coordinates = word_coordinates(labels.properties)
     positions = labels.recipe.patches.positions
     if positions is not None:
-        known = known_positions(labels.recipe.view.channels, positions)
-        coordinates["channel_position"] = (("channel", "axis"), known)
+        coordinates["channel_position"] = xr.Variable(("channel", "axis"), positions)
     return coordinates
 
 
-def _chance(scores: xr.Dataset, corrected: xr.Dataset | None) -> dict:
+def _chance(scores: xr.Dataset, corrected: xr.Dataset | None) -> Arrays:
     """What unequal counts add is the score less that of the same data with the counts corrected."""
     parts = [scores["offset"].values] if "offset" in scores else []
     if corrected is not None:
@@ -175,7 +174,16 @@ def _chance(scores: xr.Dataset, corrected: xr.Dataset | None) -> dict:
     return {"score_chance": (scores["score"].dims, parts[0])} if parts else {}
 
 
-def _multiple_r(scores: xr.Dataset) -> dict:
+def _between_models(among: xr.Dataset, vocabulary: xr.Dataset | None) -> Arrays:
+    blocks = {"model_correlation": among, "vocabulary_correlation": vocabulary}
+    return {
+        name: (block["among"].dims, block["among"].values)
+        for name, block in blocks.items()
+        if block is not None and block.sizes["model"] > 1
+    }
+
+
+def _multiple_r(scores: xr.Dataset) -> Arrays:
     if "multiple_r" not in scores:
         return {}
     return _as_they_are(scores, "multiple_r") | {
@@ -184,7 +192,7 @@ def _multiple_r(scores: xr.Dataset) -> dict:
     }
 
 
-def _over_ceiling(mean: np.ndarray, bounds: np.ndarray) -> dict:
+def _over_ceiling(mean: np.ndarray, bounds: np.ndarray) -> Arrays:
     share = mean[..., None] / np.where(bounds > 0, bounds, np.nan)[..., None, :]
     return {
         "noise_ceiling": ((*MAP, "bound"), bounds),
@@ -192,7 +200,7 @@ def _over_ceiling(mean: np.ndarray, bounds: np.ndarray) -> dict:
     }
 
 
-def _word_tests(permuted: list[xr.Dataset], tests: GroupTests, defined: np.ndarray) -> dict:
+def _word_tests(permuted: list[xr.Dataset], tests: GroupTests, defined: np.ndarray) -> Arrays:
     def p_of(name: str, known: np.ndarray | np.bool) -> np.ndarray:
         reached = np.stack([block[name].values for block in permuted], -1)
         return np.where(known, (reached + 1) / (tests.permutations + 1), np.nan)
@@ -205,7 +213,7 @@ def _word_tests(permuted: list[xr.Dataset], tests: GroupTests, defined: np.ndarr
         for block, p in zip(permuted, uncorrected.T, strict=True)
     ]
     dims = (*MAP, "model")
-    found: dict = {
+    found: Arrays = {
         "p_words": (dims, np.array(corrected).T),
         "p_words_uncorrected": (dims, uncorrected),
     }

@@ -13,6 +13,7 @@ from clusterrsa.kernels import draws, group
 from clusterrsa.kernels.comparators import Comparator
 from clusterrsa.kernels.correction import fdr
 from clusterrsa.kernels.relabelling import filled, resampled_totals
+from clusterrsa.labelled.group import Arrays
 from clusterrsa.stage import Stage
 
 _MODELS = (*MAP, "model", "other_model")
@@ -66,7 +67,7 @@ def resample_words(
     )
 
 
-def two_factor_tests(score: np.ndarray, resampled: xr.Dataset, words: int, alpha: float) -> dict:
+def two_factor_tests(score: np.ndarray, resampled: xr.Dataset, words: int, alpha: float) -> Arrays:
     """Intervals and t-tests of scores (subject, time, channel, model) and of their differences."""
     from scipy.special import stdtr, stdtrit
 
@@ -81,7 +82,7 @@ def two_factor_tests(score: np.ndarray, resampled: xr.Dataset, words: int, alpha
     error = _standard_error(variances, subjects, words)
     p = stdtr(freedom, -mean / error)
     dims = _MODELS[:-1]
-    found: dict = {
+    found: Arrays = {
         "two_factor_interval": ((*dims, "bound"), mean[..., None] + error[..., None] * reach),
         "p_two_factor": (dims, fdr(p.reshape(-1, p.shape[-1]), 0).reshape(p.shape)),
         "p_two_factor_uncorrected": (dims, p),

@@ -169,3 +169,10 @@ def test_what_is_undefined_is_refused(spoil, settings, message):
     data, models = make_study(8, subjects=1)
     with pytest.raises(InputError, match=message):
         clusterrsa.rsa(spoil(data["s0"]), models, **settings)
+
+
+def test_trials_that_are_ordered_by_word_are_pointed_out():
+    data, models = make_study(0, subjects=2, words=30)
+    data["s1"] = data["s1"].sortby("word").drop_vars("onset")
+    notes = clusterrsa.rsa(data, models, **QUICK).attrs["notes"]
+    assert any(note.startswith("The trials of 's1' are ordered by word") for note in notes)
