@@ -17,7 +17,7 @@ _SHORT_KEY_BITS = 14
 
 def rank_dtype(count: int) -> type[np.number[Any]]:
     """The smallest type that holds the centred ranks of `count` values."""
-    return np.int16 if count <= np.iinfo(np.int16).max else np.float32
+    return np.int16 if count <= np.iinfo(np.int16).max else np.int32
 
 
 def centred_ranks(values: np.ndarray) -> np.ndarray:

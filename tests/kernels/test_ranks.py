@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from scipy.stats import rankdata
 
+from clusterrsa.analyses.rsa.recipe import MOST_WORDS
 from clusterrsa.kernels.kendall import tau_a
-from clusterrsa.kernels.ranks import centred_ranks
+from clusterrsa.kernels.ranks import centred_ranks, rank_dtype
 
 
 def slow(values):
@@ -38,3 +39,8 @@ def test_tau_a_counts_every_pair(rows):
     first, second = (np.sign(row[:, None] - row) for row in rows)
     expected = (first * second).sum() / (rows.shape[1] * (rows.shape[1] - 1))
     assert tau_a(*centred_ranks(rows)[:, None]) == pytest.approx(expected)
+
+
+def test_the_ranks_of_the_largest_analysis_are_exact():
+    most = MOST_WORDS * (MOST_WORDS - 1) // 2
+    assert int(rank_dtype(most)(most - 1)) == most - 1

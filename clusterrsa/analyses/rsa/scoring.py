@@ -143,12 +143,11 @@ def ceiling(
         if whole is None or whole[0] is not comparison:
             whole = comparison, in_form(comparator, sums / counts, origin)
         upper, others = comparison.paired(rows, whole[1]), counts > 1
+        rest = np.subtract(sums, own, dtype=np.float32)
         if others.all():
-            lower = comparison.paired(
-                rows, in_form(comparator, (sums - own) / (counts - 1), origin)
-            )
+            lower = comparison.paired(rows, in_form(comparator, rest / (counts - 1), origin))
         elif others.sum() > 2:
-            pool = in_form(comparator, (sums - own)[:, others] / (counts[others] - 1), origin)
+            pool = in_form(comparator, rest[:, others] / (counts[others] - 1), origin)
             shared = compared(comparator, [], covariates, kept & (holders > 1))
             lower = shared.paired(in_form(comparator, rows[:, others]), pool)
         else:

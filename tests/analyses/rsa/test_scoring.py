@@ -219,3 +219,15 @@ def test_what_a_subjects_own_words_leave_undefined_has_a_note():
     assert result["score"].isnull().values.tolist() == [[False, True], [False, False]]
     notes = " ".join(result.attrs["notes"])
     assert "'first' is NaN for 's0'" in notes and "noise ceiling is NaN" in notes
+
+
+def test_many_words_match_scipy():
+    data, models = make_study(10, subjects=3, words=260, models=1, most=3)
+    result = clusterrsa.rsa(data, models, estimator="plain", **QUICK)
+    neural = np.array([stats.rankdata(upper(own)) for own in result["similarity"]])
+    model = upper(result["model_similarity"][0])
+    np.testing.assert_allclose(
+        result["score"][:, 0], [slow.spearman(own, model) for own in neural], atol=1e-6
+    )
+    lower = np.mean([slow.spearman(own, neural.sum(0) - own) for own in neural])
+    assert result["noise_ceiling"].values[0] == pytest.approx(lower, abs=1e-6)
