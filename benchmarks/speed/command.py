@@ -19,6 +19,7 @@ features = "time"
 estimator = "plain"
 permutations = 0
 bootstrap = 0
+count_chance = false
 """
 
 

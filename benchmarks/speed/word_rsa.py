@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import mne
 import mne_rsa
 import numpy as np
 import pandas as pd
@@ -44,16 +45,16 @@ def averages(subjects, words=100, channels=29, samples=300, models=2):
 
 
 def run(quick):
+    mne.set_log_level("error")
     erp, models = averages(4 if quick else 34)
     rdms = [pdist(vectors, "cosine") for vectors in models.values()]
     centred = (erp - erp.mean("word")).values.astype(float)
-    return [
-        *time_course(erp, models, centred, rdms),
-        with_ceiling(erp[..., : 10 if quick else 300], models, centred, rdms),
-        permutations(erp, models, centred, rdms),
-        searchlight(erp[: 1 if quick else 6], models, centred, rdms),
-        *default_estimator(2 if quick else 6),
-    ]
+    yield from time_course(erp, models, centred, rdms)
+    # Short patterns, so that the permutations are what is timed.
+    yield permutations(erp[..., :25], models, centred[..., :25], rdms)
+    yield searchlight(erp[: 1 if quick else 4], models, centred, rdms)
+    yield from default_estimator(2 if quick else 6)
+    yield with_ceiling(erp[..., : 10 if quick else 300], models, centred, rdms)
 
 
 def ours(*arguments, repeats=5, **settings):
@@ -76,12 +77,12 @@ def time_course(erp, models, centred, rdms):
             patterns = stats.zscore(own.transpose(2, 0, 1), axis=2)
             pairs = -(patterns @ patterns.transpose(0, 2, 1))[:, first, second]
             scores.append(
-                stats.zscore(stats.rankdata(pairs, axis=1), axis=1) @ ranked.T / len(first)
+                ranked @ stats.zscore(stats.rankdata(pairs, axis=1), axis=1).T / len(first)
             )
         return scores
 
     seconds, result = ours(erp, models, features="time")
-    score = result["score"].transpose("subject", "time", "model")
+    score = result["score"]
     for peer, work in (("mne-rsa", with_mne_rsa), ("vectorised SciPy", with_scipy)):
         peer_seconds, theirs = timed(work)
         yield Row("Time course", peer, peer_seconds, seconds, 15, agree(score, theirs))
@@ -137,7 +138,7 @@ def searchlight(erp, models, centred, rdms):
     settings = {"radius": radius, "width": 0.048, "step": 0.004}
     seconds, result = ours(erp, models, repeats=2, features="searchlight", **settings)
     peer_seconds, theirs = timed(with_mne_rsa)
-    same = agree(result["score"].transpose(..., "model"), theirs)
+    same = agree(result["score"], theirs)
     return Row("Searchlight", "mne-rsa", peer_seconds, seconds, 10, same, f"{len(erp)} subjects")
 
 
