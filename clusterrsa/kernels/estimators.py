@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 _TINY = 1e-9
+_SIMILAR_COUNTS = 1.2
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Pooling:
         (block, word): the share of each word's trials in each block.
     counts
         Each word's number of trials.
+    folds
+        Only products between different folds count, and block k belongs to fold k % folds.
     """
 
     estimator: str
@@ -30,11 +33,19 @@ class Pooling:
     weights: np.ndarray
     shares: np.ndarray
     counts: np.ndarray
+    folds: int
+
+    def folded(self, by_block: np.ndarray) -> np.ndarray:
+        """Sums over each fold's blocks, which run along the last axis but one."""
+        if self.folds == len(self.shares):
+            return by_block
+        sums = [by_block[..., fold :: self.folds, :].sum(-2) for fold in range(self.folds)]
+        return np.stack(sums, -2)
 
     @cached_property
     def sharing(self) -> np.ndarray:
-        """For each pair of words, the share of their products that lie within one block."""
-        return self.shares.T @ self.shares
+        """For each pair of words, the share of their products that lie within one fold."""
+        return self.folded(self.shares).T @ self.folded(self.shares)
 
     def usable(self, distance: bool) -> np.ndarray:
         """The pairs (word, word) that have an estimate."""
@@ -59,7 +70,8 @@ class Pooling:
     def artefact(self) -> np.ndarray:
         """The pattern that centring leaves in the products when words are unrelated."""
         if self.estimator == "crossblock":
-            return _block_artefact(self.shares).astype(np.float32)
+            within = sum(_centring_squared(self.shares[k :: self.folds]) for k in range(self.folds))
+            return (_centring_squared(self.shares) - within).astype(np.float32)
         noise = 1 / self.counts
         shared = (noise.mean() - noise - noise[:, None]) / len(noise)
         return (np.diag(noise) + shared).astype(np.float32)
@@ -77,7 +89,7 @@ class Pooling:
 
 
 def pool_trials(
-    estimator: str, codes: np.ndarray, sizes: np.ndarray, words: int, blocks: int
+    estimator: str, codes: np.ndarray, sizes: np.ndarray, words: int, blocks: int, distance: bool
 ) -> Pooling:
     """Pool trials in time order, given each one's word (or -1) and the trials it stands for."""
     used = np.flatnonzero(codes >= 0)
@@ -88,13 +100,20 @@ def pool_trials(
     counts = np.bincount(codes[used], sizes[used], words)
     weights = sizes / counts[codes]
     shares = np.bincount(groups[used], weights[used], blocks * words).reshape(blocks, words)
-    return Pooling(estimator, groups, weights, shares, counts)
+    # Products between many folds are skewed, so a rare word's noisier distances would rank low.
+    # One product between two halves is symmetric.
+    halved = distance and differ_widely(counts)
+    return Pooling(estimator, groups, weights, shares, counts, min(2, blocks) if halved else blocks)
 
 
-def _block_artefact(shares: np.ndarray) -> np.ndarray:
-    """E E' - sum E_k E_k' for E_k = diag(f_k) - f_k f_k' / sum(f_k), without a product of cubes."""
-    means = shares / shares.sum(1, keepdims=True)
-    whole = means.T @ (shares @ shares.T) @ means - 2 * means.T @ shares
-    mixed = means.T @ shares**2
-    within = means.T * (shares**2).sum(1) @ means - mixed - mixed.T
-    return whole - within + np.diag(1 - (shares**2).sum(0))
+def differ_widely(counts: np.ndarray) -> bool:
+    """Whether any row's words, of those with trials, differ in count enough to bias distances."""
+    most = counts.max(-1, keepdims=True)
+    return bool(((counts > 0) & (_SIMILAR_COUNTS * counts < most)).any())
+
+
+def _centring_squared(shares: np.ndarray) -> np.ndarray:
+    """E E' for E = sum of diag(f_k) - f_k f_k' / sum(f_k), without a product of full matrices."""
+    means, total = shares / shares.sum(1, keepdims=True), shares.sum(0)
+    mixed = means.T @ (shares * total)
+    return np.diag(total**2) - mixed - mixed.T + means.T @ (shares @ shares.T) @ means

@@ -114,7 +114,7 @@ def _coverage(codes: np.ndarray, sizes: np.ndarray, recipe: Recipe, subject: str
     present = np.bincount(codes + 1, minlength=len(recipe.words) + 1)[1:] > 0
     codes, count = np.where(codes < 0, -1, np.cumsum(present)[codes] - 1), int(present.sum())
     poolings = [
-        pool_trials(recipe.estimator, drawn, sizes, count, recipe.blocks)
+        pool_trials(recipe.estimator, drawn, sizes, count, recipe.blocks, recipe.metric.distance)
         for drawn in _draws(codes, recipe, subject)
     ]
     usable = np.logical_and.reduce([pooling.usable(recipe.metric.distance) for pooling in poolings])
@@ -210,6 +210,7 @@ def _similarities(
     starts = np.array(patches.starts[span.start : span.stop])
     signal = centred_by_sample(sums[..., starts[0] : starts[-1] + patches.width], shares)
     del sums
+    signal = pooling.folded(signal)
     for site, channels in enumerate(_neighbourhoods(recipe)):
         local, floor = signal[:, channels], _FLAT * power
         if covariance is not None:

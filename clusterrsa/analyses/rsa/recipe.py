@@ -7,6 +7,7 @@ import numpy as np
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.rsa.parameters import Rsa
 from clusterrsa.errors import InputError
+from clusterrsa.kernels.estimators import differ_widely
 from clusterrsa.kernels.metrics import METRICS, Metric
 from clusterrsa.labelled.channels import locate
 from clusterrsa.labelled.trials import View, session_clock
@@ -152,6 +153,12 @@ def _estimator(analysis: Rsa, materials: Materials, words: list[str]) -> str:
         raise InputError(
             "a distance can be cross-validated only where words repeat, and none does. Use "
             'metric = "correlation" or "cosine".'
+        )
+    corrected = analysis.estimator == "auto" and estimator == "count_corrected"
+    if corrected and metric.distance and differ_widely(counts):
+        raise InputError(
+            "distances between averages follow their trial counts, which differ here, and no "
+            'correction removes that in full. Give the epochs, or use metric = "correlation".'
         )
     if estimator != "crossblock" and "blocks" in analysis.model_fields_set:
         raise InputError(f'blocks applies only to crossblock, but these data take "{estimator}".')

@@ -176,3 +176,22 @@ def test_trials_that_are_ordered_by_word_are_pointed_out():
     data["s1"] = data["s1"].sortby("word").drop_vars("onset")
     notes = clusterrsa.rsa(data, models, **QUICK).attrs["notes"]
     assert any(note.startswith("The trials of 's1' are ordered by word") for note in notes)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "crossnobis"])
+def test_distances_do_not_follow_trial_counts_on_noise(metric):
+    rng, counts = np.random.default_rng(0), np.geomspace(12, 300, 24).astype(int)
+    data = [make_trials(rng, counts, channels=3, samples=1, signal=0) for _ in range(150)]
+    words, rarity = np.unique(data[0]["word"]), -np.log(counts)
+    labels = {"word": words, "other_word": words}
+    rare = xr.DataArray(rarity + rarity[:, None] + 100 * np.eye(24), labels)
+    score = clusterrsa.rsa(data, rare, metric=metric, noise_ceiling=False, **QUICK)["score"]
+    assert abs(score.mean()) < 2.5 * score.std() / np.sqrt(len(data))
+
+
+def test_unequal_counts_leave_a_noiseless_distance_as_it_is():
+    trials = make_trials(np.random.default_rng(1), np.linspace(100, 300, 6).astype(int), signal=1e3)
+    expected = similarity(trials, metric="euclidean", estimator="plain")
+    np.testing.assert_allclose(similarity(trials, metric="euclidean"), expected, rtol=0.03)
+    with pytest.raises(InputError, match="distances between averages follow their trial counts"):
+        similarity(clusterrsa.average(trials), metric="euclidean")
