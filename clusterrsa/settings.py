@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -96,6 +96,17 @@ S = TypeVar("S", bound=Settings)
 InputPath = Annotated[Path, AfterValidator(_beside_study)]
 Window = Annotated[tuple[float, float], AfterValidator(_ordered)]
 OneOrMore = Annotated[tuple[T, ...], BeforeValidator(_listed)]
+
+
+def paths_in(value: Any) -> Iterator[Path]:
+    """Every path anywhere inside settings."""
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, Settings | dict):
+        yield from paths_in(list(dict(value).values()))
+    elif isinstance(value, list | tuple):
+        for inner in value:
+            yield from paths_in(inner)
 
 
 def read_toml(path: Path) -> dict[str, Any]:

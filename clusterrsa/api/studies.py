@@ -12,12 +12,13 @@ from clusterrsa import eeg
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.api.arguments import check_workers
 from clusterrsa.api.reports import Report, report_after_run
+from clusterrsa.engine.fingerprint import state_of
 from clusterrsa.engine.folder import FolderRunner, open_run
 from clusterrsa.engine.forecast import Forecast, forecast
 from clusterrsa.engine.memory import MemoryRunner
 from clusterrsa.engine.site import Site, read_site
 from clusterrsa.errors import Problems, byte_size, listing
-from clusterrsa.settings import as_path
+from clusterrsa.settings import as_path, paths_in
 from clusterrsa.study.file import Study, read_study
 from clusterrsa.study.pipeline import Pipeline
 
@@ -57,16 +58,10 @@ def run(
     (parsed, where), out = _read(study, site), as_path(out, "out")
     with open_run(out, base=parsed.folder, site=where, workers=workers, client=client) as runner:
         recordings = _recordings(parsed, runner)
-        pipeline = Pipeline(parsed, recordings, runner)
-        provisional = pipeline.provisional()
-        outputs = pipeline.outputs(provisional, runner.input_hashes)
-        pipeline.preview(provisional)
-        runner.promise(outputs)
-        _remember(parsed, recordings, runner)
-        outputs = pipeline.outputs(pipeline.ingest(), runner.input_hashes)
-        runner.promise(outputs)
-        runner.compute(outputs)
-        runner.finish()
+        request = _request(parsed, recordings)
+        if not runner.is_current(request):
+            _compute(parsed, recordings, runner)
+            runner.finish(request)
         return report_after_run(out, wanted=report)
 
 
@@ -144,6 +139,25 @@ def check_before_queueing(study: Path, out: Path, site: Path) -> None:
 
 def _read(study: str | Path, site: str | Path | None) -> tuple[Study, Site | None]:
     return read_study(as_path(study, "study")), read_site(as_path(site, "site")) if site else None
+
+
+def _compute(study: Study, recordings: dict[str, eeg.Recording], runner: FolderRunner) -> None:
+    pipeline = Pipeline(study, recordings, runner)
+    provisional = pipeline.provisional()
+    outputs = pipeline.outputs(provisional, runner.input_hashes)
+    pipeline.preview(provisional)
+    runner.promise(outputs)
+    _remember(study, recordings, runner)
+    outputs = pipeline.outputs(pipeline.ingest(), runner.input_hashes)
+    runner.promise(outputs)
+    runner.compute(outputs)
+
+
+def _request(study: Study, recordings: dict[str, eeg.Recording]) -> str:
+    """A digest of all that planning depends on: the settings, their files and this package."""
+    named = [study.words, *study.models.values(), *study.analyses.values(), *recordings.values()]
+    code = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return state_of([*paths_in(named), *code], study, recordings)
 
 
 def _recordings(study: Study, runner: FolderRunner) -> dict[str, eeg.Recording]:

@@ -55,10 +55,19 @@ class Inputs:
     def is_unchanged(self, path: Path) -> bool:
         return path.exists() and _signatures(_files(path)) == self._known[self.name(path)][0]
 
+    def state(self) -> str:
+        """A digest that changes when any input that was ever read is touched."""
+        return state_of(Path(os.path.normpath(self._base / name)) for name in sorted(self._known))
+
     def save(self) -> None:
         if self._changed:
             write_json(self._record, self._known)
             self._changed = False
+
+
+def state_of(paths: Iterable[Path], *settings: object) -> str:
+    """A digest of the settings and of the files' signatures. No file is read."""
+    return _hash([settings, [path.exists() and _signatures(_files(path)) for path in paths]])
 
 
 def _files(path: Path) -> dict[str, Path]:

@@ -17,7 +17,16 @@ from clusterrsa.engine.fingerprint import Fingerprints, Inputs
 from clusterrsa.engine.placement import Placement
 from clusterrsa.engine.plan import Graph, Part, Shard, needed
 from clusterrsa.engine.progress import Progress
-from clusterrsa.engine.records import STATE, DamagedError, read_json, write_json, write_promise
+from clusterrsa.engine.records import (
+    STATE,
+    DamagedError,
+    missing_outputs,
+    read_json,
+    read_promise,
+    results_key,
+    write_json,
+    write_promise,
+)
 from clusterrsa.engine.schedule import execute
 from clusterrsa.engine.site import Site
 from clusterrsa.engine.store import Store, published_path
@@ -78,7 +87,19 @@ class FolderRunner:
         if self._unfinished:
             self._write_promise(finished=False)
 
-    def finish(self) -> None:
+    def is_current(self, request: str) -> bool:
+        """Whether the folder is whole, and was finished for this request from these inputs.
+
+        That spares the planning, which for a large study takes seconds.
+        """
+        out, last = self._store.out, self.recall("finished")
+        if not last or last["state"] != self._finished_state(request):
+            return False
+        if current := read_promise(out)[1] and not missing_outputs(out):
+            _tell_shards(0, last["shards"])
+        return current
+
+    def finish(self, request: str = "") -> None:
         """Mark the folder complete, and remove what this run had no use for."""
         self._store.scan()
         self._compute(list(self._outputs.values()), here=False)
@@ -91,7 +112,9 @@ class FolderRunner:
             for part in parts
         )
         computed = self._progress.done.total()
-        print(f"Shards: {computed} computed, {reused} reused.", file=sys.stderr)
+        state = self._finished_state(request)
+        self.remember("finished", {"state": state, "shards": computed + reused})
+        _tell_shards(computed, reused)
 
     def remember(self, key: str, value: Any) -> None:
         """Keep a JSON value for later runs."""
@@ -108,6 +131,9 @@ class FolderRunner:
         for part in needed(self._parts([stage])):
             files |= self._fingerprints.files[part.key]
         return dict(sorted((self._inputs.name(path), digest) for path, digest in files.items()))
+
+    def _finished_state(self, request: str) -> list[str]:
+        return [request, str(self._store.out), results_key(self._store.out), self._inputs.state()]
 
     def _parts(self, stages: Sequence[Stage]) -> list[Part]:
         parts = self._graph.parts(stages)
@@ -181,6 +207,10 @@ class FolderRunner:
                 f"The run needs about {byte_size(size)} in {out}, and {byte_size(free)} is free. "
                 "Make room, or choose another folder."
             )
+
+
+def _tell_shards(computed: int, reused: int) -> None:
+    print(f"Shards: {computed} computed, {reused} reused.", file=sys.stderr)
 
 
 @contextmanager

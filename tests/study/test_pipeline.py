@@ -100,6 +100,23 @@ def test_a_new_model_is_scored_after_the_recordings_are_gone(folder, tmp_path):
     assert "no recording matches" in run(moved).err
 
 
+def test_a_finished_run_is_not_planned_again_until_something_is_touched(folder, monkeypatch):
+    (folder / "words.csv").write_text("word\nw00\nw01\nw02\nw03\n")
+    (folder / "study.toml").write_text(STUDY + '[words]\ntable = "words.csv"\nlisted_only = true')
+    computed(run(folder))
+    with monkeypatch.context() as patched:
+        patched.delattr("clusterrsa.api.studies.Pipeline")
+        assert "0 computed" in run(folder).err
+    (folder / "words.csv").write_text("word\nw00\nw01\nw02\nw04\n")
+    assert "main: similarities" in computed(run(folder))
+    (folder / "m1.txt").replace(folder / "m0.txt")
+    assert "main: scores" in computed(run(folder))
+    write_epochs(folder, "s9", make_study(1)[0]["s0"])
+    assert computed(run(folder))["trials"] == 1
+    (folder / "out/results.zarr/main/score/c.0.0").write_bytes(b"")
+    assert computed(run(folder)) == {"main": 1}
+
+
 def test_a_mistake_leaves_finished_results_as_they_were(folder):
     computed(run(folder))
     before = scores(folder)
