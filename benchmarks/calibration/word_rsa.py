@@ -29,7 +29,7 @@ QUICK = {
     "workers": 1,
 }
 # Tests across subjects hold for these words only, so shared responses are no null for them.
-OF_WORDS = ("p_words", "p_two_factor", "p_two_factor_difference")
+OF_WORDS = ("p_subject", "p_words", "p_two_factor", "p_two_factor_difference")
 
 
 def story_study(seed, **design):
@@ -51,7 +51,6 @@ def waveform_tests(data, models, seed):
         "p_sign_uncorrected",
         "p_semipartial",
         "p_difference",
-        "p_subject",
         *OF_WORDS,
     )
     found = {(name, "", True): full[name] for name in names}
