@@ -97,4 +97,5 @@ def test_the_planted_model_is_picked_out_by_word_and_by_trial(listening, planted
     assert by_trial.idxmax() == planted
     # Averaged over their contexts, neighbouring layers are nearly the same model.
     assert by_word.idxmax().partition(":")[0] == planted.partition(":")[0]
-    assert "'gpt:6': covers 30 of 30 words" in str(clusterrsa.check(folder / "study.toml"))
+    words = events["word"].nunique()
+    assert f"'gpt:6': covers {words} of {words}" in str(clusterrsa.check(folder / "study.toml"))

@@ -99,7 +99,7 @@ def test_unadjusted_single_trials_give_no_finding():
 
 def test_uncorrected_maps_give_no_finding():
     assert "“glove”" in told(result("priming"), "found")
-    uncorrected = with_settings(result("priming"), correction="none")
+    uncorrected = result("priming").assign_attrs(correction="none")
     assert not told(uncorrected, "found")
     assert "Nothing is corrected" in told(uncorrected, "limit")
 
