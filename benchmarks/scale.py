@@ -110,7 +110,7 @@ def main(names):
         for name, analysis in analyses.items():
             seconds, _ = timed(partial(analysis, *data))
             share, stage, peak = tightest_shard(partial(analysis, *data))
-            cells.append(f"{seconds:.2g} ({peak / 1e6:.0f})")
+            cells.append(f"{seconds:.2g} ({peak / 1e6:.0f}{', over the estimate' * (share > 1)})")
             under += [f"{name}, {shape}: {stage} took {share:.1f} times its estimate"] * (share > 1)
         show(shape, *cells)
     return "\n".join(under) or 0

@@ -28,12 +28,12 @@ analyses.main = { kind = "rsa", features = "time", permutations = %d }
 def run(quick: bool) -> list[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        design = StoryDesign(subjects=8 if quick else 34, scale=0.2)
+        design = StoryDesign(subjects=8 if quick else 34, scale=0.1)
         story = tell_story(design)
         write_story_epochs(folder / "eeg", story, design)
         for name, vectors in story.vectors.items():
             write_vectors(folder / f"{name}.txt", vectors)
-        (folder / "study.toml").write_text(STUDY % (10_000 if quick else 100_000))
+        (folder / "study.toml").write_text(STUDY % (10_000 if quick else 1_000_000))
         return [*_workers(folder, design), *_start_up(folder), _planning(folder)]
 
 

@@ -23,14 +23,15 @@ def permutation_stages(scope: Scope, tests: GroupTests, apart: bool, groups: int
     """A stage for each model. The subjects fall into at most `groups` groups."""
     recipe = scope.recipe
     values = recipe.per_time * recipe.grid[0]
+    size = 4 * groups * values / recipe.repeats
     directions = scope.across_subjects(
         "pooled subjects",
         summed_directions,
         {"apart": apart},
         with_models=False,
-        memory=32 * values + 3 * scope.subjects * recipe.pairs,
+        memory=32 * values + 3 * scope.subjects * recipe.pairs + 2 * size,
         seconds=2 * PASS * values * scope.subjects,
-        disk=4 * groups * values / recipe.repeats,
+        disk=size,
     )
     seconds = PASS * recipe.pairs + PRODUCT * directions.disk / 4
     counts = ("reached", "subject_reached")
