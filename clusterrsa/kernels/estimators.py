@@ -106,10 +106,14 @@ def pool_trials(
     return Pooling(estimator, groups, weights, shares, counts, min(2, blocks) if halved else blocks)
 
 
+def has_unequal_counts(counts: np.ndarray, ratio: float = 1) -> bool:
+    """Whether any row has over `ratio` times the trials of one word as of another that it has."""
+    return bool(((counts > 0) & (ratio * counts < counts.max(-1, keepdims=True))).any())
+
+
 def differ_widely(counts: np.ndarray) -> bool:
-    """Whether any row's words, of those with trials, differ in count enough to bias distances."""
-    most = counts.max(-1, keepdims=True)
-    return bool(((counts > 0) & (_SIMILAR_COUNTS * counts < most)).any())
+    """Whether the counts differ enough to bias distances."""
+    return has_unequal_counts(counts, _SIMILAR_COUNTS)
 
 
 def _centring_squared(shares: np.ndarray) -> np.ndarray:

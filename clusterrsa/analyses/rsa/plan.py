@@ -13,13 +13,14 @@ from clusterrsa.analyses.rsa.geometry import count_pair_sets, geometry_stage
 from clusterrsa.analyses.rsa.grand_average import grand_average_stage
 from clusterrsa.analyses.rsa.parameters import Rsa
 from clusterrsa.analyses.rsa.permutation import permutation_stages
-from clusterrsa.analyses.rsa.recipe import MOST_WORDS, has_unequal_counts, make_recipe
+from clusterrsa.analyses.rsa.recipe import MOST_WORDS, make_recipe
 from clusterrsa.analyses.rsa.result import Labels, result_stage
 from clusterrsa.analyses.rsa.scope import Scope
 from clusterrsa.analyses.rsa.scoring import ceiling_stage, model_stage, scores_stage
 from clusterrsa.analyses.rsa.two_factor import two_factor_stage
 from clusterrsa.errors import InputError, listing
 from clusterrsa.kernels.comparators import COMPARATORS
+from clusterrsa.kernels.estimators import has_unequal_counts
 from clusterrsa.labelled.group import GroupTests
 from clusterrsa.stage import Stage
 from clusterrsa.text import alphabetical

@@ -7,7 +7,7 @@ import numpy as np
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.rsa.parameters import Rsa
 from clusterrsa.errors import InputError
-from clusterrsa.kernels.estimators import differ_widely
+from clusterrsa.kernels.estimators import differ_widely, has_unequal_counts
 from clusterrsa.kernels.metrics import METRICS, Metric
 from clusterrsa.labelled.channels import locate
 from clusterrsa.labelled.trials import View, session_clock
@@ -93,11 +93,6 @@ def make_recipe(analysis: Rsa, materials: Materials, words: list[str]) -> Recipe
         repeats=analysis.repeats if analysis.equal_counts else 1,
         seed=materials.seed if analysis.equal_counts else 0,
     )
-
-
-def has_unequal_counts(counts: np.ndarray) -> bool:
-    """Whether any subject (row) has more trials of one word than of another that they have."""
-    return bool(((counts > 0) & (counts < counts.max(1, keepdims=True))).any())
 
 
 def _check_words(materials: Materials, words: list[str], drawn: int | None) -> None:
