@@ -28,7 +28,8 @@ Model: one entry of the study file, with a label along `model` for each of its l
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,6 +55,43 @@ COORDINATES = {
     "time": Variable("Time from word onset", "s"),
     "bound": Variable("End of a range"),
 }
+
+
+def assemble(
+    data: Mapping[str, tuple], coords: Mapping[str, tuple], attrs: Mapping[str, Any]
+) -> xr.Dataset:
+    """`xr.Dataset` of arrays given as (dims, values) or (dims, values, attrs), made quickly.
+
+    The constructor guesses types, aligns and copies, which takes ten times as long and is paid
+    for every subject at every stage.
+    """
+    import xarray as xr
+
+    variables, indexes = {}, {}
+    for name, given in {**data, **coords}.items():
+        variable = variables[name] = xr.Variable(*given, fastpath=True)  # type: ignore[misc]
+        if variable.dims == (name,):
+            labels = variable.values
+            content = tuple(labels.tolist()) if labels.dtype == object else labels.tobytes()
+            indexes[name], indexed = _index(name, labels.dtype, content)
+            variables[name] = indexed.copy(deep=False)
+            variables[name].attrs = variable.attrs
+    named: set[Any] = {*coords, *indexes}
+    return xr.Dataset._construct_direct(variables, named, attrs=dict(attrs), indexes=indexes)
+
+
+@lru_cache(16)
+def _index(dim: str, dtype: Any, content: tuple | bytes) -> tuple[xr.Index, xr.Variable]:
+    import numpy as np
+    import xarray as xr
+
+    labels = (
+        np.frombuffer(content, dtype) if isinstance(content, bytes) else np.array(content, dtype)
+    )
+    axis = xr.Coordinates({dim: labels})
+    # Threads will share it, and pandas takes no lock when it first builds the look-up table.
+    axis.indexes[dim].get_indexer_for(labels[:1])
+    return axis.xindexes[dim], axis.variables[dim]
 
 
 def describe(block: xr.Dataset, variables: Mapping[str, Variable]) -> xr.Dataset:

@@ -19,7 +19,6 @@ features = "time"
 estimator = "plain"
 permutations = 0
 bootstrap = 0
-count_chance = false
 """
 
 

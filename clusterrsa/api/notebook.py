@@ -100,11 +100,7 @@ def subject_trials(data: Any, columns: Mapping[str, str]) -> dict[str, xr.Datase
     if isinstance(data, xr.DataTree):
         data = data.to_dataset()
     if isinstance(data, xr.DataArray | xr.Dataset):
-        if "subject" in data.dims:
-            labels = data["subject"].values
-            given = [(label, data.isel(subject=row)) for row, label in enumerate(labels)]
-        else:
-            given = [("1", data)]
+        given = eeg.split_subjects(data) if "subject" in data.dims else [("1", data)]
     elif isinstance(data, Mapping):
         given = list(data.items())
     elif isinstance(data, list | tuple) and not (data and hasattr(data[0], "nave")):

@@ -1,5 +1,6 @@
 """From recordings and word timings to each subject's trials."""
 
+from clusterrsa.eeg.arrays import split_subjects
 from clusterrsa.eeg.discovery import NoRecordings, Recording, find_recordings
 from clusterrsa.eeg.memory import from_memory
 from clusterrsa.eeg.settings import EegSettings, EventSettings, PreprocessSettings
@@ -15,6 +16,7 @@ __all__ = [
     "find_recordings",
     "from_memory",
     "scan",
+    "split_subjects",
     "survey_stage",
     "trials_stage",
 ]

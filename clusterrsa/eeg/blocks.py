@@ -1,13 +1,13 @@
 """Survey and trials blocks from plain arrays."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from clusterrsa.eeg.columns import Columns, filled, take
+from clusterrsa.schema import assemble
 
 DIMS = ("trial", "channel", "time")
 
@@ -22,11 +22,13 @@ def block(
     times: np.ndarray,
     attrs: Mapping[str, Any],
 ) -> xr.Dataset:
-    """A Dataset with the channel and time axes, made without xarray's slow guessing of types."""
-    axes = _axes(tuple(channels), np.asarray(times, float).tobytes())
-    coords = {**coords, "channel_position": (("channel", "axis"), positions)}
-    indexed = xr.Coordinates({**axes.variables, **_variables(coords)}, dict(axes.xindexes))
-    return xr.Dataset(_variables(variables), indexed, attrs)
+    """A Dataset with the channel and time axes."""
+    axes: Labelled = {
+        "channel": ("channel", np.array(channels, object)),
+        "time": ("time", np.asarray(times, float)),
+        "channel_position": (("channel", "axis"), positions),
+    }
+    return assemble(variables, axes | coords, attrs)
 
 
 def trial_labels(table: Columns, reasons: np.ndarray, subject: str) -> Labelled:
@@ -38,12 +40,3 @@ def trial_labels(table: Columns, reasons: np.ndarray, subject: str) -> Labelled:
         "dropped_event": ("dropped", dropped),
         "dropped_reason": ("dropped", reasons[dropped]),
     }
-
-
-def _variables(labelled: Labelled) -> dict[str, xr.Variable]:
-    return {name: xr.Variable(*pair, fastpath=True) for name, pair in labelled.items()}
-
-
-@lru_cache(4)
-def _axes(channels: tuple[str, ...], times: bytes) -> xr.Coordinates:
-    return xr.Coordinates({"channel": np.array(channels, object), "time": np.frombuffer(times)})

@@ -107,7 +107,9 @@ def stack(tables: list[Columns]) -> Columns:
 
 def filled(count: int, text: str = "") -> np.ndarray:
     # np.full would make a new string for every cell.
-    return np.repeat(np.array([text], object), count)
+    column = np.empty(count, object)
+    column.fill(text)
+    return column
 
 
 def as_text(values: Iterable[Any], spell: Callable[[str], str] = tidy) -> np.ndarray:

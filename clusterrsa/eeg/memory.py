@@ -9,19 +9,21 @@ import numpy as np
 import xarray as xr
 
 from clusterrsa.eeg import columns as cols
+from clusterrsa.eeg.arrays import Arrays
 from clusterrsa.eeg.blocks import DIMS, Labelled, block, trial_labels
 from clusterrsa.eeg.columns import Columns
 from clusterrsa.eeg.discovery import Run
 from clusterrsa.eeg.events import EventReader
 from clusterrsa.eeg.formats.objects import from_epochs, from_evokeds
-from clusterrsa.eeg.layout import named_like_eeg, plan_layout
-from clusterrsa.eeg.pieces import check_epochs, epoch_pieces, is_finite
+from clusterrsa.eeg.layout import plan_layout
+from clusterrsa.eeg.pieces import check_epochs, epoch_pieces
 from clusterrsa.eeg.settings import EegSettings, EventSettings, PreprocessSettings
 from clusterrsa.eeg.source import Epoched
 from clusterrsa.eeg.survey import require_trials, skip_reasons
-from clusterrsa.errors import InputError, listing
+from clusterrsa.errors import InputError
 
 _TO_MICROVOLTS = {"V": 1e6, "mV": 1e3}
+_REMADE = ("trial", "subject", "event")  # A stored trials block has these already.
 
 
 def from_memory(
@@ -51,7 +53,9 @@ def from_memory(
     if not isinstance(columns, Mapping):
         raise InputError(f'columns must be a dict, such as {{"word": "item"}}, not {columns!r}.')
     if isinstance(data, xr.DataArray | xr.Dataset):
-        return _from_xarray(data, columns, subject, origin)
+        data = Arrays.of(data, origin)
+    if isinstance(data, Arrays):
+        return _from_arrays(data, columns, subject, origin)
     import mne
 
     if isinstance(data, mne.BaseEpochs):
@@ -80,16 +84,9 @@ def _from_source(source: Epoched, aliases: Mapping[str, str], subject: str) -> x
     return block({"eeg": (DIMS, eeg)}, coords, layout.names, layout.positions, source.times, attrs)
 
 
-def _from_xarray(
-    data: xr.DataArray | xr.Dataset, aliases: Mapping[str, str], subject: str, origin: str
-) -> xr.Dataset:
-    if "channel" in data.dims and "channel" in data.coords:
-        scalp = [named_like_eeg(str(name)) for name in data.coords.variables["channel"].values]
-        data = data if all(scalp) else data.isel(channel=scalp)
-    signal, variables = _signal(data, origin)
-    (dim,) = set(signal.dims) - {"channel", "time"}
-    eeg = signal.values.transpose(signal.get_axis_num((dim, "channel", "time")))
-    given = {k: v.values for k, v in variables.items() if v.dims == (dim,) and k not in _REMADE}
+def _from_arrays(data: Arrays, aliases: Mapping[str, str], subject: str, origin: str) -> xr.Dataset:
+    dim, eeg = data.rows, data.eeg()
+    given = {k: v for k, (dims, v) in data.beside.items() if dims == (dim,) and k not in _REMADE}
     table = cols.standardise(given, aliases, origin)
     table.setdefault("onset", np.full(len(eeg), np.nan))
     table["skipped"] = skip_reasons(table, 0, origin)
@@ -100,54 +97,15 @@ def _from_xarray(
     rows, coords = _kept(table, subject, origin)
     kept = slice(None) if np.array_equal(rows, np.arange(len(eeg))) else rows
     eeg = np.ascontiguousarray(eeg[kept], np.float32)
-    if scale := _TO_MICROVOLTS.get(signal.attrs.get("units", "")):
+    if scale := _TO_MICROVOLTS.get(data.signal.attrs.get("units", "")):
         eeg = eeg * np.float32(scale)
-    names, positions, times = _axes_of(variables, origin)
-    check_epochs(eeg, names, rows, table["word"][rows], origin)
+    check_epochs(eeg, data.channels, rows, table["word"][rows], origin)
     signals: Labelled = {"eeg": (DIMS, eeg)}
-    if "baseline" in variables and variables["baseline"].dims == (dim, "channel"):
-        signals["baseline"] = DIMS[:2], variables["baseline"].values[kept] * (scale or 1)
-    attrs = {"baselined": bool(data.attrs.get("baselined", False)), "excluded": ""}
-    return block(signals, coords, names, positions, times, attrs)
-
-
-# A stored trials block has these already.
-_REMADE = ("trial", "subject", "event")
-
-
-def _signal(
-    data: xr.DataArray | xr.Dataset, origin: str
-) -> tuple[xr.Variable, Mapping[Any, xr.Variable]]:
-    """The one variable over channel, time and a third dimension, and all that stands beside it."""
-    if isinstance(data, xr.DataArray):
-        candidates, variables = [data.variable], data.coords.variables
-    else:
-        candidates, variables = list(data.variables.values()), data.variables
-    signals = [v for v in candidates if v.ndim == 3 and {"channel", "time"} < set(v.dims)]
-    if len(signals) != 1 or not signals[0].size or signals[0].dtype.kind not in "fiu":
-        raise InputError(
-            f"{origin} must be one array of numbers over trial (or word), channel and time, none "
-            f"of them empty. Its dimensions are {dict(data.sizes)}."
-        )
-    return signals[0], variables
-
-
-def _axes_of(
-    variables: Mapping[Any, xr.Variable], origin: str
-) -> tuple[list[str], np.ndarray, np.ndarray]:
-    if lacking := [name for name in ("channel", "time") if name not in variables]:
-        raise InputError(f"{origin} has no coordinate {listing(lacking)}. Use assign_coords.")
-    names, times = list(cols.as_text(variables["channel"].values)), variables["time"].values
-    if times.dtype.kind == "m":
-        times = times / np.timedelta64(1, "s")
-    if len(set(names)) < len(names):
-        raise InputError(f"{origin}: two channels have the same name. Rename one.")
-    if times.dtype.kind not in "fiu" or not is_finite(times) or (np.diff(times) <= 0).any():
-        raise InputError(f"{origin}: time must be seconds in rising order. Use sortby('time').")
-    positions = np.full((len(names), 3), np.nan)
-    if "channel_position" in variables:
-        positions = variables["channel_position"].transpose("channel", ...).values
-    return names, positions, times.astype(float)
+    dims, baseline = data.beside.get("baseline", ((), eeg))
+    if dims == (dim, "channel"):
+        signals["baseline"] = DIMS[:2], baseline[kept] * (scale or 1)
+    attrs = {"baselined": data.baselined, "excluded": ""}
+    return block(signals, coords, data.channels, data.positions(), data.times, attrs)
 
 
 def _kept(table: Columns, subject: str, origin: str) -> tuple[np.ndarray, Labelled]:

@@ -51,7 +51,7 @@ class Threads:
         self._running: dict[Future[Any], Shard] = {}
 
     def __enter__(self) -> Threads:
-        self._limits = _blas().limit()
+        self._limits, self._blas_threads = _blas().limit(), 0
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -68,7 +68,9 @@ class Threads:
     def next_done(self) -> tuple[Shard, Any]:
         started, self._started = self._started, []
         if not self._running:
-            set_blas_threads(self._count if len(started) == 1 else 1)
+            if (threads := self._count if len(started) == 1 else 1) != self._blas_threads:
+                set_blas_threads(threads)
+                self._blas_threads = threads
             if len(started) == 1:
                 return started[0], outcome(self._work, started[0])
         for shard in started:

@@ -32,9 +32,8 @@ def shared_layout(subjects: Iterable[tuple[str, xr.Dataset]]) -> Layout:
     ]
     if problems:
         raise InputError("\n".join(problems))
-    positions = np.array(
-        [layout.positions[match(usual.channels, layout.channels)] for layout in layouts.values()]
-    )
+    orders = {own: match(usual.channels, own) for own in {one.channels for one in layouts.values()}}
+    positions = np.array([one.positions[orders[one.channels]] for one in layouts.values()])
     with np.errstate(invalid="ignore"):
         mean = np.nansum(positions, 0) / np.isfinite(positions).sum(0)
     baselined = any(layout.baselined for layout in layouts.values())
@@ -53,7 +52,7 @@ def _layout(block: xr.Dataset) -> Layout:
     )
 
 
-def _differences(layout: Layout, usual: Layout, other: str) -> Iterable[str]:
+def _channel_differences(layout: Layout, usual: Layout, other: str) -> Iterable[str]:
     own, shared = ({fold(name): name for name in one.channels} for one in (layout, usual))
     for verb, names, among, clause in (
         ("lacks", shared, own, "has"),
@@ -64,6 +63,11 @@ def _differences(layout: Layout, usual: Layout, other: str) -> Iterable[str]:
                 f"{verb} the channels {listing(odd)}, which {other} {clause}. Subjects need the "
                 "same channels: list these in `ignore` under [eeg]."
             )
+
+
+def _differences(layout: Layout, usual: Layout, other: str) -> Iterable[str]:
+    if layout.channels != usual.channels:
+        yield from _channel_differences(layout, usual, other)
     if len(layout.times) != len(usual.times) or np.abs(layout.times - usual.times).max() > 1e-6:
         yield (
             f"has {_sampling(layout.times)}, but {other} has {_sampling(usual.times)}. Subjects "

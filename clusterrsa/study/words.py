@@ -100,10 +100,10 @@ def trials_by_word(block: xr.Dataset, rows: np.ndarray | slice = slice(None)) ->
     words = block.variables["word"].values[rows].tolist()
     if "n_trials" not in block.variables:
         return Counter(words)
-    counts: Counter[str] = Counter()
+    counts: dict[str, int] = {}
     for word, size in zip(words, block.variables["n_trials"].values[rows].tolist(), strict=True):
-        counts[word] += size
-    return counts
+        counts[word] = counts.get(word, 0) + size
+    return Counter(counts)
 
 
 def relabelled(block: xr.Dataset, spelling: Mapping[str, str]) -> xr.Dataset:

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from clusterrsa.eeg import from_memory
+from clusterrsa.eeg import from_memory, split_subjects
 from clusterrsa.errors import InputError
 from tests.eeg.helpers import (
     CHANNELS,
@@ -96,3 +96,32 @@ def test_unusable_objects_are_explained(data, message):
 def test_an_eye_channel_in_an_array_is_no_feature():
     data = array().assign_coords(channel=["VEOG", "Pz"])
     np.testing.assert_array_equal(from_memory(data)["eeg"], data.sel(channel=["Pz"]))
+
+
+def test_subjects_split_together_are_as_they_would_be_alone():
+    rng = np.random.default_rng(0)
+    data = xr.Dataset(
+        {
+            "erp": (("time", "subject", "word", "channel"), rng.normal(size=(4, 2, 3, 3))),
+            "n_trials": (("word", "subject"), [[1, 2], [3, 0], [5, 6]]),
+            "baseline": (("subject", "word", "channel"), rng.normal(size=(2, 3, 3))),
+            "channel_position": (("axis", "subject", "channel"), rng.normal(size=(3, 2, 3))),
+            "age": ("subject", [20, 30]),
+        },
+        {
+            "subject": ["a", "b"],
+            "word": [*"xyz"],
+            "channel": ["Cz", "VEOG", "Pz"],
+            "time": range(4),
+        },
+    )
+    split = dict(split_subjects(data))
+    assert list(split) == ["a", "b"]
+    for subject, own in split.items():
+        xr.testing.assert_identical(from_memory(own), from_memory(data.sel(subject=subject)))
+    second = from_memory(split["b"])
+    assert second["n_trials"].values.tolist() == [2, 6]
+    kept = data.sel(subject="b", word=["x", "z"], channel=["Cz", "Pz"])
+    np.testing.assert_allclose(second["eeg"], kept["erp"].transpose(..., "time"), 1e-6)
+    np.testing.assert_array_equal(second["baseline"], kept["baseline"])
+    np.testing.assert_array_equal(second["channel_position"], kept["channel_position"].T)
