@@ -11,6 +11,7 @@ from clusterrsa.kernels.kendall import tau_a
 from clusterrsa.kernels.ranks import centred_ranks, rank_dtype
 
 _CACHED_VALUES = 100_000
+_FEW_PREDICTORS = 6
 
 
 def in_form(comparator: Comparator, rows: np.ndarray, identical: float = 0) -> np.ndarray:
@@ -116,7 +117,10 @@ class Comparison:
         for start in range(0, len(rows), batch):
             some = slice(start, start + batch)
             squares[some] = _as_floats(rows[some], buffer)
-            products[some] = buffer[: len(squares[some])] @ floats.T
+            copies = buffer[: len(squares[some])]
+            # BLAS repacks both sides of a matrix product, which a few columns do not repay.
+            few = len(floats) <= _FEW_PREDICTORS
+            products[some] = (copies @ floats[:, :, None])[..., 0].T if few else copies @ floats.T
         return self._finish(products, squares[:, None], their_squares, rows.shape[1])
 
     def _finish(

@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from clusterrsa.kernels.jit import jit
+
 BATCH = 100
 
 
@@ -24,8 +26,7 @@ def numbered(
 
 def permutations(seed: int, purpose: str, numbers: range, size: int) -> np.ndarray:
     """Orders of `size` items, one in each row."""
-    identity = np.broadcast_to(np.arange(size, dtype=np.int32), (BATCH, size))
-    return numbered(seed, purpose, numbers, lambda rng: rng.permuted(identity, axis=1))
+    return numbered(seed, purpose, numbers, lambda rng: _shuffled(rng.random((BATCH, size))))
 
 
 def signs(seed: int, purpose: str, numbers: range, size: int) -> np.ndarray:
@@ -36,3 +37,15 @@ def signs(seed: int, purpose: str, numbers: range, size: int) -> np.ndarray:
 def resamples(seed: int, purpose: str, numbers: range, size: int) -> np.ndarray:
     """Rows of `size` item numbers drawn with replacement."""
     return numbered(seed, purpose, numbers, lambda rng: rng.integers(size, size=(BATCH, size)))
+
+
+@jit
+def _shuffled(luck: np.ndarray) -> np.ndarray:
+    """Fisher and Yates's shuffle for each row of uniform numbers. NumPy's is far slower on rows."""
+    orders = np.zeros(luck.shape, np.int32)
+    for row in range(len(luck)):
+        for item in range(luck.shape[1]):
+            place = int(luck[row, item] * (item + 1))
+            orders[row, item] = orders[row, place]
+            orders[row, place] = item
+    return orders

@@ -54,6 +54,11 @@ def jit_sums(function: Callable[..., Any]) -> Callable[..., Any]:
     return jit(function, fastmath=_REORDER)
 
 
+def jit_extremes(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Like `jit`, for loops that never meet NaN, which lets `min` and `max` be vectorised."""
+    return jit(function, fastmath={"nnan", "nsz"})
+
+
 @cache
 def _private_folder() -> Path | None:
     """A folder on the node's own disk. numba runs what it finds there, so it must be ours."""

@@ -1,23 +1,23 @@
-"""Average ranks of many rows, at close to the speed of NumPy's vectorised sort.
+"""Exact average ranks of many rows, in about the time that sorting them would take.
 
-Each value is coarsened and packed with its position into one integer. Sorting those integers
-orders the row, but for the few values that became equal, which are then put right exactly.
+Values are dealt into narrow buckets, which leaves each within a few places of its sorted one.
+Comparing it with those few neighbours then gives its rank. A bucket that is too crowded for that
+is ranked as a row of its own.
 """
 
 from typing import Any
 
 import numpy as np
 
-from clusterrsa.kernels.jit import jit
+from clusterrsa.kernels.jit import jit, jit_extremes
 
-_CACHED_VALUES = 60_000
-# Up to here, a 32-bit key leaves many more levels than there are values.
-_SHORT_KEY_BITS = 14
+# Each value is compared with this many neighbours on either side.
+_REACH = 9
 
 
 def rank_dtype(count: int) -> type[np.number[Any]]:
     """The smallest type that holds the centred ranks of `count` values."""
-    return np.int16 if count <= np.iinfo(np.int16).max else np.int32
+    return np.int16 if count < 2**15 else np.int32
 
 
 def centred_ranks(values: np.ndarray) -> np.ndarray:
@@ -26,87 +26,107 @@ def centred_ranks(values: np.ndarray) -> np.ndarray:
     Ties share their average rank. The values must be finite.
     """
     count = values.shape[-1]
-    rows = np.ascontiguousarray(values, np.result_type(values, np.float32)).reshape(-1, count)
-    ranks = np.empty(rows.shape, rank_dtype(count))
-    position_bits = max(1, (count - 1).bit_length())
-    short = position_bits <= _SHORT_KEY_BITS
-    levels = 2.0 ** ((32 if short else 62) - position_bits) - 1
-    batch = max(1, _CACHED_VALUES // count)
-    keys = np.empty((min(batch, len(rows)), count), np.uint32 if short else np.uint64)
-    for start in range(0, len(rows), batch):
-        some = rows[start : start + batch]
-        packed = keys[: len(some)]
-        _pack(
-            some, some.min(1), some.max(1), levels, position_bits, packed.view(f"i{keys.itemsize}")
-        )
-        packed.sort()
-        _scatter(packed, some, position_bits, ranks[start : start + batch])
+    flat = np.ascontiguousarray(values, np.result_type(values, np.float32)).reshape(-1)
+    ranks, whole = np.empty(len(flat), rank_dtype(count)), f"i{flat.itemsize}"
+    crowded, sizes = _rank_rows(flat, flat.view(whole), np.full(len(flat) // count, count), ranks)
+    while len(sizes):
+        some, within = flat[crowded], np.empty(len(crowded), ranks.dtype)
+        still, sizes = _rank_rows(some, some.view(whole), sizes, within)
+        ranks[crowded] += within
+        crowded = crowded[still]
     return ranks.reshape(values.shape)
 
 
 @jit
-def _pack(
-    rows: np.ndarray,
-    lows: np.ndarray,
-    highs: np.ndarray,
-    levels: float,
-    bits: int,
-    keys: np.ndarray,
-) -> None:
-    whole = keys.dtype.type
-    for number in range(len(rows)):
-        row, packed, low = rows[number], keys[number], np.float64(lows[number])
-        scale = levels / max(highs[number] - low, 1e-280)
-        for position in range(len(row)):
-            packed[position] = (whole((row[position] - low) * scale) << bits) | position
+def _rank_rows(
+    values: np.ndarray, bits: np.ndarray, sizes: np.ndarray, ranks: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rank rows that lie end to end. The values of a crowded bucket all get its middle rank.
+
+    Returns the positions of those values, bucket by bucket, and the buckets' sizes.
+    """
+    longest = sizes.max() if len(sizes) else 0
+    places, ends = np.empty(longest, np.uint32), np.empty(longest, np.uint32)
+    dealt, by_place = np.empty(longest + 2 * _REACH, bits.dtype), np.empty(longest, ranks.dtype)
+    crowded, crowds = np.empty(len(values), np.int64), np.empty(len(values) // _REACH, np.int64)
+    first = listed = found = 0
+    for count in sizes:
+        row = slice(first, first + count)
+        own, ranked = places[:count], ranks[row]
+        if _choose_buckets(values[row], own):
+            fullest = _choose_places(own, ends[:count])
+            _deal(bits[row], own, dealt)
+            _compare_neighbours(dealt[: count + 2 * _REACH], by_place)
+            if fullest > _REACH + 1:
+                for position in range(count):
+                    dealt[own[position]] = position
+                start = 0
+                for stop in ends[:count]:
+                    if stop - start > _REACH + 1:
+                        crowds[found], found = stop - start, found + 1
+                        for place in range(start, stop):
+                            by_place[place] = start + stop - count
+                            crowded[listed], listed = first + dealt[place], listed + 1
+                    start = stop
+            for position in range(count):
+                ranked[position] = by_place[own[position]]
+        else:
+            ranked[:] = 0
+        first += count
+    return crowded[:listed], crowds[:found]
+
+
+@jit_extremes
+def _choose_buckets(row: np.ndarray, buckets: np.ndarray) -> bool:
+    """Cut the row's range, if it has one, into as many buckets as it has values."""
+    low, high, last = row[0], row[0], len(row) - 1
+    for position in range(len(row)):
+        low, high = min(low, row[position]), max(high, row[position])
+    # A range can overflow, and so can the inverse of a tiny one.
+    width, scale = min(high - low, np.finfo(row.dtype).max), row.dtype.type(last)
+    for position in range(len(row) if width > 0 else 0):
+        bucket = np.int32(min(row[position] - low, width) / width * scale)
+        buckets[position] = min(np.uint32(bucket), np.uint32(last))
+    return width > 0
 
 
 @jit
-def _scatter(keys: np.ndarray, rows: np.ndarray, bits: int, ranks: np.ndarray) -> None:
-    count, mask = keys.shape[1], np.uint64((1 << bits) - 1)
-    # Flags for keys at the same level as the next. Read eight at a time, they are mostly zero.
-    eights = np.zeros(count // 8 + 1, np.uint64)
-    level_with_next = eights.view(np.uint8)
-    for number in range(len(keys)):
-        packed, following, row, ranked = keys[number], keys[number, 1:], rows[number], ranks[number]
-        for place in range(count):
-            ranked[packed[place] & mask] = 2 * place + 1 - count
-        for place in range(count - 1):
-            level_with_next[place] = packed[place] ^ following[place] <= mask
-        stop = 0
-        for eight in range(len(eights)):
-            while eights[eight] and stop < 8 * eight + 8:
-                start = stop = max(stop, 8 * eight)
-                while level_with_next[stop]:
-                    stop += 1
-                stop += 1
-                if stop == start + 2:
-                    first, second = packed[start] & mask, packed[start + 1] & mask
-                    order = np.int64(row[first] > row[second]) - np.int64(row[first] < row[second])
-                    ranked[first] = 2 * start + 2 - count + order
-                    ranked[second] = 2 * start + 2 - count - order
-                elif stop > start + 2:
-                    _rank_run(packed, start, stop, mask, row, ranked)
+def _choose_places(buckets: np.ndarray, ends: np.ndarray) -> np.uint32:
+    """Replace buckets by places, note where each bucket ends, and give the largest one's size."""
+    ends[:] = 0
+    for position in range(len(buckets)):
+        ends[buckets[position]] += 1
+    fullest, start = np.uint32(0), 0
+    for bucket in range(len(ends)):
+        fullest = max(fullest, ends[bucket])
+    for bucket in range(len(ends)):
+        ends[bucket], start = start, start + ends[bucket]
+    for position in range(len(buckets)):
+        bucket = buckets[position]
+        place = ends[bucket]
+        ends[bucket], buckets[position] = place + 1, place
+    return fullest
 
 
 @jit
-def _rank_run(
-    keys: np.ndarray, start: int, stop: int, mask: np.uint64, row: np.ndarray, ranks: np.ndarray
-) -> None:
-    """Order keys of one level by their exact values (Shell's sort), and rank them."""
-    gap = stop - start
-    while gap > 1:
-        gap = max(1, gap * 5 // 11)
-        for moving in range(start + gap, stop):
-            key, place = keys[moving], moving
-            while place >= start + gap and row[keys[place - gap] & mask] > row[key & mask]:
-                keys[place] = keys[place - gap]
-                place -= gap
-            keys[place] = key
-    while start < stop:
-        end = start + 1
-        while end < stop and row[keys[end] & mask] == row[keys[start] & mask]:
-            end += 1
-        for tied in range(start, end):
-            ranks[keys[tied] & mask] = start + end - len(row)
-        start = end
+def _deal(bits: np.ndarray, places: np.ndarray, dealt: np.ndarray) -> None:
+    """Put floats in their places, between two margins, as integers that have the same order."""
+    inner, whole, most = dealt[_REACH:], bits.dtype.type, np.iinfo(bits.dtype).max
+    for position in range(len(bits)):
+        inner[places[position]] = bits[position]
+    for place in range(len(bits)):
+        size = whole(inner[place] & most)
+        inner[place] = whole(-size) if inner[place] < 0 else size
+    dealt[:_REACH], inner[len(bits) : len(bits) + _REACH] = -most, most
+
+
+@jit
+def _compare_neighbours(dealt: np.ndarray, ranks: np.ndarray) -> None:
+    """Count the lower values less the higher. Those out of reach lie on their proper side."""
+    whole, count = dealt.dtype.type, len(dealt) - 2 * _REACH
+    for place in range(count):
+        own = dealt[np.uint64(place + _REACH)]
+        below, above, total = whole(own - 1), whole(own + 1), whole(2 * place + 1 - count)
+        for other in range(2 * _REACH + 1):
+            total = whole(total + own - min(max(dealt[np.uint64(place + other)], below), above))
+        ranks[place] = total

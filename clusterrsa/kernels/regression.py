@@ -14,14 +14,14 @@ def semipartial(scores: np.ndarray, among: np.ndarray) -> np.ndarray:
     """Each predictor's correlation with the response, once the others are removed from it."""
     strengths, directions = np.linalg.eigh(among)
     redundant = strengths < COLLINEAR
-    inverse = _inverse(among)
+    inverse = (mix := whitener(among)) @ mix.T
     explained = (directions[:, redundant] ** 2).sum(1) > COLLINEAR
     return np.where(explained, np.nan, scores @ inverse / np.sqrt(np.diag(inverse)))
 
 
-def multiple_r(scores: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """The response's correlation with the best mix of the predictors."""
-    return np.sqrt(np.clip((scores @ _inverse(among) * scores).sum(-1), 0, 1))
+def multiple_r(scores: np.ndarray, mix: np.ndarray) -> np.ndarray:
+    """The response's correlation with the best sum of predictors, given their `whitener`."""
+    return np.minimum(np.linalg.norm(scores @ mix, axis=-1), 1)
 
 
 def partial(
@@ -29,11 +29,11 @@ def partial(
 ) -> tuple[np.ndarray, np.ndarray]:
     """`scores` and `among` of the other predictors, with the last `covariates` removed."""
     kept = len(among) - covariates
-    inverse = _inverse(among[kept:, kept:])
-    loadings = inverse @ among[kept:, :kept]
+    mix = whitener(among[kept:, kept:])
+    loadings = mix @ mix.T @ among[kept:, :kept]
     left = among[:kept, :kept] - among[:kept, kept:] @ loadings
     spread = np.sqrt(np.where(np.diag(left) > COLLINEAR, np.diag(left), np.nan))
-    unexplained = 1 - multiple_r(scores[..., kept:], among[kept:, kept:])[..., None] ** 2
+    unexplained = 1 - multiple_r(scores[..., kept:], mix)[..., None] ** 2
     response_spread = np.sqrt(np.where(unexplained > COLLINEAR, unexplained, np.nan))
     shared = scores[..., :kept] - scores[..., kept:] @ loadings
     return shared / spread / response_spread, left / np.outer(spread, spread)
@@ -44,8 +44,3 @@ def whitener(among: np.ndarray) -> np.ndarray:
     strengths, directions = np.linalg.eigh(among)
     useful = strengths >= COLLINEAR
     return directions[:, useful] / np.sqrt(strengths[useful])
-
-
-def _inverse(among: np.ndarray) -> np.ndarray:
-    mix = whitener(among)
-    return mix @ mix.T

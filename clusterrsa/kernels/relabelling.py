@@ -3,7 +3,7 @@
 A list of pairs is one triangle of a symmetric matrix, in the order of `numpy.triu_indices`.
 """
 
-from math import isqrt, lgamma
+from math import exp, isqrt, lgamma, sqrt
 
 import numpy as np
 
@@ -34,40 +34,53 @@ def square(pairs: np.ndarray, diagonal: float = 0) -> np.ndarray:
 @jit
 def relabel(matrix: np.ndarray, orders: np.ndarray, pairs: np.ndarray) -> None:
     """Write the matrix's triangle under each order of the words into a row of `pairs`."""
+    # Unsigned positions need no test for counting from the end, and two rows share their columns.
+    words, one, two = np.uint64(len(matrix)), np.uint64(1), np.uint64(2)
     for number in range(len(orders)):
-        order, done = orders[number], 0
-        for word in range(len(order) - 1):
-            row, later, out = matrix[order[word]], order[word + 1 :], pairs[number, done:]
-            for other in range(len(later)):
-                out[other] = row[np.uint32(later[other])]
-            done += len(later)
+        order, out, done = orders[number].view(np.uint32), pairs[number], np.uint64(0)
+        for later in range(two, words + one, two):
+            first, second, left = order[later - two], order[later - one], words - later
+            out[done], done = matrix[first, second], done + one
+            for other in range(left):
+                column = order[later + other]
+                upper, lower = matrix[first, column], matrix[second, column]
+                out[done + other], out[done + left + other] = upper, lower
+            done += left + left
 
 
-def null_covariance(rows: np.ndarray, models: np.ndarray) -> np.ndarray:
-    """(row, model, model): the covariance of `row @ model / |row|` over all orders of the words.
+class Chance:
+    """What `row @ model / |row|` does over all orders of the words, for centred rows and models.
 
-    Both sides are centred. Relabelling mixes a matrix's part that is a sum of word effects, and
-    its remainder, each within its own space, so each part's power spreads evenly over that space.
+    Relabelling mixes a matrix's part that is a sum of word effects, and its remainder, each within
+    its own space, so each part's power spreads evenly over that space.
     """
-    words = word_count(rows.shape[1])
-    (own, power), (theirs, _) = _word_sums(rows, words), _word_sums(models, words)
-    with np.errstate(invalid="ignore"):
-        own_effects = np.minimum((own**2).sum(1) / (words - 2) / power, 1)
-    their_effects = theirs @ theirs.T / (words - 2)
-    remainders = 1 - own_effects, models @ models.T - their_effects
-    remaining_space = max(1, words * (words - 3) // 2)
-    effects = np.multiply.outer(own_effects, their_effects) / (words - 1)
-    return effects + np.multiply.outer(*remainders) / remaining_space
 
+    def __init__(self, models: np.ndarray) -> None:
+        self._words = words = word_count(models.shape[1])
+        sums, _ = _word_sums(models, words)
+        effects = sums @ sums.T / (words - 2)
+        remainder = (models @ models.T - effects) / max(1, words * (words - 3) // 2)
+        covariances = np.array([effects / (words - 1), remainder]).reshape(2, -1)
+        self._traces = covariances[:, :: len(models) + 1].sum(1)
+        self._overlaps = covariances @ covariances.T
 
-def expected_length(covariance: np.ndarray) -> np.ndarray:
-    """The mean length of normal vectors with these covariances, by Satterthwaite's method."""
-    power = np.trace(covariance, axis1=1, axis2=2)
-    freedom = power**2 / (covariance**2).sum((1, 2))
-    log_gamma = np.vectorize(lgamma)
-    return np.sqrt(2 * power / freedom) * np.exp(
-        log_gamma((freedom + 1) / 2) - log_gamma(freedom / 2)
-    )
+    def variance(self, rows: np.ndarray) -> np.ndarray:
+        """Each row's variance, summed over the models."""
+        return self._shares(rows) @ self._traces
+
+    def length(self, rows: np.ndarray) -> np.ndarray:
+        """The mean length of each row's vector of products, by Satterthwaite's method."""
+        shares = self._shares(rows)
+        power = shares @ self._traces
+        freedom = power**2 / np.vecdot(shares @ self._overlaps, shares)
+        return np.sqrt(power / freedom) * _mean_chi(freedom)
+
+    def _shares(self, rows: np.ndarray) -> np.ndarray:
+        """(row, part): the shares of each row's power in word effects and in the remainder."""
+        sums, power = _word_sums(rows, self._words)
+        with np.errstate(invalid="ignore"):
+            effects = np.minimum(np.vecdot(sums, sums) / (self._words - 2) / power, 1)
+        return np.column_stack([effects, 1 - effects])
 
 
 def resampled_totals(rows: np.ndarray, draws: np.ndarray) -> np.ndarray:
@@ -94,15 +107,19 @@ def _word_sums(rows: np.ndarray, words: int) -> tuple[np.ndarray, np.ndarray]:
     """Each word's sum over its pairs, and each row's sum of squares."""
     sums, power = np.zeros((len(rows), words), np.float32), np.zeros(len(rows))
     for number in range(len(rows)):
-        done = 0
-        for word in range(words - 1):
-            later = sums[number, word + 1 :]
-            values, total, squares = rows[number, done:], np.float32(0), np.float32(0)
-            for other in range(len(later)):
-                value = np.float32(values[other])
-                later[other] += value
+        row, own, done = rows[number], sums[number], np.uint64(0)
+        for later in range(np.uint64(1), np.uint64(words)):
+            left, total, squares = np.uint64(words) - later, np.float32(0), np.float32(0)
+            for other in range(left):
+                value = np.float32(row[done + other])
+                own[later + other] += value
                 total, squares = total + value, squares + value * value
-            sums[number, word] += total
+            own[later - np.uint64(1)] += total
             power[number] += squares
-            done += len(later)
+            done += left
     return sums.astype(np.float64), power
+
+
+@jit
+def _mean_chi(freedom: np.ndarray) -> np.ndarray:
+    return np.array([sqrt(2) * exp(lgamma((k + 1) / 2) - lgamma(k / 2)) for k in freedom])

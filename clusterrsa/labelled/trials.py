@@ -80,7 +80,8 @@ def word_codes(trials: xr.Dataset, words: Sequence[str]) -> np.ndarray:
 
 def trial_weights(trials: xr.Dataset) -> np.ndarray:
     """How many trials each row stands for: more than one where the files held averages."""
-    return trials["n_trials"].values if "n_trials" in trials else np.ones(trials.sizes["trial"])
+    sizes = trials.variables.get("n_trials")
+    return np.ones(trials.sizes["trial"]) if sizes is None else sizes.values
 
 
 def session_clock(table: pd.DataFrame) -> np.ndarray:
@@ -111,7 +112,7 @@ def _seen(
         seen = seen - eeg[:, :, view.baseline.start : view.baseline.stop].mean(2, keepdims=True)
     elif removed is not None:
         seen = seen + removed[:, :, None]
-    stored = list(trials["channel"].values)
+    stored = trials.variables["channel"].values.tolist()
     if stored == list(view.channels):
         return seen
     return seen[:, [stored.index(channel) for channel in view.channels]]

@@ -43,6 +43,13 @@ def test_draws_depend_on_their_number_alone():
     assert not np.array_equal(draws.permutations(1, "other", range(350), 9), whole)
 
 
+def test_every_order_is_equally_likely():
+    drawn = draws.permutations(0, "test", range(24_000), 4)
+    orders, counts = np.unique(drawn, axis=0, return_counts=True)
+    assert (np.sort(orders) == np.arange(4)).all() and len(orders) == 24
+    assert stats.chisquare(counts).pvalue > 0.01
+
+
 def test_shrinkage_is_schafer_and_strimmers():
     rng = np.random.default_rng(0)
     residuals = rng.normal(size=(40, 5)) @ rng.normal(size=(5, 5))

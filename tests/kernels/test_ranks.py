@@ -18,8 +18,8 @@ def slow(values):
     st.sampled_from([32, 64]).flatmap(
         lambda bits: arrays(
             f"f{bits // 8}",
-            array_shapes(max_dims=3, max_side=12),
-            elements=st.floats(-(2.0**100), 2.0**100, width=bits),
+            array_shapes(max_dims=2, max_side=40),
+            elements=st.floats(allow_nan=False, allow_infinity=False, width=bits),
         )
     )
 )
@@ -27,10 +27,27 @@ def test_any_finite_values(values):
     np.testing.assert_array_equal(centred_ranks(values), slow(values))
 
 
-@pytest.mark.parametrize("count", [4950, 2**14, 2**14 + 1, 2**15 - 1, 2**15, 200_000])
+@pytest.mark.parametrize("count", [4950, 2**15 - 1, 2**15, 200_000])
 def test_long_rows_with_ties_and_an_outlier(count):
     values = np.random.default_rng(count).normal(size=(3, count)).astype(np.float32)
     values[1], values[2, 0] = values[1].round(1), 1e30
+    np.testing.assert_array_equal(centred_ranks(values), slow(values))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_crowds_within_crowds_at_every_scale(dtype):
+    limits = np.finfo(dtype)
+    powers = np.ldexp(dtype(1), np.arange(limits.minexp - limits.nmant, limits.maxexp))
+    values = np.concatenate(
+        [powers, -powers, [0.0, -0.0] * 9, [limits.max, limits.min]], dtype=dtype
+    )
+    values = np.random.default_rng(0).permutation(values)
+    np.testing.assert_array_equal(centred_ranks(values), slow(values))
+
+
+@pytest.mark.parametrize("size", range(2, 24))
+def test_a_crowd_of_any_size_in_the_worst_order(size):
+    values = np.array([[-1, *(1e-6 * np.arange(size, 0, -1)), 1], [-1, *np.zeros(size), 1]])
     np.testing.assert_array_equal(centred_ranks(values), slow(values))
 
 

@@ -16,7 +16,9 @@ from clusterrsa.kernels.comparison import form_dtype, in_form
 from clusterrsa.kernels.covariance import shrunk_covariance, whitening
 from clusterrsa.kernels.draws import generator
 from clusterrsa.kernels.estimators import Pooling, pool_trials
-from clusterrsa.kernels.similarity import FlatPattern, centred_by_sample, patch_similarities
+from clusterrsa.kernels.products import CACHED_VALUES, centred_by_sample
+from clusterrsa.kernels.similarity import FlatPattern, patch_similarities
+from clusterrsa.kernels.sums import extremes
 from clusterrsa.labelled.channels import adjacency
 from clusterrsa.labelled.trials import (
     PIECE_BYTES,
@@ -28,6 +30,7 @@ from clusterrsa.labelled.trials import (
     trial_weights,
     word_codes,
 )
+from clusterrsa.schema import assemble
 from clusterrsa.stage import Span, Stage, each
 
 GRID = ("time", "channel", "repeat")
@@ -71,6 +74,7 @@ def geometry_stage(
     seconds = (RANK + PRODUCT * features * recipe.blocks) * recipe.per_time
     repeated = materials.trial_count * (4 * epoch + 40 * recipe.repeats) * (recipe.repeats > 1)
     sums, squares = 16 * recipe.blocks * words * epoch, (200 + 18 * recipe.repeats) * recipe.pairs
+    by_channel = recipe.patches.sites * 8 * max(words**2, CACHED_VALUES) * (recipe.blocks > 1)
     return Stage(
         f"{name}: similarities",
         geometry,
@@ -78,7 +82,7 @@ def geometry_stage(
         {"recipe": recipe, "comparator": comparator, "raw": raw},
         {subject: {"subject": subject} for subject in materials.subjects},
         Span("time", recipe.grid[0], stored, seconds),
-        memory=READING_MEMORY + repeated + sums + squares,
+        memory=READING_MEMORY + repeated + sums + squares + by_channel,
         seconds=reading * (1 + recipe.repeats / 5),
         disk=stored * recipe.grid[0] * len(materials.subjects),
     )
@@ -164,10 +168,9 @@ def geometry(
             values[times, site, repeat] = in_form(comparator, pairs, recipe.metric.identical)
             if raw:
                 similarity[times, site, repeat] = pairs
-    variables = {"values": ((*GRID, "kept_pair"), values), "kept": (("pair",), coverage.kept)}
-    return xr.Dataset(
-        variables | ({"similarity": (variables["values"][0], similarity)} if raw else {})
-    )
+    dims = (*GRID, "kept_pair")
+    variables = {"values": (dims, values), "kept": (("pair",), coverage.kept)}
+    return assemble(variables | ({"similarity": (dims, similarity)} if raw else {}), {}, {})
 
 
 def _draws(codes: np.ndarray, recipe: Recipe, subject: str) -> Iterator[np.ndarray]:
@@ -206,32 +209,45 @@ def _similarities(
     patches, shares = recipe.patches, pooling.shares
     sums = group_sums(trials, pooling.groups, pooling.weights, shares.size, recipe.view)
     sums = sums.reshape(*shares.shape, *recipe.view.shape)
-    power = _power_unless_flat(sums, words)
+    floor = _FLAT * _power_unless_flat(sums, words)
     starts = np.array(patches.starts[span.start : span.stop])
-    signal = centred_by_sample(sums[..., starts[0] : starts[-1] + patches.width], shares)
+    signal = centred_by_sample(sums, shares, range(starts[0], starts[-1] + patches.width))
     del sums
-    signal = pooling.folded(signal)
-    for site, channels in enumerate(_neighbourhoods(recipe)):
-        local, floor = signal[:, channels], _FLAT * power
-        if covariance is not None:
-            own = covariance[channels][:, channels]
-            local = (whitening(own) @ local.reshape(*local.shape[:2], -1)).reshape(local.shape)
-            floor /= np.diag(own).max()
-        local, done = np.ascontiguousarray(local), 0
+    done = 0
+    for local, sites, scale in _whitened(pooling.folded(signal), _sites(recipe), covariance):
         try:
-            for pairs in patch_similarities(
-                local, starts - starts[0], patches.width, pooling, recipe.metric, floor
+            for site, times, pairs in patch_similarities(
+                local,
+                starts - starts[0],
+                patches.width,
+                sites,
+                pooling,
+                recipe.metric,
+                floor * scale,
             ):
-                yield site, slice(done, done + len(pairs)), pairs
-                done += len(pairs)
+                yield done + site, times, pairs
         except FlatPattern as flat:
-            patch, word = flat.args
-            raise _flat_error(recipe, words[word], span[patch], site) from None
+            site, patch, word = flat.args
+            raise _flat_error(recipe, words[word], span[patch], done + site) from None
+        done += len(sites)
+
+
+def _whitened(
+    signal: np.ndarray, sites: list[np.ndarray], covariance: np.ndarray | None
+) -> Iterator[tuple[np.ndarray, list[np.ndarray], float]]:
+    """Signals, their sites and their change in power. Each site is whitened by itself."""
+    if covariance is None:
+        yield signal, sites, 1
+        return
+    for channels in sites:
+        local, own = signal.take(channels, 1), covariance[np.ix_(channels, channels)]
+        local = (whitening(own) @ local.reshape(*local.shape[:2], -1)).reshape(local.shape)
+        yield local, [np.arange(len(channels))], 1 / np.diag(own).max()
 
 
 def _power_unless_flat(sums: np.ndarray, words: list[str]) -> float:
     averages = (sums[0] if len(sums) == 1 else sums.sum(0)).reshape(len(words), -1)
-    highest, lowest = averages.max(1), averages.min(1)
+    lowest, highest = extremes(averages)
     if averages.shape[1] > 2 and (flat := highest == lowest).any():
         raise InputError(
             f"the response to {listing(np.array(words)[flat])} is flat: it has one value at every "
@@ -240,10 +256,10 @@ def _power_unless_flat(sums: np.ndarray, words: list[str]) -> float:
     return float(np.median(np.maximum(highest, -lowest))) ** 2 / 10
 
 
-def _neighbourhoods(recipe: Recipe) -> list[np.ndarray | slice]:
+def _sites(recipe: Recipe) -> list[np.ndarray]:
     positions, radius = recipe.patches.positions, recipe.patches.radius
     if positions is None or len(positions) == 1:
-        return [slice(None)]
+        return [np.arange(len(recipe.view.channels))]
     if radius is None:
         return [np.flatnonzero(row) for row in adjacency(recipe.view.channels, positions)]
     return [np.flatnonzero(np.linalg.norm(positions - own, axis=1) <= radius) for own in positions]

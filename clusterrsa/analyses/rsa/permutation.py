@@ -10,7 +10,7 @@ from clusterrsa.analyses.rsa.scope import MAP, PASS, PRODUCT, Scope, Subjects
 from clusterrsa.analyses.rsa.scoring import compared, on_map, rows_of
 from clusterrsa.kernels import draws
 from clusterrsa.kernels.comparators import Comparator
-from clusterrsa.kernels.relabelling import filled, null_covariance, relabel, square, word_count
+from clusterrsa.kernels.relabelling import Chance, filled, relabel, square, word_count
 from clusterrsa.labelled.group import GroupTests
 from clusterrsa.stage import Span, Stage, Stream
 
@@ -156,10 +156,10 @@ class _Null:
 
     def spread(self, direction: np.ndarray) -> np.ndarray:
         """The mean score's standard deviation over all orders, which puts maps on one scale."""
-        spreads = []
+        spreads, chance = [], Chance(direction)
         for time in range(self._patterns.shape[1]):
             mean = self._patterns[:, time].sum(0) / self._subjects
-            variance = null_covariance(mean, direction)[:, 0, 0] * (mean**2).sum(1)
+            variance = chance.variance(mean) * (mean**2).sum(1)
             spreads.append(np.sqrt(np.where(variance > 0, variance, np.nan)))
         return np.array(spreads)
 

@@ -13,7 +13,7 @@ from clusterrsa.stage import Span, Stage
 MAP = ("time", "channel")
 Subjects = Mapping[str, xr.Dataset]
 # Seconds on one core to rank a value, to pass over a value, and to multiply and add.
-RANK, PASS, PRODUCT = 1.2e-8, 1.5e-9, 5e-11
+RANK, PASS, PRODUCT = 8e-9, 1.5e-9, 5e-11
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from clusterrsa.analyses.rsa.scope import MAP, PASS, PRODUCT, RANK, Scope, Subje
 from clusterrsa.kernels import group, regression
 from clusterrsa.kernels.comparators import Comparator
 from clusterrsa.kernels.comparison import Comparison, in_form
-from clusterrsa.kernels.relabelling import expected_length, filled, null_covariance
+from clusterrsa.kernels.relabelling import Chance, filled
 from clusterrsa.labelled.models import word_similarity
 from clusterrsa.stage import Stage
 
@@ -30,7 +30,7 @@ def model_stage(name: str, model: Model, words: Sequence[str]) -> Stage:
 def scores_stage(scope: Scope) -> Stage:
     recipe, models = scope.recipe, len(scope.models)
     each_value = 4 * RANK * models if scope.comparator.statistic == "concordance" else PASS
-    outputs = 48 * recipe.per_time / recipe.pairs * models * (scope.subjects + models)
+    outputs = 48 * recipe.per_time / recipe.pairs * models * (scope.subjects + 2)
     span = scope.over_time(24 * recipe.per_time + outputs, each_value * recipe.per_time)
     return scope.across_subjects("scores", scores, {}, with_models=True, span=span)
 
@@ -38,7 +38,7 @@ def scores_stage(scope: Scope) -> Stage:
 def ceiling_stage(scope: Scope, raw: bool) -> Stage:
     recipe = scope.recipe
     parameters = {"raw": raw, "identical": recipe.metric.identical}
-    memory = 64 * recipe.per_time + 40 * scope.subjects * recipe.patches.sites
+    memory = 80 * recipe.per_time + 40 * scope.subjects * recipe.patches.sites
     span = scope.over_time(memory, RANK * recipe.per_time)
     return scope.across_subjects("noise ceiling", ceiling, parameters, with_models=False, span=span)
 
@@ -98,13 +98,16 @@ def scores(
 ) -> xr.Dataset:
     """Each subject's scores, and what regression on all the models adds."""
     found: dict[str, list[np.ndarray]] = {"n_pairs": []}
+    joint = None
     for block, kept, comparison in each_subject(geometry, comparator, models, covariates):
         rows = rows_of(block)
         own = {"score": comparison.scores(rows)}
         if comparator.form == "distances":
             own["offset"] = comparison.chance(rows)
         if comparator.is_correlation and len(models) > 1:
-            own |= _regression(own["score"], rows, kept, comparison)
+            if joint is None or joint.comparison is not comparison:
+                joint = _Regression(comparison, kept)
+            own |= joint.statistics(own["score"], rows)
         found["n_pairs"].append(kept.sum())
         for name, values in own.items():
             found.setdefault(name, []).append(on_map(values, block))
@@ -112,18 +115,26 @@ def scores(
     return xr.Dataset({name: (dims[: v[0].ndim + 1], np.array(v)) for name, v in found.items()})
 
 
-def _regression(
-    scores: np.ndarray, rows: np.ndarray, kept: np.ndarray, comparison: Comparison
-) -> dict[str, np.ndarray]:
-    defined = np.isfinite(np.diag(comparison.among))
-    unique, (multiple, chance) = np.full_like(scores, np.nan), np.full((2, len(scores)), np.nan)
-    if defined.any():
-        among = comparison.among[np.ix_(defined, defined)]
-        unique[:, defined] = regression.semipartial(scores[:, defined], among)
-        multiple = regression.multiple_r(scores[:, defined], among)
-        rows = comparison.directions(rows) if len(comparison.covariates) else rows
-        chance = expected_length(null_covariance(filled(rows, kept), filled(comparison.span, kept)))
-    return {"semipartial": unique, "multiple_r": multiple, "multiple_r_chance": chance}
+class _Regression:
+    """Regression on all the models of a comparison that are defined."""
+
+    def __init__(self, comparison: Comparison, kept: np.ndarray) -> None:
+        self.comparison, self._kept = comparison, kept
+        self._defined = defined = np.isfinite(np.diag(comparison.among))
+        if defined.any():
+            among = comparison.among[np.ix_(defined, defined)]
+            self._to_unique = regression.semipartial(np.eye(len(among)), among)
+            self._whitener = regression.whitener(among)
+            self._chance = Chance(filled(comparison.span, kept))
+
+    def statistics(self, scores: np.ndarray, rows: np.ndarray) -> dict[str, np.ndarray]:
+        unique, (multiple, chance) = np.full_like(scores, np.nan), np.full((2, len(scores)), np.nan)
+        if (known := scores[:, self._defined]).size:
+            unique[:, self._defined] = known @ self._to_unique
+            multiple = regression.multiple_r(known, self._whitener)
+            rows = self.comparison.directions(rows) if len(self.comparison.covariates) else rows
+            chance = self._chance.length(filled(rows, self._kept))
+        return {"semipartial": unique, "multiple_r": multiple, "multiple_r_chance": chance}
 
 
 def ceiling(

@@ -53,6 +53,21 @@ def test_time_course_and_searchlight_are_the_waveform_of_each_patch(estimator):
         np.testing.assert_allclose(upper(light.sel(channel=channel)[1]), upper(expected), atol=1e-5)
 
 
+@pytest.mark.parametrize("metric", ["correlation", "cosine", "euclidean"])
+def test_overlapping_sites_share_products_without_losing_precision(metric):
+    """Enough words for several batches, and trials whose offsets dwarf their patterns."""
+    rng = np.random.default_rng(0)
+    trials = make_trials(rng, [4] * 150, channels=6, samples=12)
+    trials += 100 * rng.normal(size=(len(trials), 1, 1)) * (metric == "correlation")
+    light = similarity(trials, features="searchlight", metric=metric, width=0.02, step=0.01)
+    near = adjacency(slow.CHANNELS, np.full((6, 3), np.nan))
+    for site, time in [(0, 0), (3, 6), (5, 9)]:
+        alone = similarity(
+            trials.isel(channel=near[site], time=slice(time, time + 3)), metric=metric
+        )
+        np.testing.assert_allclose(upper(light[site, time]), upper(alone), atol=1e-4)
+
+
 def test_a_searchlight_of_no_radius_is_one_channel():
     trials = make_trials(np.random.default_rng(0), range(3, 12), samples=5)
     light = similarity(trials, features="searchlight", radius=0, width=0.04)
