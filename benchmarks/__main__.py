@@ -1,9 +1,7 @@
 """Runs the benchmarks, and prints the tables that the manual holds.
 
-    python -m benchmarks speed [--quick] [NAME ...]
-    python -m benchmarks calibration [--studies N] [NAME ...]
-
-The exit status is 1 if an answer differs from a peer's, or a default test rejects too often.
+With no command, it runs speed and then scale. The exit status is 1 if an answer differs from a
+peer's, a cost outgrows its job or its estimate, or a default test rejects too often.
 """
 
 import argparse
@@ -53,23 +51,49 @@ def calibration(given):
         yield not held or share <= MOST_FALSE_POSITIVES
 
 
+def scale(given):
+    for fault in import_module("benchmarks.scale").run(given.names):
+        print(f"TOO COSTLY: {fault}", file=sys.stderr)
+        yield False
+
+
+def papers(given):
+    yield import_module("benchmarks.papers").run(given.design, given.folder)
+
+
+def faults(given):
+    import_module("benchmarks.faults").run(given.kills)
+    yield True
+
+
 def main():
-    parser = argparse.ArgumentParser(prog="python -m benchmarks")
-    commands = parser.add_subparsers(required=True)
-    for table in (speed, calibration):
-        command = commands.add_parser(table.__name__)
-        command.add_argument(
-            "names", nargs="*", metavar="NAME", help="modules to run (default: all)"
-        )
-        command.set_defaults(table=table)
-        if table is speed:
-            command.add_argument("--quick", action="store_true", help="use small inputs")
-        else:
-            command.add_argument(
-                "--studies", type=int, default=400, help="null studies for each test"
-            )
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.set_defaults(tables=[speed, scale], names=[], quick=False)
+    commands = parser.add_subparsers()
+
+    def command(table, summary, names=None):
+        own = commands.add_parser(table.__name__, help=summary, description=summary)
+        own.set_defaults(tables=[table])
+        if names:
+            own.add_argument("names", nargs="*", metavar="NAME", help=f"{names} (default: all)")
+        return own
+
+    own = command(speed, "time the product beside each peer", "modules to run")
+    own.add_argument("--quick", action="store_true", help="use small inputs")
+    command(scale, "time it in many sizes and shapes", "analyses, readers or commands, then rows")
+    own = command(calibration, "count false positives and hits", "modules to run")
+    own.add_argument("--studies", type=int, default=400, help="null studies for each test")
+    own = command(papers, "run a paper's whole recipe at the paper's size")
+    own.add_argument("design", choices=["he", "zhang"])
+    own.add_argument("folder", type=Path, help="where the study goes; he needs about 45 GB")
+    own = command(faults, "kill runs at random, and let jobs run out of time")
+    own.add_argument("--kills", type=int, default=50, help="processes to kill")
     given = parser.parse_args()
-    passed = list(given.table(given))
+    passed = [verdict for table in given.tables for verdict in table(given)]
     return 0 if all(passed) else 1
 
 

@@ -1,7 +1,6 @@
 """Runs that are killed at random, or outlast their jobs, must end as undisturbed ones do.
 
-Run it with `python -m benchmarks.faults [KILLS]`. The walltime trial needs the SLURM that
-tests/slurm/start.sh starts.
+The walltime trial needs the SLURM that tests/slurm/start.sh starts.
 """
 
 import os
@@ -91,7 +90,7 @@ def walltime_expiry(folder: Path) -> str:
     return f"{expired} of {len(logs)} jobs ran out of time; the result is right."
 
 
-if __name__ == "__main__":
+def run(kills: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        print(random_kills(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 50))
+        print(random_kills(Path(scratch), kills))
         print(walltime_expiry(Path(scratch, "expiry")))

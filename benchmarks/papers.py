@@ -1,7 +1,5 @@
 """Runs a paper's whole recipe at the paper's size, and prints its time, peak memory and disk.
 
-    python -m benchmarks.papers he|zhang FOLDER
-
 The story study needs about 45 GB in FOLDER.
 """
 
@@ -9,7 +7,6 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
@@ -42,7 +39,7 @@ def size(folder):
     return byte_size(sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()))
 
 
-def main(design, folder):
+def run(design, folder):
     if not (folder / "study.toml").exists():
         write_study(folder, design, **SIZES[design])
     start, peak = time.perf_counter(), 0
@@ -55,15 +52,12 @@ def main(design, folder):
         "--out",
         folder / "out",
     ]
-    with subprocess.Popen(command) as run:
-        while run.poll() is None:
-            peak = max(peak, resident(psutil.Process(run.pid)))
+    with subprocess.Popen(command) as process:
+        while process.poll() is None:
+            peak = max(peak, resident(psutil.Process(process.pid)))
             time.sleep(0.2)
     minutes = f"{(time.perf_counter() - start) / 60:.1f} min"
     show("Study", "Recordings", "Wall time", "Peak memory, all processes", "Run folder")
+    show(*["---"] * 5)
     show(design, size(folder / "eeg"), minutes, byte_size(peak), size(folder / "out"))
-    return run.returncode
-
-
-if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], Path(sys.argv[2])))
+    return process.returncode == 0

@@ -58,16 +58,20 @@ def compare_readers(work: str, path: Path, words: list[str], target: float | Non
     return Row(work, "gensim", peer_seconds, seconds, target, agrees, note)
 
 
-def text_scan(path: Path, count: int) -> Row:
+def write_text(path: Path, count: int) -> None:
     numbers = np.random.default_rng(0).normal(0, 0.4, (997, SIZE))
     bodies = [" ".join(f"{number:.5f}" for number in row) for row in numbers]
     with path.open("w") as file:
         file.write(f"{count} {SIZE}\n")
         file.writelines(f"word{n} {bodies[n % len(bodies)]}\n" for n in range(count))
+
+
+def text_scan(path: Path, count: int) -> Row:
+    write_text(path, count)
     return compare_readers("text", path, [f"word{n}" for n in range(0, count, count // 100)], 30)
 
 
-def fasttext_lookup(path: Path, count: int) -> Row:
+def write_fasttext(path: Path, count: int) -> None:
     """A model of `count` words and as many subword rows."""
     rng = np.random.default_rng(0)
     with path.open("wb") as file:
@@ -78,6 +82,10 @@ def fasttext_lookup(path: Path, count: int) -> Row:
         for _ in range(20):
             rng.random((count // 10, SIZE), np.float32).tofile(file)
         file.write(struct.pack("<?2q", False, 0, SIZE))
+
+
+def fasttext_lookup(path: Path, count: int) -> Row:
+    write_fasttext(path, count)
     words = [f"word{n}" for n in range(0, 2 * count, count // 50)]
     return compare_readers("fastText .bin", path, words, None)
 

@@ -1,0 +1,54 @@
+"""Studies of noise in many shapes, in which every kind of analysis finds what it needs."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+USUAL = {"subjects": 10, "words": 100, "repeats": 4, "channels": 32, "samples": 50, "models": 2}
+USUAL_IN_WORDS = (
+    "The usual shape is {subjects} subjects, {words} words of {repeats} trials, {channels} "
+    "channels, {samples} samples and {models} models."
+).format(**USUAL)
+SHAPES = {
+    "1 subject": {"subjects": 1},
+    "Usual": {},
+    "100 subjects": {"subjects": 100},
+    "300 subjects, 5 samples": {"subjects": 300, "samples": 5},
+    "17 words": {"words": 17},
+    "1,000 words, 2 subjects, 5 samples": {"words": 1000, "subjects": 2, "samples": 5},
+    "256 channels": {"channels": 256},
+    "40 models": {"models": 40},
+    "A tenth of the words missing": {"missing": 0.1},
+}
+
+
+def study(subjects, words, repeats, channels, samples, models, missing=0):
+    """Each subject's trials, and the models. Each word is a prime and then a target."""
+    rng = np.random.default_rng(0)
+    labels = np.array([f"w{number}" for number in range(words)], object)
+    places = rng.normal(size=(channels, 3))
+    places[:, 2] = np.abs(places[:, 2])
+    axes = {
+        "channel": [f"E{number}" for number in range(channels)],
+        "time": np.arange(samples) / 100,
+        "channel_position": (
+            ("channel", "axis"),
+            0.09 * places / np.linalg.norm(places, axis=1)[:, None],
+        ),
+    }
+    data = {}
+    for subject in range(subjects):
+        targets = rng.permutation(np.tile(np.arange(words), repeats // 2))
+        table = pd.DataFrame(
+            {"word": np.column_stack([labels[targets - 1], labels[targets]]).ravel()}
+        )
+        table = table.assign(role=["prime", "target"] * len(targets), onset=2.0 * table.index)
+        table["prime"] = table["word"].shift().where(table["role"] == "target", "")
+        table["rt"] = rng.uniform(0.3, 0.9, len(table))
+        table = table[~table["word"].isin(labels[rng.random(words) < missing])]
+        eeg = rng.standard_normal((len(table), channels, samples), np.float32)
+        columns = {name: ("trial", column.to_numpy()) for name, column in table.items()}
+        data[subject] = xr.Dataset({"eeg": (("trial", "channel", "time"), eeg)}, axes | columns)
+    return data, {
+        f"m{n}": pd.DataFrame(rng.normal(size=(words, 50)), labels) for n in range(models)
+    }
