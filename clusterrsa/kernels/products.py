@@ -7,18 +7,24 @@ import numpy as np
 from clusterrsa.kernels.jit import jit, jit_sums
 
 CACHED_VALUES = 130_000
+# A product is summed in parts, each of at least this many features for every word.
+_DEPTH = 4
 
 
-def centred_by_sample(sums: np.ndarray, shares: np.ndarray, samples: range) -> np.ndarray:
-    """Sums (block, word, channel, time) less their blocks' means, with time and channel first."""
-    blocks, words, channels, _ = sums.shape
-    centred = np.empty((len(samples), channels, blocks, words), np.float32)
-    _centre_and_turn(np.ascontiguousarray(sums), shares.astype(np.float32), samples.start, centred)
-    return centred
+def centre_and_turn(sums: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The signal (channel, time, block, word): the sums less their blocks' means, in their memory.
+
+    `sums` are (channel, block, word, time), and `shares` (block, word).
+    """
+    channels, blocks, words, times = sums.shape
+    signal = sums.reshape(channels, times, blocks, words)
+    copy, shares = np.empty(sums.shape[1:], np.float32), shares.astype(np.float32)
+    _centre_and_turn(sums, shares, copy, signal)
+    return signal
 
 
 class Products:
-    """Products in patches of `width` samples of a `centred_by_sample` signal, `batch` at a time.
+    """Products in patches of `width` samples of a signal, up to `batch` patches at a time.
 
     Each site is an array of channel numbers. With `centre`, a pattern loses its mean first.
     """
@@ -26,7 +32,7 @@ class Products:
     def __init__(
         self, signal: np.ndarray, width: int, sites: Sequence[np.ndarray], centre: bool, batch: int
     ) -> None:
-        _, channels, self._blocks, words = signal.shape
+        channels, _, self._blocks, words = signal.shape
         self._signal, self._width, self._sites, self._centre = signal, width, sites, centre
         self._whole = signal.sum(2, keepdims=True) if self._blocks > 1 else signal
         self._all, self._within = np.empty((2, batch, words, words), np.float32)
@@ -34,8 +40,6 @@ class Products:
         shared = channels if self._blocks > 1 and len(sites) > 1 else 0
         self._by_channel = np.empty((shared, batch, words, words), np.float32)
         self._means = np.empty((shared, batch, self._blocks, words), np.float32)
-        largest = width * max(map(len, sites)) * self._blocks * words
-        self._buffer = np.empty(max(largest, CACHED_VALUES), np.float32)
 
     def between_blocks(self, starts: np.ndarray, power: np.ndarray) -> Iterator[np.ndarray]:
         """Each site's products (patch, word, word), in a reused array.
@@ -43,21 +47,22 @@ class Products:
         `power` (site, patch, word) receives the patterns' sums of squares. With one block, its own
         products count.
         """
-        products, within = self._all[: len(starts)], self._within[: len(starts)]
-        for channel, (own, means) in enumerate(zip(self._by_channel, self._means, strict=True)):
-            self._gram(self._signal, starts, self._width, np.array([channel]), own, means)
-        # How the channels' means differ is what centring each channel by itself left out.
-        between = np.multiply(self._means.swapaxes(0, 1), self._width**0.5, order="C")
+        count, width = len(starts), self._width
+        products, within = self._all[:count], self._within[:count]
+        for channel, own in enumerate(self._by_channel):
+            means = self._gram(self._signal, starts, width, np.array([channel]), own[:count])
+            self._means[channel, :count] = means * np.float32(width**0.5)
         for site, channels in enumerate(self._sites):
-            self._gram(self._whole, starts, self._width, channels, products)
+            self._gram(self._whole, starts, width, channels, products)
             power[site] = products.diagonal(0, 1, 2)
             if len(self._by_channel):
                 _subtract(products, self._by_channel, channels)
                 if self._centre:
-                    self._gram(between, np.arange(len(starts)), 1, channels, within)
+                    # How the channels' means differ is what centring each by itself left out.
+                    self._gram(self._means, np.arange(count), 1, channels, within)
                     products -= within
             elif self._blocks > 1:
-                self._gram(self._signal, starts, self._width, channels, within)
+                self._gram(self._signal, starts, width, channels, within)
                 products -= within
             yield products
 
@@ -68,71 +73,70 @@ class Products:
         width: int,
         channels: np.ndarray,
         out: np.ndarray,
-        means: np.ndarray | None = None,
-    ) -> None:
-        """Products within each of the signal's blocks, summed."""
+    ) -> np.ndarray:
+        """Write the sum of the products within each block, and give the means that were removed."""
         blocks, words = signal.shape[2:]
-        size = width * len(channels) * blocks * words
-        means = np.empty((len(starts), blocks, words), np.float32) if means is None else means
-        for first in range(0, len(starts), step := len(self._buffer) // size):
-            some = slice(first, min(first + step, len(starts)))
-            patterns = self._buffer[: (some.stop - first) * size].reshape(
-                some.stop - first, -1, words
-            )
-            _gather(signal, starts[some], width, channels, self._centre, patterns, means[some])
-            np.matmul(patterns.transpose(0, 2, 1), patterns, out=out[some])
+        means = np.zeros((len(starts), blocks, words), np.float32)
+        if self._centre:
+            _average(signal, starts, width, channels, means)
+        step = max(1, max(CACHED_VALUES // words, _DEPTH * words) // (width * blocks))
+        for first in range(0, len(channels), step):
+            patterns = _patterns(signal, starts, width, channels[first : first + step], means)
+            if first:
+                out += patterns.mT @ patterns
+            else:
+                np.matmul(patterns.mT, patterns, out=out)
+        return means
 
 
 @jit_sums
-def _centre_and_turn(sums: np.ndarray, shares: np.ndarray, first: int, centred: np.ndarray) -> None:
-    times, channels, blocks, words = centred.shape
-    # Rows of a compact copy stay in the cache while its columns are read.
-    mean, compact = np.empty(times, np.float32), np.empty((words, times), np.float32)
+def _centre_and_turn(
+    sums: np.ndarray, shares: np.ndarray, copy: np.ndarray, signal: np.ndarray
+) -> None:
+    channels, blocks, words, times = sums.shape
+    means = np.empty((blocks, times), np.float32)
     for channel in range(channels):
+        means[:] = 0
         for block in range(blocks):
-            share = shares[block]
-            mean[:] = 0
             for word in range(words):
-                row, copy = sums[block, word, channel, first:], compact[word]
                 for time in range(times):
-                    mean[time] += row[time]
-                    copy[time] = row[time]
-            mean /= share.sum()
+                    copy[block, word, time] = value = sums[channel, block, word, time]
+                    means[block, time] += value
+        for block in range(blocks):
+            own, share, whole = copy[block], shares[block], shares[block].sum()
             for time in range(times):
-                column, common = centred[time, channel, block], mean[time]
+                column, common = signal[channel, time, block], means[block, time] / whole
                 for word in range(words):
-                    column[word] = compact[word, time] - share[word] * common
+                    column[word] = own[word, time] - share[word] * common
 
 
 @jit
-def _gather(
-    signal: np.ndarray,
-    starts: np.ndarray,
-    width: int,
-    channels: np.ndarray,
-    centre: bool,
-    patterns: np.ndarray,
-    means: np.ndarray,
+def _average(
+    signal: np.ndarray, starts: np.ndarray, width: int, channels: np.ndarray, means: np.ndarray
 ) -> None:
-    """Copy each patch into `patterns`, less the `means` of its blocks and words."""
-    columns, features = signal[0, 0].size, width * len(channels)
-    source = signal.reshape(len(signal), -1, columns)
-    for patch in range(len(starts)):
-        mean, rows = means[patch].ravel(), patterns[patch].reshape(features, columns)
-        times = range(starts[patch], starts[patch] + width)
-        mean[:] = 0
-        if centre:
-            for time in times:
-                for channel in channels:
-                    for column in range(columns):
-                        mean[column] += source[time, channel, column]
-            mean /= np.float32(features)
-        feature = 0
-        for time in times:
-            for channel in channels:
-                for column in range(columns):
-                    rows[feature, column] = source[time, channel, column] - mean[column]
-                feature += 1
+    source, totals = signal.reshape(*signal.shape[:2], -1), means.reshape(len(means), -1)
+    for channel in channels:
+        for patch, start in enumerate(starts):
+            for time in range(start, start + width):
+                for column in range(totals.shape[1]):
+                    totals[patch, column] += source[channel, time, column]
+    totals /= np.float32(width * len(channels))
+
+
+@jit
+def _patterns(
+    signal: np.ndarray, starts: np.ndarray, width: int, channels: np.ndarray, means: np.ndarray
+) -> np.ndarray:
+    """(patch, feature and block, word): a copy of each patch, less its means."""
+    source, centres = signal.reshape(*signal.shape[:2], -1), means.reshape(len(means), -1)
+    rows, row = np.empty((len(starts) * len(channels) * width, centres.shape[1]), np.float32), 0
+    for patch, start in enumerate(starts):
+        for channel in channels:
+            for time in range(start, start + width):
+                for column in range(rows.shape[1]):
+                    rows[row, column] = source[channel, time, column] - centres[patch, column]
+                row += 1
+    return rows.reshape(len(starts), -1, signal.shape[3])
 
 
 @jit

@@ -28,7 +28,7 @@ def patch_similarities(
 ) -> Iterator[tuple[int, slice, np.ndarray]]:
     """A site, a few of its patches, and their similarities (patch, pair) in a reused array.
 
-    A patch is `width` samples of the `centred_by_sample` signal on one site's channels. It is flat
+    A patch is `width` samples of the `centre_and_turn` signal on one site's channels. It is flat
     where its mean square is at most `floor`.
     """
     _, _, blocks, words = signal.shape
@@ -37,14 +37,14 @@ def patch_similarities(
     products = Products(signal, width, sites, metric.centred, batch)
     pairs = np.empty((batch, words * (words - 1) // 2), np.float32)
     power = np.empty((len(sites), len(starts), words), np.float32)
-    corrections = pooling.gauge, pooling.artefact, pooling.gain
-    exact = blocks == 1 and not pooling.gauge.any()
+    exact = pooling.estimator == "plain" or (blocks == 1 and not pooling.gauge.any())
     for first in range(0, len(starts), batch):
         some = slice(first, first + batch)
         for site, crossing in enumerate(products.between_blocks(starts[some], power[:, some])):
             features, filled = width * len(sites[site]), pairs[: len(crossing)]
             if not exact:
-                _correct(crossing, *corrections, metric.distance and blocks > 1)
+                restore = metric.distance and blocks > 1
+                _correct(crossing, pooling.gauge, pooling.artefact, pooling.gain, restore)
             if metric.distance:
                 _distances(crossing, features, filled)
             else:

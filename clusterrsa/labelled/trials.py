@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import repeat
+from math import prod
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,8 @@ import xarray as xr
 from clusterrsa.kernels.sums import add_to_groups
 
 PIECE_BYTES = 32_000_000
-# A piece is held as stored, as decoded, as selected and as corrected.
-READING_MEMORY = 5 * PIECE_BYTES
+# A piece and the one before it, and as much again for what a stage makes of them.
+READING_MEMORY = 4 * PIECE_BYTES
 _BETWEEN_RUNS = 1e6
 
 
@@ -35,29 +36,29 @@ class View:
 
 def read_patterns(trials: xr.Dataset, rows: np.ndarray, view: View) -> np.ndarray:
     """The trials at the ascending `rows`, as a new float32 array (trial, channel, time)."""
-    patterns = np.empty((len(rows), *view.shape), np.float32)
-    for stored, eeg in _pieces(trials, rows):
-        first, last = np.searchsorted(rows, [stored.start, stored.stop])
-        chosen = rows[first:last]
-        removed = None if view.baseline else _removed_baseline(trials, chosen)
-        patterns[first:last] = _seen(trials, eeg[chosen - stored.start], removed, view)
-    return patterns
+    groups = np.full(trials.sizes["trial"], -1)
+    groups[rows] = np.arange(len(rows))
+    return group_sums(trials, groups, np.ones(len(groups)), len(rows), view)
 
 
 def group_sums(
-    trials: xr.Dataset, groups: np.ndarray, weights: np.ndarray, count: int, view: View
+    trials: xr.Dataset,
+    groups: np.ndarray,
+    weights: np.ndarray,
+    count: int,
+    view: View,
+    channel_first: bool = False,
 ) -> np.ndarray:
     """Weighted sums of trials as float32 (group, channel, time). Group -1 is left out."""
     groups, weights = groups.astype(np.int64), weights.astype(np.float32)
-    shape = trials.sizes["channel"], trials.sizes["time"]
-    sums = np.zeros((count, shape[0] * shape[1]), np.float32)
-    for stored, eeg in _pieces(trials, np.flatnonzero(groups >= 0)):
-        add_to_groups(sums, eeg.reshape(len(eeg), -1), groups[stored], weights[stored])
-    removed = None
-    if not view.baseline:
-        removed = np.zeros((count, shape[0]), np.float32)
-        add_to_groups(removed, _removed_baseline(trials, np.arange(len(groups))), groups, weights)
-    return _seen(trials, sums.reshape(count, *shape), removed, view)
+    stored = {name: place for place, name in enumerate(trials.variables["channel"].values)}
+    channels, (size, samples) = np.array([stored[name] for name in view.channels]), view.shape
+    sums = np.zeros((size, count, samples) if channel_first else (count, size, samples), np.float32)
+    steps = (1, count) if channel_first else (size, 1)
+    for piece, eeg in _pieces(trials, np.flatnonzero(groups >= 0)):
+        seen = eeg, channels, view.samples.start, _offsets(trials, piece, eeg, view)
+        add_to_groups(sums.reshape(-1, samples), *steps, *seen, groups[piece], weights[piece])
+    return sums
 
 
 def group_means(
@@ -91,28 +92,17 @@ def session_clock(table: pd.DataFrame) -> np.ndarray:
 
 def _pieces(trials: xr.Dataset, rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
     eeg = trials.variables["eeg"]
-    chunk = eeg.encoding.get("chunks", (1,))[0]
-    length = chunk * max(1, PIECE_BYTES // (4 * chunk * eeg.shape[1] * eeg.shape[2]))
-    for number in np.unique(rows // length):
-        stored = slice(number * length, (number + 1) * length)
-        yield stored, np.ascontiguousarray(eeg[stored].values)
+    # One stored chunk comes without a copy.
+    length = eeg.encoding.get("chunks", [max(1, PIECE_BYTES // (4 * prod(eeg.shape[1:])))])[0]
+    for number in np.flatnonzero(np.bincount(rows // length)):
+        piece = slice(number * length, (number + 1) * length)
+        yield piece, np.ascontiguousarray((eeg[piece] if length < len(eeg) else eeg).values)
 
 
-def _removed_baseline(trials: xr.Dataset, rows: np.ndarray) -> np.ndarray:
-    if "baseline" in trials:
-        return trials["baseline"].values[rows]
-    return np.zeros((len(rows), trials.sizes["channel"]), np.float32)
-
-
-def _seen(
-    trials: xr.Dataset, eeg: np.ndarray, removed: np.ndarray | None, view: View
-) -> np.ndarray:
-    seen = eeg[:, :, view.samples.start : view.samples.stop]
+def _offsets(trials: xr.Dataset, piece: slice, eeg: np.ndarray, view: View) -> np.ndarray:
+    """What to add to each stored trial and channel for the view's baseline."""
     if isinstance(view.baseline, range):
-        seen = seen - eeg[:, :, view.baseline.start : view.baseline.stop].mean(2, keepdims=True)
-    elif removed is not None:
-        seen = seen + removed[:, :, None]
-    stored = trials.variables["channel"].values.tolist()
-    if stored == list(view.channels):
-        return seen
-    return seen[:, [stored.index(channel) for channel in view.channels]]
+        return -eeg[:, :, view.baseline.start : view.baseline.stop].mean(2)
+    if not view.baseline and "baseline" in trials:
+        return np.ascontiguousarray(trials.variables["baseline"][piece].values, np.float32)
+    return np.zeros(eeg.shape[:2], np.float32)

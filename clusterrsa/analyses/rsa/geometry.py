@@ -16,7 +16,7 @@ from clusterrsa.kernels.comparison import form_dtype, in_form
 from clusterrsa.kernels.covariance import shrunk_covariance, whitening
 from clusterrsa.kernels.draws import generator
 from clusterrsa.kernels.estimators import Pooling, pool_trials
-from clusterrsa.kernels.products import CACHED_VALUES, centred_by_sample
+from clusterrsa.kernels.products import CACHED_VALUES, centre_and_turn
 from clusterrsa.kernels.similarity import FlatPattern, patch_similarities
 from clusterrsa.kernels.sums import extremes
 from clusterrsa.labelled.channels import adjacency
@@ -207,18 +207,19 @@ def _similarities(
     span: range,
 ) -> Iterator[tuple[int, slice, np.ndarray]]:
     patches, shares = recipe.patches, pooling.shares
-    sums = group_sums(trials, pooling.groups, pooling.weights, shares.size, recipe.view)
-    sums = sums.reshape(*shares.shape, *recipe.view.shape)
+    sums = group_sums(
+        trials, pooling.groups, pooling.weights, shares.size, recipe.view, channel_first=True
+    )
+    sums = sums.reshape(len(sums), *shares.shape, -1)
     floor = _FLAT * _power_unless_flat(sums, words)
     starts = np.array(patches.starts[span.start : span.stop])
-    signal = centred_by_sample(sums, shares, range(starts[0], starts[-1] + patches.width))
-    del sums
+    signal = centre_and_turn(sums, shares)
     done = 0
     for local, sites, scale in _whitened(pooling.folded(signal), _sites(recipe), covariance):
         try:
             for site, times, pairs in patch_similarities(
                 local,
-                starts - starts[0],
+                starts,
                 patches.width,
                 sites,
                 pooling,
@@ -240,20 +241,20 @@ def _whitened(
         yield signal, sites, 1
         return
     for channels in sites:
-        local, own = signal.take(channels, 1), covariance[np.ix_(channels, channels)]
-        local = (whitening(own) @ local.reshape(*local.shape[:2], -1)).reshape(local.shape)
+        local, own = signal[channels], covariance[np.ix_(channels, channels)]
+        local = (whitening(own) @ local.reshape(len(local), -1)).reshape(local.shape)
         yield local, [np.arange(len(channels))], 1 / np.diag(own).max()
 
 
 def _power_unless_flat(sums: np.ndarray, words: list[str]) -> float:
-    averages = (sums[0] if len(sums) == 1 else sums.sum(0)).reshape(len(words), -1)
+    averages = sums[:, 0] if sums.shape[1] == 1 else sums.sum(1)
     lowest, highest = extremes(averages)
-    if averages.shape[1] > 2 and (flat := highest == lowest).any():
+    if averages.size > 2 * len(words) and (flat := highest == lowest).any():
         raise InputError(
             f"the response to {listing(np.array(words)[flat])} is flat: it has one value at every "
             "channel and time. Reject those trials, or list the words in `exclude`."
         )
-    return float(np.median(np.maximum(highest, -lowest))) ** 2 / 10
+    return float(np.sort(np.maximum(highest, -lowest))[len(words) // 2]) ** 2 / 10
 
 
 def _sites(recipe: Recipe) -> list[np.ndarray]:
