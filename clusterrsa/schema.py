@@ -29,6 +29,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import lru_cache
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -58,9 +59,11 @@ COORDINATES = {
 
 
 def assemble(
-    data: Mapping[str, tuple], coords: Mapping[str, tuple], attrs: Mapping[str, Any]
+    data: Mapping[Any, tuple],
+    coords: Mapping[Any, tuple] = MappingProxyType({}),
+    attrs: Mapping[Any, Any] = MappingProxyType({}),
 ) -> xr.Dataset:
-    """`xr.Dataset` of arrays given as (dims, values) or (dims, values, attrs), made quickly.
+    """`xr.Dataset` of arrays, each given as the arguments of `xr.Variable`, made quickly.
 
     The constructor guesses types, aligns and copies, which takes ten times as long and is paid
     for every subject at every stage.

@@ -33,7 +33,8 @@ class Stream:
     """A block whose largest variable arrives in pieces along its first dimension.
 
     `rest` is called after the last piece, and gives the coordinates and all else. There is at
-    least one piece, which may be empty.
+    least one piece, which may be empty. `most_rows`, if known, lets them be stored with less
+    padding.
     """
 
     variable: str
@@ -41,6 +42,7 @@ class Stream:
     pieces: Iterable[np.ndarray]
     rest: Callable[[], xr.Dataset]
     attrs: Mapping[str, Any] = field(default_factory=dict)
+    most_rows: int = 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """A quicker start for processes that are wholly ours: commands and workers."""
 
+import atexit
 import gc
 import sys
 from contextlib import suppress
@@ -10,6 +11,8 @@ def import_xarray_quickly() -> None:
 
     xarray looks for dask once, to recognise dask arrays, and these processes make none.
     """
+    # Or Python would spend a good part of a second on numba's objects as it exits.
+    atexit.register(gc.freeze)
     if "xarray" in sys.modules or "dask.array" in sys.modules:
         return
     hidden = [name for name in ("dask", "dask.array") if name not in sys.modules]

@@ -1,6 +1,7 @@
 """From a subject's files to their kept trials."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import xarray as xr
@@ -87,7 +88,8 @@ def trials(
     ingest = _Ingest(survey, sources, layout, preprocess, channels)
     if preprocess.ica:
         ingest.remove_blinks(seed)
-    return Stream("eeg", DIMS, ingest.pieces(), lambda: ingest.rest(recording.subject, spelling))
+    rest = partial(ingest.rest, recording.subject, spelling)
+    return Stream("eeg", DIMS, ingest.pieces(), rest, most_rows=int((ingest.reasons == "").sum()))
 
 
 def scan(

@@ -15,6 +15,7 @@ import xarray as xr
 from xxhash import xxh3_64, xxh3_64_digest
 
 from clusterrsa.engine.records import DamagedError, signature, to_json
+from clusterrsa.schema import assemble
 from clusterrsa.stage import Stream
 
 # A mapping holds a file open, and a shard may read one block for each of 1,000 subjects.
@@ -78,13 +79,10 @@ def read_block(file: Path) -> xr.Dataset:
             return np.fromiter(entry["items"], object, size).reshape(entry["shape"])
         return np.frombuffer(content, entry["dtype"], size, entry["offset"]).reshape(entry["shape"])
 
-    def built(entries: dict[str, Any]) -> dict[str, xr.Variable]:
-        return {
-            name: xr.Variable(dims, array(entry), attrs, fastpath=True)
-            for name, (dims, entry, attrs) in entries.items()
-        }
+    def built(entries: dict[str, Any]) -> dict[str, tuple]:
+        return {name: (dims, array(entry), attrs) for name, (dims, entry, attrs) in entries.items()}
 
-    return xr.Dataset(built(variables), built(coordinates), attrs)
+    return assemble(built(variables), built(coordinates), attrs)
 
 
 def _verified(file: Path) -> memoryview:
@@ -95,7 +93,7 @@ def _verified(file: Path) -> memoryview:
         raise DamagedError(file) from None
     with source:
         if os.fstat(source.fileno()).st_size < _MAPPED:
-            content = memoryview(bytearray(source.read()))
+            content = np.fromfile(source, "u1").data
             whole = xxh3_64_digest(content[:-8]) == content[-8:]
         else:
             content = memoryview(mmap.mmap(source.fileno(), 0, access=mmap.ACCESS_COPY))

@@ -85,7 +85,7 @@ class Store:
 
     def load(self, part: Part, wanted: range) -> xr.Dataset:
         if path := published_path(part):
-            return read_output(self.out, path)
+            return read_output(self.out, path, borrowed=True)
         pieces = self.pieces[part.key]
         return join(part.stage.span, pieces, lambda p: read_block(self._file(part, p)), wanted)
 

@@ -19,12 +19,19 @@ from xarray.core import indexing
 
 from clusterrsa.engine.records import DamagedError, Receipt, read_json
 from clusterrsa.engine.zarrwrite import chunk_name, node_name
+from clusterrsa.schema import assemble
 
 _LAZY = 2**18  # Variables of more bytes than this are read when they are used.
 
 
-def read_output(out: Path, path: str) -> xr.Dataset:
+def read_output(out: Path, path: str, *, borrowed: bool = False) -> xr.Dataset:
     """A published output, with its large variables lazy.
+
+    Parameters
+    ----------
+    borrowed
+        For readers that soon let go of what they read. Rows within one chunk, whose shape is in
+        the variable's `encoding`, are then not copied, and hold the chunk's file open.
 
     Examples
     --------
@@ -33,15 +40,15 @@ def read_output(out: Path, path: str) -> xr.Dataset:
     receipt = Receipt.read(Receipt.file(out, path))
     if receipt is None:
         raise DamagedError(Receipt.file(out, path))
-    attrs = _metadata(out / path)["attributes"]
+    folder = out / path
+    attrs = _metadata(folder)["attributes"]
     attrs.pop("coordinates", None)
-    variables: dict[str, xr.Variable] = {}
-    coordinates: dict[str, xr.Variable] = {}
+    variables: dict[str, tuple] = {}
+    coordinates: dict[str, tuple] = {}
     for name, is_coordinate in receipt.variables.items():
-        (coordinates if is_coordinate else variables)[name] = _variable(
-            out / path / node_name(name)
-        )
-    return xr.Dataset(variables, coordinates, attrs)
+        variable = _variable(folder / node_name(name), borrowed)
+        (coordinates if is_coordinate else variables)[name] = variable
+    return assemble(variables, coordinates, attrs)
 
 
 def _damaged(file: Path) -> DamagedError:
@@ -57,22 +64,22 @@ def _metadata(folder: Path) -> dict[str, Any]:
     raise _damaged(folder / "zarr.json")
 
 
-def _variable(folder: Path) -> xr.Variable:
+def _variable(folder: Path, borrowed: bool) -> tuple:
+    """The arguments of an `xr.Variable`."""
     metadata = _metadata(folder)
-    array = _Chunks(folder, metadata)
-    data: Any
-    if array.dtype != object and array.size * array.dtype.itemsize > _LAZY:
-        data = indexing.LazilyIndexedArray(array)
-    elif array.shape == array.chunks:
-        data = np.array(array.chunk((0,) * array.ndim))
-    else:
-        data = array.select((slice(None),) * array.ndim)
-    return xr.Variable(metadata["dimension_names"], data, metadata["attributes"], fastpath=True)
+    dims, attrs = metadata["dimension_names"], metadata["attributes"]
+    array = _Chunks(folder, metadata, borrowed)
+    if array.dtype != object and math.prod(array.shape) * array.dtype.itemsize > _LAZY:
+        encoding = {"chunks": array.chunks} if borrowed else {}
+        return dims, indexing.LazilyIndexedArray(array), attrs, encoding
+    if array.shape == array.chunks:
+        return dims, np.array(array.chunk((0,) * array.ndim)), attrs
+    return dims, array.select((slice(None),) * array.ndim), attrs
 
 
 class _Chunks(BackendArray):
-    def __init__(self, folder: Path, metadata: dict[str, Any]) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, metadata: dict[str, Any], borrowed: bool) -> None:
+        self._folder, self._borrowed = folder, borrowed
         self.shape = tuple(metadata["shape"])
         self.dtype = np.dtype(
             object if metadata["data_type"] == "string" else metadata["data_type"]
@@ -87,23 +94,29 @@ class _Chunks(BackendArray):
     def select(self, key: tuple[Any, ...]) -> np.ndarray:
         """Index each axis on its own, by a number, a slice or an array."""
         wanted = [np.arange(size)[index] for size, index in zip(self.shape, key, strict=True)]
-        result = np.empty([indices.size for indices in wanted], self.dtype)
-        for parts in product(*map(_by_chunk, map(np.atleast_1d, wanted), self.chunks)):
-            position, inside, target = zip(*parts, strict=True)
-            values = self.chunk(position)[
-                tuple(i if type(i) is slice else slice(None) for i in inside)
-            ]
-            for axis, indices in enumerate(inside):
-                if type(indices) is not slice:
-                    values = values[(slice(None),) * axis + (indices,)]
-            result[target] = values
+        runs = product(*map(_by_chunk, map(np.atleast_1d, wanted), self.chunks))
+        parts = [tuple(zip(*run, strict=True)) for run in runs]
+        if self._borrowed and len(parts) == 1:
+            result = self._within(*parts[0][:2])
+        else:
+            result = np.empty([indices.size for indices in wanted], self.dtype)
+            for position, inside, target in parts:
+                result[target] = self._within(position, inside)
         return result.reshape([indices.size for indices in wanted if indices.ndim])
+
+    def _within(self, position: tuple[int, ...], inside: tuple[Any, ...]) -> np.ndarray:
+        values = self.chunk(position)[tuple(i if type(i) is slice else slice(None) for i in inside)]
+        for axis, indices in enumerate(inside):
+            if type(indices) is not slice:
+                values = values[(slice(None),) * axis + (indices,)]
+        return values
 
     def chunk(self, position: tuple[int, ...]) -> np.ndarray:
         file = self._folder / chunk_name(position)
         try:
             with file.open("rb") as source:
-                mapped = mmap.mmap(source.fileno(), 0, access=mmap.ACCESS_READ)
+                # Writable, or numba would compile its kernels a second time.
+                mapped = mmap.mmap(source.fileno(), 0, access=mmap.ACCESS_COPY)
         except (FileNotFoundError, ValueError):
             raise _damaged(file) from None
         data = np.frombuffer(mapped, "u1")[:-4]

@@ -49,11 +49,14 @@ class GroupWriter:
     def write(self, output: xr.Dataset | Stream) -> None:
         self._folder.mkdir()
         if isinstance(output, Stream):
-            self._array(output.variable, output.dims, output.pieces, output.attrs, STREAM_CHUNK)
+            streamed = output.variable, output.dims, output.pieces, output.attrs
+            self._array(*streamed, STREAM_CHUNK, output.most_rows)
             output = output.rest()
         for name, variable in output.variables.items():
-            dims = tuple(map(str, variable.dims))
-            self._array(str(name), dims, [_storable(variable.values)], variable.attrs, CHUNK)
+            dims, values = tuple(map(str, variable.dims)), _storable(variable.values)
+            self._array(
+                str(name), dims, [values], variable.attrs, CHUNK, len(values) if dims else 0
+            )
         self.variables |= dict.fromkeys(map(str, output.coords), True)
         # xarray splits this list at spaces, so it opens a name that has one as a data variable.
         listed = [node_name(name) for name in map(str, output.coords) if name.split() == [name]]
@@ -67,6 +70,7 @@ class GroupWriter:
         pieces: Iterable[np.ndarray],
         attrs: Mapping[Any, Any],
         chunk_bytes: int,
+        most_rows: int,
     ) -> None:
         self.variables[name] = False
         node = node_name(name)
@@ -78,7 +82,7 @@ class GroupWriter:
             self._chunk(f"{node}/c", first)
         else:
             rows, *inner = _chunk_shape(first, chunk_bytes)
-            length = 0
+            rows, length = _even(most_rows, rows) if most_rows else rows, 0
             for number, slab in enumerate(_slabs(first, pieces, rows)):
                 # An array that ends within its first chunk needs no padding.
                 rows = rows if number else len(slab)
@@ -120,10 +124,14 @@ def _chunk_shape(piece: np.ndarray, chunk_bytes: int) -> list[int]:
     room = chunk_bytes // piece.itemsize
     shape: list[int] = []
     for size in reversed(piece.shape[1:]):
-        count = max(1, math.ceil(size / room))
-        shape.insert(0, max(1, math.ceil(size / count)))
-        room = room // shape[0] if count == 1 else 1
+        shape.insert(0, _even(max(1, size), room))
+        room = room // shape[0] if size <= room else 1
     return [room, *shape]
+
+
+def _even(size: int, most: int) -> int:
+    """The length of the fewest equal chunks, so that the last needs little padding."""
+    return math.ceil(size / math.ceil(size / most))
 
 
 def _slabs(first: np.ndarray, rest: Iterator[np.ndarray], rows: int) -> Iterator[np.ndarray]:

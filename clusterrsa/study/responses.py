@@ -1,11 +1,13 @@
 """Each subject's average response to each word."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import xarray as xr
 
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.labelled.trials import READING_MEMORY, View, group_means, word_codes
-from clusterrsa.schema import Variable, describe
+from clusterrsa.schema import Variable, assemble, describe
 from clusterrsa.stage import Stage, Stream, each
 from clusterrsa.text import alphabetical
 
@@ -46,20 +48,25 @@ def responses_stage(materials: Materials) -> Stage:
 def word_averages(trials: xr.Dataset, words: list[str], view: View) -> xr.Dataset:
     """`erp(word, channel, time)` and `n_trials(word)`, without labels."""
     means, counts = group_means(trials, word_codes(trials, words), len(words), view)
-    return xr.Dataset({"erp": (("word", "channel", "time"), means), "n_trials": ("word", counts)})
+    return assemble({"erp": (("word", "channel", "time"), means), "n_trials": ("word", counts)})
 
 
 def _stacked(
     averages: dict[str, xr.Dataset], labels: dict, times: np.ndarray, positions: np.ndarray
 ) -> Stream:
+    counts = []
+
+    def pieces() -> Iterator[np.ndarray]:
+        for block in averages.values():
+            counts.append(block.variables["n_trials"].values.copy())
+            yield block.variables["erp"].values[None]
+
     def rest() -> xr.Dataset:
-        counts = np.array([block["n_trials"].values for block in averages.values()])
         names = {"subject": list(averages), **labels}
         coordinates = {dim: np.array(names[dim], object) for dim in names}
         places = {"time": times, "channel_position": (("channel", "axis"), positions)}
         block = xr.Dataset({"n_trials": (("subject", "word"), counts)}, coordinates | places)
         return describe(block, VARIABLES)
 
-    pieces = (block["erp"].values[None] for block in averages.values())
     dims = ("subject", "word", "channel", "time")
-    return Stream("erp", dims, pieces, rest, VARIABLES["erp"]._asdict())
+    return Stream("erp", dims, pieces(), rest, VARIABLES["erp"]._asdict(), most_rows=len(averages))

@@ -70,9 +70,10 @@ def test_users_column_names_stay_inside_the_store(tmp_path):
     rows=st.lists(st.integers(0, 9), min_size=1, max_size=4),
     inner=st.lists(st.integers(1, 7), max_size=2),
     chunk=st.sampled_from([8, 40, 200, 4096]),
+    most_rows=st.integers(0, 40),
     seed=st.integers(0, 99),
 )
-def test_any_stream_and_selection(tmp_path_factory, rows, inner, chunk, seed):
+def test_any_stream_and_selection(tmp_path_factory, rows, inner, chunk, most_rows, seed):
     folder, rng = tmp_path_factory.mktemp("stream"), np.random.default_rng(seed)
     pieces = [rng.normal(size=(count, *inner)) for count in rows]
     dims = ("a", "b", "c")[: 1 + len(inner)]
@@ -80,7 +81,8 @@ def test_any_stream_and_selection(tmp_path_factory, rows, inner, chunk, seed):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(zarrwrite, "STREAM_CHUNK", chunk)
         patch.setattr(zarrread, "_LAZY", 0)
-        ours, plain = publish(folder, Stream("x", dims, pieces, xr.Dataset))
+        ours, plain = publish(folder, Stream("x", dims, pieces, xr.Dataset, most_rows=most_rows))
+        borrowed = zarrread.read_output(folder, "x.zarr", borrowed=True)
     blockfile.write_block(folder / "b", Stream("x", dims, pieces, xr.Dataset))
     choices = {
         dim: [slice(1, None), slice(None, None, -2), rng.integers(size, size=4), size - 1][
@@ -89,16 +91,31 @@ def test_any_stream_and_selection(tmp_path_factory, rows, inner, chunk, seed):
         for dim, size in wanted.sizes.items()
         if size > 1
     }
-    for found in (ours, plain, blockfile.read_block(folder / "b")):
+    for found in (ours, plain, borrowed, blockfile.read_block(folder / "b")):
         np.testing.assert_array_equal(found.x.isel(choices).values, wanted.isel(choices).values)
         np.testing.assert_array_equal(found.x.values, wanted.values)
 
 
+def test_known_rows_are_stored_in_even_chunks(tmp_path, monkeypatch):
+    monkeypatch.setattr(zarrwrite, "STREAM_CHUNK", 800)
+    publish(tmp_path, Stream("x", ("a",), [np.arange(102.0)], xr.Dataset, most_rows=102))
+    assert [file.stat().st_size for file in tmp_path.glob("x.zarr/x/c.*")] == [8 * 51 + 4] * 2
+
+
+def test_changing_a_borrowed_chunk_leaves_the_store_alone(tmp_path):
+    publish(tmp_path, xr.Dataset({"x": ("a", np.arange(600_000.0))}))
+    stored = zarrread.read_output(tmp_path, "x.zarr", borrowed=True)["x"]
+    (rows,) = stored.encoding["chunks"]
+    stored[:rows].values[:] = -1
+    np.testing.assert_array_equal(stored, np.arange(600_000.0))
+
+
+@pytest.mark.parametrize("borrowed", [False, True])
 @pytest.mark.parametrize("size", [10, 600_000])
 @pytest.mark.parametrize(
     "harm", [lambda b: b[:-3], lambda b: b"", lambda b: bytes([b[0] ^ 1]) + b[1:]]
 )
-def test_damage_is_noticed(tmp_path, size, harm):
+def test_damage_is_noticed(tmp_path, size, harm, borrowed):
     block = xr.Dataset({"x": ("a", np.arange(size, dtype=float))})
     blockfile.write_block(tmp_path / "b", block)
     publish(tmp_path, block)
@@ -107,4 +124,4 @@ def test_damage_is_noticed(tmp_path, size, harm):
     with pytest.raises(DamagedError):
         blockfile.read_block(tmp_path / "b")
     with pytest.raises(DamagedError):
-        zarrread.read_output(tmp_path, "x.zarr").load()
+        zarrread.read_output(tmp_path, "x.zarr", borrowed=borrowed)["x"][:5].load()

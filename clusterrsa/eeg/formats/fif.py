@@ -1,11 +1,11 @@
 """MNE's own files: continuous, epochs or averages, whatever they are named."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pydantic_core import from_json
 
 from clusterrsa.eeg.columns import as_text, from_frame
 from clusterrsa.eeg.formats.fif_tags import Tag, later_parts, read_tags, unescape
@@ -64,12 +64,13 @@ def _plain_epochs(path: Path, tags: Mapping[int, Mapping[int, list[Tag]]]) -> Ep
     pairs = (pair.rpartition(":") for pair in unescape(content(_EVENTS, _TEXT)).split(";"))
     labels = {code: label for label, _, code in pairs}
     distinct, which = np.unique(codes, return_inverse=True)
-    table = pd.DataFrame(json.loads(content(_METADATA, _TEXT) or "[]"))
+    table = pd.DataFrame(from_json(content(_METADATA, _TEXT) or b"[]"))
     selection = np.frombuffer(content(_EPOCHS, _SELECTION), ">i4").astype(int)
     rate = number(_INFO, _RATE, ">f4")
     times = np.arange(number(_EPOCHS, _FIRST, ">i4"), number(_EPOCHS, _LAST, ">i4") + 1) / rate
     (data,) = tags[_EPOCHS][_DATA]
-    scales = records["scale"][:, None] * np.float32(1e6)
+    # With a value for each sample, NumPy multiplies whole epochs at a time.
+    scales = np.outer(records["scale"], np.full(len(times), 1e6, np.float32))
 
     def read(rows: np.ndarray, channels: list[int]) -> np.ndarray:
         # Each piece is mapped anew, so that the pages of earlier ones leave memory.
@@ -88,7 +89,7 @@ def _plain_epochs(path: Path, tags: Mapping[int, Mapping[int, list[Tag]]]) -> Ep
         read=read,
         baselined=_BASELINE in tags[_EPOCHS],
         numbers=selection,
-        original_count=len(json.loads(content(_EPOCHS, _DROP_LOG))),
+        original_count=len(from_json(content(_EPOCHS, _DROP_LOG))),
     )
 
 
