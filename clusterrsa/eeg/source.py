@@ -30,9 +30,9 @@ def microvolts(volts: np.ndarray, scale: float | np.ndarray = 1e6) -> np.ndarray
     return np.multiply(volts, scale, out=np.empty(volts.shape, np.float32), casting="same_kind")
 
 
-def read_frames(path: Path, frame: np.dtype, start: int, stop: int) -> np.ndarray:
+def read_frames(path: Path, frame: np.dtype, start: int, stop: int, offset: int = 0) -> np.ndarray:
     """Samples of a file that holds one value for each channel in turn, as (time, channel)."""
-    return np.fromfile(path, frame, stop - start, offset=start * frame.itemsize)
+    return np.fromfile(path, frame, stop - start, offset=offset + start * frame.itemsize)
 
 
 def compact(positions: np.ndarray | list[int]) -> slice | np.ndarray:

@@ -213,6 +213,6 @@ def _attributes(
 
 
 def _largest_header(recording: Recording) -> int:
-    """MATLAB files are read whole to reach their headers."""
+    """MATLAB files may be read whole to reach their headers."""
     files = [run.file for run in recording.runs if run.file.suffix.lower() in (".set", ".erp")]
     return sum(file.stat().st_size for file in files if file.exists())

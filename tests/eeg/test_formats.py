@@ -1,13 +1,15 @@
 import shutil
 from dataclasses import asdict, replace
+from unittest.mock import Mock
 
 import mne
 import numpy as np
 import pytest
+import xarray as xr
 from scipy.io import loadmat, savemat
 
 from clusterrsa.eeg.formats import open_recording
-from clusterrsa.eeg.formats.objects import from_epochs
+from clusterrsa.eeg.formats.objects import from_epochs, from_evokeds
 from clusterrsa.eeg.markers import read_markers
 from clusterrsa.errors import InputError
 from tests.eeg.helpers import (
@@ -73,6 +75,36 @@ def test_real_overlapping_epochs_take_the_time_locking_event(real_data, name):
     np.testing.assert_allclose(source.times, epochs.times, atol=1e-9)
     assert list(source.codes) == ["S255", "S  8", "S255", "S  9"]
     np.testing.assert_allclose(np.diff(source.onsets)[[0, 2]], [0.079, 0.024], atol=1e-6)
+
+
+@pytest.mark.parametrize("ending", ["fif", "fif.gz"])
+@pytest.mark.parametrize("projected", [False, True])
+def test_averages_equal_mne_which_reads_only_the_first(tmp_path, monkeypatch, ending, projected):
+    epochs, path = make_epochs(), tmp_path / f"a-ave.{ending}"
+    for number, channel in enumerate(epochs.info["chs"]):
+        channel["cal"] = 2.0**-number
+    if projected:
+        epochs.set_eeg_reference(projection=True, verbose="error")
+    evokeds = [epochs.standard_error(), *(epochs[:n].average() for n in range(1, 5))]
+    for evoked, word in zip(evokeds, ["error", "é", "猫", "", "a;b"], strict=True):
+        evoked.comment = word
+    evokeds[2].apply_baseline((None, None), verbose="error")
+    mne.write_evokeds(path, evokeds, verbose="error")
+    theirs = from_evokeds(mne.read_evokeds(path, verbose="error"), str(path))
+    monkeypatch.setattr(mne, "read_evokeds", watched := Mock(wraps=mne.read_evokeds))
+    ours = open_recording(path)
+    assert [call.args[1] for call in watched.call_args_list] == [0]
+    assert list(ours.codes) == list(theirs.codes) == ["é", "猫", "No comment", "a;b"]
+    assert list(ours.columns["n_trials"]) == [1, 2, 3, 4] and ours.baselined
+    np.testing.assert_array_equal(ours.times, theirs.times)
+    np.testing.assert_allclose(everything(ours), everything(theirs), atol=1e-5)
+
+
+def test_averages_with_other_times_are_refused(tmp_path):
+    first = make_epochs().average()
+    mne.write_evokeds(tmp_path / "a-ave.fif", [first, first.copy().shift_time(0.1)])
+    with pytest.raises(InputError, match="differ in their channels or times"):
+        open_recording(tmp_path / "a-ave.fif")
 
 
 def test_real_averages_come_with_their_counts(real_data):
@@ -186,6 +218,39 @@ def test_eeglab_data_file_is_followed_and_checked(tmp_path):
     (tmp_path / "a.fdt").unlink()
     with pytest.raises(InputError, match=r"a\.fdt, which is missing"):
         survey(path, preprocess=CUT)
+
+
+@pytest.mark.parametrize("shape", [(2, 1000), (2, 60, 4)])
+@pytest.mark.parametrize(
+    ("dtype", "packed", "nested", "held"),
+    [
+        ("f4", False, False, False),
+        ("f8", False, False, False),
+        ("i2", False, False, True),
+        ("f4", True, False, True),
+        ("f4", False, True, True),
+    ],
+)
+def test_eeglab_one_file_reads_as_two_do(tmp_path, shape, dtype, packed, nested, held):
+    data = np.random.default_rng(0).integers(-99, 99, shape).astype(dtype)
+    events = {"type": WORDS[:4], "latency": [31, 91, 151, 211], "epoch": [1, 2, 3, 4]}
+    two, one = write_set(tmp_path / "a.set", data, events, xmin=-0.3), tmp_path / "one/a.set"
+    fields = {k: v for k, v in loadmat(two).items() if not k.startswith("__")} | {"data": data}
+    one.parent.mkdir()
+    savemat(one, {"EEG": fields} if nested else fields, appendmat=False, do_compression=packed)
+    steps = CUT if len(shape) == 2 else {}
+    xr.testing.assert_identical(ingest(one, None, steps), ingest(two, None, steps))
+    assert bool(open_recording(one).held) == held
+
+
+def test_eeglab_one_file_that_ends_within_its_signal_is_refused(tmp_path):
+    data = np.ones((2, 1000), "f4")
+    path = write_set(tmp_path / "a.set", data, {"type": ["the"], "latency": [101]})
+    fields = {k: v for k, v in loadmat(path).items() if k[0] != "_" and k != "data"}
+    savemat(path, fields | {"data": data}, appendmat=False)
+    path.write_bytes(path.read_bytes()[:-80])
+    with pytest.raises(InputError, match="truncated"):
+        open_recording(path)
 
 
 def test_eeglab_words_on_one_sample_each_get_their_epoch(tmp_path):

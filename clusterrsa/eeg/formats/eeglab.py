@@ -9,24 +9,30 @@ from typing import Any
 import numpy as np
 
 from clusterrsa.eeg.columns import Columns, as_text, take
-from clusterrsa.eeg.formats.matlab import channels_of, fields_of, read_structure
+from clusterrsa.eeg.formats.matlab import (
+    Stored,
+    channels_of,
+    fields_of,
+    locate_data,
+    read_structure,
+)
 from clusterrsa.eeg.markers import gaps_and_bad_spans
-from clusterrsa.eeg.source import Continuous, Epoched, Source, read_frames
+from clusterrsa.eeg.source import Continuous, Epoched, Source, compact, read_frames
 from clusterrsa.errors import InputError
 
-_FIELDS = ["data", "nbchan", "pnts", "trials", "srate", "xmin", "chanlocs", "event", "reject"]
+_FIELDS = ["nbchan", "pnts", "trials", "srate", "xmin", "chanlocs", "event", "reject"]
 _BOOKKEEPING = ("type", "latency", "urevent", "epoch", "duration")
 
 
 def open_set(path: Path) -> Source:
-    eeg = read_structure(path, "EEG", _FIELDS)
+    eeg = _read(path, _FIELDS)
     count, rate = int(eeg["nbchan"]), float(eeg["srate"])
     events = fields_of(eeg.get("event"), "latency") or dict.fromkeys(_BOOKKEEPING, np.empty(0))
     common: dict[str, Any] = {
         "name": str(path),
         "channels": channels_of(eeg.get("chanlocs"), count),
         "rate": rate,
-        "held": 0 if isinstance(eeg["data"], str) else np.asarray(eeg["data"]).nbytes,
+        "held": 0 if isinstance(eeg["data"], str | Stored) else np.asarray(eeg["data"]).nbytes,
     }
     frames = _frames(path, eeg)
     if int(eeg.get("trials", 1)) > 1:
@@ -41,7 +47,7 @@ def open_set(path: Path) -> Source:
         onsets=onsets[~gap & ~bad],
         columns=_own_columns(take(events, ~gap & ~bad), rate),
         length=int(eeg["pnts"]),
-        read=lambda start, stop, channels: frames(start, stop).take(channels, 1),
+        read=lambda start, stop, channels: frames(start, stop)[:, compact(channels)].copy(),
         # A boundary's duration is that of signal which is no longer there.
         gaps=np.column_stack([onsets, np.where(codes == "boundary", onsets, ends)])[gap],
         bad_spans=np.column_stack([onsets, ends])[bad],
@@ -53,26 +59,37 @@ def data_file(path: Path) -> list[Path]:
     twin = path.with_suffix(".fdt")
     if twin.exists() or not any(path.parent.glob("*.fdt")):
         return [twin] * twin.exists()
-    named = read_structure(path, "EEG", ["data"])["data"]
+    named = _read(path, [])["data"]
     return [path.with_name(Path(named).name)] if isinstance(named, str) else []
+
+
+def _read(path: Path, fields: list[str]) -> dict[str, Any]:
+    """The fields, and as `data` the signal, the name of its file, or its place in this one."""
+    if stored := locate_data(path):
+        return read_structure(path, "EEG", fields) | {"data": stored}
+    return read_structure(path, "EEG", [*fields, "data"])
 
 
 def _frames(path: Path, eeg: dict[str, Any]) -> Callable[[int, int], np.ndarray]:
     """A reader of (time, channel), in which epochs follow each other."""
     count, stored = int(eeg["nbchan"]), eeg["data"]
-    if not isinstance(stored, str):
+    if isinstance(stored, str):
+        (file,) = data_file(path) or [path.with_suffix(".fdt")]
+        if not file.exists():
+            raise InputError(f"{path} needs its data file, {file}, which is missing. Put it there.")
+        stored = Stored(file, "<f4", 0, file.stat().st_size)
+    if not isinstance(stored, Stored):
         signal = np.reshape(stored, (count, -1), order="F").T
         return lambda start, stop: np.ascontiguousarray(signal[start:stop], np.float32)
-    (file,) = data_file(path) or [path.with_suffix(".fdt")]
-    if not file.exists():
-        raise InputError(f"{path} needs its data file, {file}, which is missing. Put it there.")
-    size, expected = file.stat().st_size, 4 * count * int(eeg["pnts"]) * int(eeg.get("trials", 1))
-    if size != expected:
+    frame = np.dtype((stored.dtype, (count,)))
+    size = min(stored.size, stored.file.stat().st_size - stored.start)
+    if size != (expected := frame.itemsize * int(eeg["pnts"]) * int(eeg.get("trials", 1))):
         raise InputError(
-            f"{file} has {size} bytes where {path.name} describes {expected}. It is truncated, or "
-            "belongs to another set; copy it again."
+            f"{stored.file} has {size} bytes of signal where {path.name} describes {expected}. It "
+            "is truncated, or belongs to another set; copy it again."
         )
-    return partial(read_frames, file, np.dtype(("<f4", (count,))))
+    read = partial(read_frames, stored.file, frame, offset=stored.start)
+    return lambda start, stop: read(start, stop).astype(np.float32, copy=False)
 
 
 def _epoched(

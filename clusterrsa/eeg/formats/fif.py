@@ -1,6 +1,5 @@
 """MNE's own files: continuous, epochs or averages, whatever they are named."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -8,18 +7,18 @@ import pandas as pd
 from pydantic_core import from_json
 
 from clusterrsa.eeg.columns import as_text, from_frame
-from clusterrsa.eeg.formats.fif_tags import Tag, later_parts, read_tags, unescape
+from clusterrsa.eeg.formats.fif_averages import EVOKED, read_averages
+from clusterrsa.eeg.formats.fif_tags import MATRICES, Tags, later_parts, read_tags, unescape
 from clusterrsa.eeg.formats.objects import from_epochs, from_evokeds, from_raw, known_onsets
 from clusterrsa.eeg.source import Channels, Epoched, Source, compact, in_metres, microvolts
 
 # The kinds of block, and of the tags within them, as mne.io.constants.FIFF numbers them.
-_EVOKED, _PROJECTOR, _LONG_NAMES = 104, 314, 113
+_PROJECTOR, _LONG_NAMES = 314, 113
 _INFO, _RATE, _CHANNEL = 101, 201, 203
 _BADS, _NAMES = 359, 3507
 _EVENTS, _EVENT_LIST, _METADATA, _TEXT = 361, 3561, 3811, 206
 _EPOCHS, _DATA, _FIRST, _LAST, _BASELINE = 373, 302, 208, 209, 3568
 _SELECTION, _DROP_LOG, _EVENT_RATE = 3800, 3801, 3803
-_MATRICES = {1 << 30 | 4: ">f4", 1 << 30 | 5: ">f8"}
 _KINDS, _VOLTS = {2: "eeg", 202: "eog"}, 107
 _CHANNEL_RECORD = np.dtype(
     {
@@ -38,18 +37,18 @@ def open_fif(path: Path) -> Source:
 
     if _EPOCHS in tags:
         return from_epochs(mne.read_epochs(path, preload=False, verbose="error"), str(path))
-    if _EVOKED in tags:
-        return from_evokeds(mne.read_evokeds(path, verbose="error"), str(path))
+    if EVOKED in tags:
+        return from_evokeds(read_averages(path, tags), str(path))
     return from_raw(mne.io.read_raw_fif(path, verbose="error"), str(path))
 
 
-def _is_plain(tags: Mapping[int, Mapping[int, list[Tag]]]) -> bool:
+def _is_plain(tags: Tags) -> bool:
     if _EPOCHS not in tags or _PROJECTOR in tags or _LONG_NAMES in tags:
         return False
-    return _EVENT_RATE in tags[_EPOCHS] and tags[_EPOCHS][_DATA][0].type in _MATRICES
+    return _EVENT_RATE in tags[_EPOCHS] and tags[_EPOCHS][_DATA][0].type in MATRICES
 
 
-def _plain_epochs(path: Path, tags: Mapping[int, Mapping[int, list[Tag]]]) -> Epoched:
+def _plain_epochs(path: Path, tags: Tags) -> Epoched:
     """The usual epochs file, without MNE, which would take longer than most analyses do."""
     mapped = np.memmap(path, mode="r").data
 
@@ -75,7 +74,7 @@ def _plain_epochs(path: Path, tags: Mapping[int, Mapping[int, list[Tag]]]) -> Ep
     def read(rows: np.ndarray, channels: list[int]) -> np.ndarray:
         # Each piece is mapped anew, so that the pages of earlier ones leave memory.
         shape = len(samples), len(records), len(times)
-        stored = np.memmap(path, _MATRICES[data.type], "r", data.start, shape)
+        stored = np.memmap(path, MATRICES[data.type], "r", data.start, shape)
         return microvolts(stored[compact(rows)][:, compact(channels)], scales[channels])
 
     return Epoched(

@@ -4,12 +4,14 @@ import gzip
 import re
 import struct
 from collections import defaultdict
+from io import BufferedIOBase
 from pathlib import Path
 from typing import NamedTuple
 
 from clusterrsa.errors import InputError
 
-_BLOCK_START, _BLOCK_END = 104, 105
+BLOCK_START, _BLOCK_END = 104, 105
+MATRICES = {1 << 30 | 4: ">f4", 1 << 30 | 5: ">f8"}
 # Two tags in a row: a reference's role (115) is "next file" (2), and its file's name (118).
 _NEXT_FILE = re.compile(rb"\0\0\0\x73.{12}\0\0\0\x02\0\0\0\x76.{12}([^\0]+)", re.DOTALL)
 
@@ -20,18 +22,25 @@ class Tag(NamedTuple):
     size: int
 
 
-def read_tags(path: Path) -> dict[int, dict[int, list[Tag]]]:
+Tags = dict[int, dict[int, list[Tag]]]
+
+
+def opened(path: Path) -> BufferedIOBase:
+    return gzip.open(path) if path.suffix == ".gz" else path.open("rb")
+
+
+def read_tags(path: Path) -> Tags:
     """Where each tag's data lies, by the kind of its block and its own kind.
 
     This also refuses a truncated recording, which MNE reads as if it were a short one.
     """
-    found: dict[int, dict[int, list[Tag]]] = defaultdict(lambda: defaultdict(list))
+    found: Tags = defaultdict(lambda: defaultdict(list))
     blocks = [0]
-    with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+    with opened(path) as file:
         while len(header := file.read(16)) == 16:
             kind, data_type, size, following = struct.unpack(">iiIi", header)
             tag = Tag(data_type, file.tell(), size)
-            if kind == _BLOCK_START:
+            if kind == BLOCK_START:
                 blocks.append(int.from_bytes(file.read(4)))
             found[blocks[-1]][kind].append(tag)
             if kind == _BLOCK_END:

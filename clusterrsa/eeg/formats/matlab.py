@@ -1,7 +1,9 @@
 """What EEGLAB's and ERPLAB's files share: MATLAB structures, and `chanlocs` among them."""
 
+import re
+import struct
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +11,32 @@ from clusterrsa.eeg.columns import as_text
 from clusterrsa.eeg.source import Channels, in_metres
 
 _NOT_EEG = {"eog", "ecg", "emg", "stim", "misc", "trig", "resp", "gsr", "fid"}
+_VERSION_5, _MATRIX, _FLOATS = b"\0\1IM", 14, {7: "<f4", 9: "<f8"}
+# Flags and two or three dimensions, the name, and then the type and size of the values.
+_DATA = re.compile(rb"(?:.{32}|.{40})\x01\0\x04\0data([\x07\x09]\0\0\0.{4})", re.DOTALL)
+
+
+class Stored(NamedTuple):
+    """Where an array's values lie, in MATLAB's order."""
+
+    file: Path
+    dtype: str
+    start: int
+    size: int
+
+
+def locate_data(path: Path) -> Stored | None:
+    """The variable `data`, where it is uncompressed floats and so can be read in pieces."""
+    with path.open("rb") as file:
+        if not file.read(128).endswith(_VERSION_5):
+            return None
+        while len(tag := file.read(8)) == 8:
+            (kind, size), start = struct.unpack("<II", tag), file.tell()
+            if kind == _MATRIX and (found := _DATA.match(file.read(64))):
+                number, length = struct.unpack("<II", found[1])
+                return Stored(path, _FLOATS[number], start + found.end(), length)
+            file.seek(start + size)
+    return None
 
 
 def read_structure(path: Path, name: str, fields: list[str]) -> dict[str, Any]:
