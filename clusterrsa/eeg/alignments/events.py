@@ -9,7 +9,7 @@ from clusterrsa.eeg.alignments import triggers
 from clusterrsa.eeg.alignments.files import find_alignments, find_transcripts
 from clusterrsa.eeg.alignments.reference import Comparison, compare
 from clusterrsa.eeg.alignments.settings import AlignSettings
-from clusterrsa.eeg.alignments.tokens import read_alignment
+from clusterrsa.eeg.alignments.tokens import Token, read_alignment
 from clusterrsa.eeg.discovery import find_recordings
 from clusterrsa.eeg.settings import EegSettings, EventSettings, PreprocessSettings
 from clusterrsa.errors import InputError, Problems, listing
@@ -91,22 +91,22 @@ def _story(settings: AlignSettings) -> pd.DataFrame:
     """The words of all files. Sentences are numbered alike for subjects who heard other orders."""
     alignments = find_alignments(settings.alignments)
     transcripts = find_transcripts(alignments, settings.transcripts)
-    tables, sentences = [], 0
+    rows, sentences = [], 0
     for name, path in alignments.items():
-        table = read_alignment(
+        tokens = read_alignment(
             path,
             tier=settings.tier,
             transcript=transcripts.get(name),
             treebank=settings.treebank,
         )
-        if table.duration.eq(0).all() and path.suffix.lower() != ".json":
+        if not any(token.duration for token in tokens) and path.suffix.lower() != ".json":
             raise InputError(
                 f"{path} times whole utterances, as an aligner's input does, and not words. "
                 "Run the aligner on it, and name its output."
             )
-        tables.append(table.assign(file=name, sentence=table.sentence + sentences))
-        sentences += table.sentence.max()
-    return pd.concat(tables, ignore_index=True)
+        rows += [(*token._replace(sentence=token.sentence + sentences), name) for token in tokens]
+        sentences += max(token.sentence for token in tokens)
+    return pd.DataFrame(rows, columns=[*Token._fields, "file"])
 
 
 def _triggers(

@@ -87,7 +87,7 @@ def _from_alignments(
     for name, file in found.items():
         if name not in names:
             raise InputError(f"{file}: no alignment has this name. {suggestion(name, names)}")
-        table = read_alignment(file, tier=tier, treebank=treebank)
+        table = pd.DataFrame(read_alignment(file, tier=tier, treebank=treebank))
         tables.append(table[~table.skip].assign(file=name))
     return pd.concat(tables)
 

@@ -1,13 +1,13 @@
-"""Turn one alignment into a table of tokens in sentences."""
+"""Turn one alignment into tokens in sentences."""
 
 import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
+from math import isnan
 from pathlib import Path
-
-import pandas as pd
+from typing import NamedTuple
 
 from clusterrsa.eeg.alignments.formats import UNKNOWN, Speech, Spoken, read_speech
 from clusterrsa.eeg.alignments.transcripts import as_written
@@ -31,9 +31,22 @@ LONGEST_SENTENCE = 150
 PAUSE_SECONDS = 0.5
 
 
+class Token(NamedTuple):
+    """Times are seconds of the audio. `skip`: the aligner could not place or name the word."""
+
+    onset: float
+    duration: float
+    word: str
+    text: str
+    sentence: int
+    position: int
+    speaker: str
+    skip: bool
+
+
 def read_alignment(
     path: Path, *, tier: str | None = None, transcript: Path | None = None, treebank: bool = True
-) -> pd.DataFrame:
+) -> list[Token]:
     """Read the words of one TextGrid or Gentle JSON file.
 
     Parameters
@@ -47,15 +60,9 @@ def read_alignment(
     treebank
         Split contractions as the Penn Treebank does.
 
-    Returns
-    -------
-    pandas.DataFrame
-        `onset` and `duration` in seconds of the audio, `word`, `text`, `sentence`, `position`,
-        `speaker`, and `skip` for words that the aligner could not place or name.
-
     Examples
     --------
-    >>> read_alignment(Path("story/001.TextGrid")).word.tolist()  # doctest: +SKIP
+    >>> [token.word for token in read_alignment(Path("story/001.TextGrid"))]  # doctest: +SKIP
     ['he', 'did', "n't", 'answer']
     """
     speeches = read_speech(path, tier)
@@ -68,21 +75,37 @@ def read_alignment(
         for sentence in _sentences(_written(speech, path, transcript)):
             tokens = [token for w in sentence for token in (split_clitics(w) if treebank else [w])]
             sentences.append((speech.speaker, tokens))
-    table = pd.DataFrame(
-        [
-            (token.start, token.end - token.start, token.word, token.text, n, position, speaker)
-            for n, (speaker, tokens) in enumerate(sentences)
-            for position, token in enumerate(tokens, 1)
-        ],
-        columns=["onset", "duration", "word", "text", "sentence", "position", "speaker"],
-    )
-    if table.empty:
+    if not any(tokens for _, tokens in sentences):
         raise InputError(f"{path} holds no words. Align its audio again, or choose another --tier.")
-    table["skip"] = table.onset.isna() | table.word.map(lambda word: bool(UNKNOWN.fullmatch(word)))
-    table["onset"] = table.onset.fillna((table.onset + table.duration).ffill()).bfill().fillna(0)
-    table["duration"] = table.duration.fillna(0)
-    table = table.sort_values("onset", kind="stable", ignore_index=True)
-    return table.assign(sentence=pd.factorize(table.sentence)[0] + 1)
+    return _in_time_order(sentences)
+
+
+def _in_time_order(sentences: list[tuple[str, list[Spoken]]]) -> list[Token]:
+    listed = [
+        (token, (number, position, speaker))
+        for number, (speaker, tokens) in enumerate(sentences)
+        for position, token in enumerate(tokens, 1)
+    ]
+    onsets = _onsets([token for token, _ in listed])
+    numbers: dict[int, int] = {}
+    found = []
+    for row in sorted(range(len(listed)), key=onsets.__getitem__):
+        token, (number, position, speaker) = listed[row]
+        duration = 0.0 if isnan(token.end - token.start) else token.end - token.start
+        place = numbers.setdefault(number, len(numbers) + 1), position, speaker
+        skip = isnan(token.start) or bool(UNKNOWN.fullmatch(token.word))
+        found.append(Token(onsets[row], duration, token.word, token.text, *place, skip))
+    return found
+
+
+def _onsets(tokens: list[Spoken]) -> list[float]:
+    """A word that was not placed follows the last that was, or stands with the first."""
+    last = next((token.start for token in tokens if not isnan(token.start)), 0.0)
+    onsets = []
+    for token in tokens:
+        onsets.append(last if isnan(token.start) else token.start)
+        last = last if isnan(token.end - token.start) else token.end
+    return onsets
 
 
 def split_clitics(spoken: Spoken) -> list[Spoken]:

@@ -1,11 +1,16 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from clusterrsa.eeg.alignments import read_alignment
 from clusterrsa.errors import InputError
 from tests.eeg.alignments.helpers import spoken, write_grid
+
+
+def table_of(path, **options):
+    return pd.DataFrame(read_alignment(path, **options))
 
 
 @pytest.fixture
@@ -14,7 +19,7 @@ def read(tmp_path):
         if written:
             options["transcript"] = tmp_path / "a.txt"
             options["transcript"].write_text(written, encoding="utf-8")
-        return read_alignment(write_grid(tmp_path / "a.TextGrid", words=spoken(labels)), **options)
+        return table_of(write_grid(tmp_path / "a.TextGrid", words=spoken(labels)), **options)
 
     return read
 
@@ -39,7 +44,7 @@ def test_contractions_split_as_in_the_treebank(read):
 def test_a_clitic_starts_at_its_first_phone(tmp_path):
     phones = [(0, 0.1, "D"), (0.1, 0.4, "IH1"), (0.4, 0.7, "D"), (0.7, 0.9, "N"), (0.9, 1, "T")]
     path = write_grid(tmp_path / "a.TextGrid", words=[(0, 1, "didn't")], phones=phones)
-    assert read_alignment(path).onset.tolist() == [0, 0.7]
+    assert table_of(path).onset.tolist() == [0, 0.7]
 
 
 def test_a_transcript_gives_text_sentences_and_unknown_words(read):
@@ -73,10 +78,10 @@ def test_only_long_unpunctuated_speech_is_cut_at_pauses(read):
 def test_speakers_keep_their_own_sentences(tmp_path):
     tiers = {"Ann - words": spoken("oh really", 1), "Bo - words": spoken("it was me", 0.9)}
     path = write_grid(tmp_path / "a.TextGrid", **tiers)
-    table = read_alignment(path)
+    table = table_of(path)
     assert table.word.tolist() == ["it", "oh", "was", "really", "me"]
     assert table.sentence.tolist() == [1, 2, 1, 2, 1]
-    assert read_alignment(path, tier="ann - words").speaker.tolist() == ["Ann", "Ann"]
+    assert table_of(path, tier="ann - words").speaker.tolist() == ["Ann", "Ann"]
 
 
 def test_a_word_that_gentle_did_not_find_keeps_its_place(tmp_path):
@@ -87,7 +92,7 @@ def test_a_word_that_gentle_did_not_find_keeps_its_place(tmp_path):
         {"word": "rains", "case": "success", "start": 2, "end": 2.5},
     ]
     (tmp_path / "a.json").write_text(json.dumps({"transcript": "It never rains.", "words": words}))
-    table = read_alignment(tmp_path / "a.json")
+    table = table_of(tmp_path / "a.json")
     assert table[["text", "onset", "skip"]].values.tolist() == [
         ["It", 1, False],
         ["never", 1.5, True],
@@ -98,7 +103,7 @@ def test_a_word_that_gentle_did_not_find_keeps_its_place(tmp_path):
 def test_an_unclear_tier_must_be_chosen(tmp_path):
     path = write_grid(tmp_path / "a.TextGrid", mots=spoken("le chat"), sons=spoken("l e ch a"))
     with pytest.raises(InputError, match="Choose among 'mots', 'sons' with --tier"):
-        read_alignment(path)
+        table_of(path)
 
 
 @pytest.mark.parametrize("kept", [0, 0.1, 0.3, 0.5, 0.7, 0.9])
@@ -106,12 +111,12 @@ def test_a_truncated_file_is_refused(tmp_path, kept):
     path = write_grid(tmp_path / "a.TextGrid", words=spoken("a b c d e f g h i j k l"))
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
     with pytest.raises(InputError, match=r"a\.TextGrid (is damaged|holds no words)"):
-        read_alignment(path)
+        table_of(path)
 
 
 def test_every_real_alignment_reads(real_data):
     paths = (real_data / "alignments").rglob("*")
-    tables = {p.stem: read_alignment(p) for p in paths if p.suffix in (".TextGrid", ".json")}
+    tables = {p.stem: table_of(p) for p in paths if p.suffix in (".TextGrid", ".json")}
     assert len(tables) == 14
     for name in ("H_UTF16", "H_short", "H_short_UTF16"):
         assert tables[name].equals(tables["H"])
