@@ -119,7 +119,9 @@ def check(study: str | Path, *, site: str | Path | None = None, signal: bool = T
     recordings = eeg.find_recordings(parsed.eeg, parsed.events, parsed.preprocess)
     pipeline = Pipeline(parsed, recordings, MemoryRunner(workers=1))
     materials = pipeline.provisional()
-    cost = forecast(pipeline.outputs(materials, lambda stage: {}), where, None)
+    # A run reads every model, even one that no analysis uses.
+    models = [model.stage for model in materials.models.values()]
+    cost = forecast([*models, *pipeline.outputs(materials, lambda stage: {})], where, None)
     notes, problems = pipeline.preview(materials), Problems()
     for subject in materials.subjects if signal else ():
         with problems.at():

@@ -1,5 +1,4 @@
 import json
-import re
 import shutil
 
 import numpy as np
@@ -7,6 +6,7 @@ import pytest
 import xarray as xr
 
 import clusterrsa
+from clusterrsa.engine.lock import last_driver
 from tests.analyses.rsa import reference as slow
 from tests.analyses.rsa.reference import make_study, without
 from tests.studies import STUDY, command, run, write_epochs, write_study
@@ -19,13 +19,11 @@ def folder(tmp_path):
     return write_study(tmp_path / "study", *make_study(0))
 
 
-def computed(outcome):
-    """How many shards each stage computed."""
+def computed(folder, out="out"):
+    """Run the study, and tell how many shards each stage computed."""
+    outcome = run(folder, out)
     assert outcome.status == 0, outcome.err
-    return {
-        name: int(count)
-        for name, count in re.findall(r"^(.+): (\d+) of \2 shards", outcome.err, re.M)
-    }
+    return {name: done for name, (done, _) in last_driver(folder / out)["stages"].items()}
 
 
 def scores(folder, out="out"):
@@ -67,34 +65,34 @@ def test_the_stores_open_with_plain_xarray(folder):
 
 
 def test_only_what_depends_on_a_change_is_computed_again(folder):
-    computed(run(folder))
-    assert computed(run(folder)) == {}
+    computed(folder)
+    assert computed(folder) == {}
 
     (folder / "study.toml").write_text(STUDY.replace("bootstrap = 99", "bootstrap = 50"))
-    assert set(computed(run(folder))) == {"main: grand average", "main"}
+    assert set(computed(folder)) == {"main: grand average", "main"}
 
     (folder / "study.toml").write_text(STUDY + SECOND_MODEL)
-    stages = computed(run(folder))
+    stages = computed(folder)
     assert "main: permutations of second" in stages
     neural = {"trials", "averages", "main: similarities", "main: noise ceiling"}
     assert not stages.keys() & {*neural, "main: permutations of first"}
 
     write_epochs(folder, "s2", make_study(1)[0]["s2"])
-    stages = computed(run(folder))
+    stages = computed(folder)
     assert stages["trials"] == stages["main: similarities"] == 1
-    computed(run(folder, "fresh"))
+    computed(folder, "fresh")
     xr.testing.assert_equal(scores(folder), scores(folder, "fresh"))
 
 
 def test_a_new_model_is_scored_after_the_recordings_are_gone(folder, tmp_path):
     (folder / "study.toml").write_text(STUDY + SECOND_MODEL)
-    computed(run(folder, "expected"))
+    computed(folder, "expected")
     (folder / "study.toml").write_text(STUDY)
-    computed(run(folder))
+    computed(folder)
     moved = shutil.copytree(folder, tmp_path / "moved", ignore=shutil.ignore_patterns("*.fif"))
     shutil.rmtree(folder)
     (moved / "study.toml").write_text(STUDY + SECOND_MODEL)
-    assert "trials" not in computed(run(moved))
+    assert "trials" not in computed(moved)
     xr.testing.assert_equal(scores(moved), scores(moved, "expected"))
     (moved / "study.toml").write_text(STUDY.replace("-epo", "_epo"))
     assert "no recording matches" in run(moved).err
@@ -103,22 +101,22 @@ def test_a_new_model_is_scored_after_the_recordings_are_gone(folder, tmp_path):
 def test_a_finished_run_is_not_planned_again_until_something_is_touched(folder, monkeypatch):
     (folder / "words.csv").write_text("word\nw00\nw01\nw02\nw03\n")
     (folder / "study.toml").write_text(STUDY + '[words]\ntable = "words.csv"\nlisted_only = true')
-    computed(run(folder))
+    computed(folder)
     with monkeypatch.context() as patched:
         patched.delattr("clusterrsa.api.studies.Pipeline")
         assert "0 computed" in run(folder).err
     (folder / "words.csv").write_text("word\nw00\nw01\nw02\nw04\n")
-    assert "main: similarities" in computed(run(folder))
+    assert "main: similarities" in computed(folder)
     (folder / "m1.txt").replace(folder / "m0.txt")
-    assert "main: scores" in computed(run(folder))
+    assert "main: scores" in computed(folder)
     write_epochs(folder, "s9", make_study(1)[0]["s0"])
-    assert computed(run(folder))["trials"] == 1
+    assert computed(folder)["trials"] == 1
     (folder / "out/results.zarr/main/score/c.0.0").write_bytes(b"")
-    assert computed(run(folder)) == {"main": 1}
+    assert computed(folder) == {"main": 1}
 
 
 def test_a_mistake_leaves_finished_results_as_they_were(folder):
-    computed(run(folder))
+    computed(folder)
     before = scores(folder)
     (folder / "study.toml").write_text(STUDY + 'channels = ["Nope"]')
     assert run(folder).status == 2
@@ -139,10 +137,16 @@ def test_words_that_look_like_something_else_are_words(tmp_path):
         for s, t in data.items()
     }
     folder = write_study(tmp_path, renamed, {"m0": models["m0"].rename(odd)})
-    computed(run(folder))
+    computed(folder)
     assert set(clusterrsa.open_responses(folder / "out")["word"].values) == set(odd.values())
     expected = clusterrsa.rsa(data, models["m0"], permutations=0)["score"]
     np.testing.assert_allclose(scores(folder), expected, atol=1e-5)
+
+
+def test_check_counts_a_model_that_no_analysis_uses(folder):
+    before = clusterrsa.check(folder / "study.toml").forecast
+    (folder / "study.toml").write_text(STUDY + 'models = ["first"]\n' + SECOND_MODEL)
+    assert clusterrsa.check(folder / "study.toml").forecast.shards == before.shards + 1
 
 
 def test_a_word_without_a_vector_is_listed_or_dropped(tmp_path):
@@ -153,7 +157,7 @@ def test_a_word_without_a_vector_is_listed_or_dropped(tmp_path):
     assert 'missing = "drop"' in refused.err and not (folder / "out").exists()
     (folder / "study.toml").write_text(STUDY + '[words]\nmissing = "drop"')
     assert "covers 7 of 9 words" in command("check", folder / "study.toml").out
-    computed(run(folder))
+    computed(folder)
     result = clusterrsa.open_results(folder / "out")["main"]
     assert result.sizes["word"] == 7 and "lacks 'w03', 'w05'" in result.attrs["notes"][0]
 
@@ -182,7 +186,7 @@ def test_quality_records_every_dropped_trial_and_subject(tmp_path):
     data["s2"][::2, 1, 3] = 500
     rejection = "[preprocess]\nreject = { microvolts = 200 }\nmax_rejected = 0.25"
     folder = write_study(tmp_path, data, models, STUDY + rejection)
-    computed(run(folder))
+    computed(folder)
     assert scores(folder)["subject"].values.tolist() == ["s0", "s1", "s3"]
     quality = clusterrsa.open_quality(folder / "out")
     assert (quality["excluded"] != "").values.tolist() == [False, False, True, False]
@@ -196,11 +200,11 @@ def test_quality_records_every_dropped_trial_and_subject(tmp_path):
 
 
 def test_an_analysis_restores_the_baseline_without_a_second_ingest(folder):
-    computed(run(folder, "never_removed"))
+    computed(folder, "never_removed")
     removed = "[preprocess]\nbaseline = [0, 0.01]\n"
     (folder / "study.toml").write_text(removed + STUDY)
-    computed(run(folder))
+    computed(folder)
     assert not np.allclose(scores(folder), scores(folder, "never_removed"), atol=1e-3)
     (folder / "study.toml").write_text(removed + STUDY + "baseline = false")
-    assert "trials" not in computed(run(folder))
+    assert "trials" not in computed(folder)
     xr.testing.assert_allclose(scores(folder), scores(folder, "never_removed"), atol=1e-5)
