@@ -1,17 +1,19 @@
-"""Tells the user how far a run is: a bar on a terminal, and plain lines in a log."""
+"""Tells the user how far a run is: a line for work that took a while, and on a terminal a bar."""
 
 from __future__ import annotations
 
 import sys
-import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
+from time import monotonic
 from typing import Any
 
 from clusterrsa.engine.plan import Shard
 
-_QUIET_SECONDS = 15
+# Seconds since the last line, before one for a finished stage and one for an unfinished stage.
+_NOTICEABLE, _QUIET = 1, 15
 
 
 class Progress:
@@ -22,7 +24,7 @@ class Progress:
         self.done: Counter[str] = Counter()
         self.note = ""
         self._bar: Any = None
-        self._printed = time.monotonic()
+        self._started = self._printed = monotonic()
 
     def say(self, note: str) -> None:
         """Give news of the workers, unless it is the same as before."""
@@ -39,31 +41,47 @@ class Progress:
         from rich import progress
         from rich.console import Console
 
+        # The text changes in length, so it comes last and the bar stays in place.
         columns = (
-            progress.TextColumn("{task.description}", markup=False),
-            progress.BarColumn(),
-            progress.TaskProgressColumn(),
             progress.TimeElapsedColumn(),
+            progress.BarColumn(24),
+            progress.TaskProgressColumn(),
+            progress.TextColumn("{task.description}", markup=False),
         )
-        with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-            self._bar = bar
-            self._task = bar.add_task(shards[0].part.stage.name, total=sum(map(_weight, shards)))
+        console = Console(stderr=True, highlight=False)
+        with progress.Progress(*columns, console=console, transient=True) as self._bar:
+            self._task = self._bar.add_task(self._earliest(), total=sum(map(_weight, shards)))
+            self._bar.tasks[0].start_time = self._started
             yield
 
     def advance(self, shard: Shard) -> None:
-        name = shard.part.stage.name
+        name, now = shard.part.stage.name, monotonic()
         self.done[name] += 1
-        line = f"{name}: {self.done[name]} of {self.total[name]} shards"
+        elapsed, waited = now - self._started, now - self._printed
         if self._bar:
-            self._bar.update(self._task, advance=_weight(shard), description=line)
-        elif (
-            self.done[name] == self.total[name] or time.monotonic() > self._printed + _QUIET_SECONDS
-        ):
-            print(line, file=sys.stderr, flush=True)
-            self._printed = time.monotonic()
+            self._bar.update(self._task, advance=_weight(shard), description=self._earliest())
+        if self.done[name] == self.total[name]:
+            is_due = waited >= _NOTICEABLE
+        else:
+            # Lines grow rarer, so that a day's log stays short.
+            is_due = not self._bar and waited >= max(_QUIET, elapsed / 20)
+        if is_due:
+            clock = timedelta(seconds=int(elapsed))
+            print(clock, self._state(name), file=sys.stderr, flush=True)
+            self._printed = now
 
     def stages(self) -> dict[str, tuple[int, int]]:
         return {name: (self.done[name], total) for name, total in self.total.items()}
+
+    def _earliest(self) -> str:
+        """The first stage that is unfinished. Stages take turns, and the latest would flicker."""
+        return next(map(self._state, self.total - self.done), "")
+
+    def _state(self, name: str) -> str:
+        done, total = self.done[name], self.total[name]
+        if done == total:
+            return f"Finished {name}"
+        return f"Computing {name}" + (f" ({done} of {total} shards done)" if total > 1 else "")
 
 
 def _weight(shard: Shard) -> float:
