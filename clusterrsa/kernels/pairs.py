@@ -67,7 +67,9 @@ def table_levels(similarity: np.ndarray) -> np.ndarray:
     return _dense(similarity[np.tri(len(similarity), dtype=bool)])
 
 
-def pair_ranks(levels: np.ndarray, kept: np.ndarray, items: np.ndarray | None = None) -> np.ndarray:
+def pair_ranks(
+    levels: np.ndarray, kept: np.ndarray, items: np.ndarray | None = None, overwrite: bool = False
+) -> np.ndarray:
     """Average ranks among the kept pairs of trials, less their mean. Other pairs get 0.
 
     Parameters
@@ -78,6 +80,8 @@ def pair_ranks(levels: np.ndarray, kept: np.ndarray, items: np.ndarray | None = 
         A boolean triangle over trials.
     items
         Each trial's item. Pairs of trials with the same two items tie exactly.
+    overwrite
+        The ranks may take the place of levels over trials.
 
     Examples
     --------
@@ -88,7 +92,8 @@ def pair_ranks(levels: np.ndarray, kept: np.ndarray, items: np.ndarray | None = 
     if len(levels) < _FEW:
         levels = _dense(levels)
     counts = np.zeros(levels.max() + 1, np.uint32)
-    ranks = np.empty(len(kept), np.float32)
+    in_place = overwrite and items is None
+    ranks = levels.view(np.float32) if in_place else np.empty(len(kept), np.float32)
     if items is None:
         _count(levels, kept, counts)
         _look_up(levels, kept, _middle_ranks(counts), ranks)

@@ -70,7 +70,7 @@ class TrialPairs:
             items, words = pd.factorize(self.table["word"])
             levels = pairs.table_levels(word_similarity(block, model, words))
         distinct = items.max() + 1 == len(items)
-        return pairs.pair_ranks(levels, self.kept, None if distinct else items)
+        return pairs.pair_ranks(levels, self.kept, None if distinct else items, overwrite=True)
 
     def products(self, ranks: np.ndarray, others: list[np.ndarray], adjust: bool) -> np.ndarray:
         """Products of ranks with others: as they are and, in a second row, adjusted."""
