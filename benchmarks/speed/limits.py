@@ -43,7 +43,7 @@ def run(quick):
     yield beside("Time course", "sorting", sorts, word_rsa(erp, features="time"))
 
     relabelled, patterns = noise(100, PAIRS), noise(PAIRS, subjects)
-    permuting = word_rsa(erp[..., :25], permutations=10_000, matrices=False)
+    permuting = word_rsa(erp[..., :25].copy(), permutations=10_000, matrices=False)
     yield beside(
         "Label permutations", "BLAS", lambda: products(relabelled, patterns, 200), permuting
     )

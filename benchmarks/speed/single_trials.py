@@ -1,6 +1,7 @@
 """Spearman over every pair of one subject's trials, with two static models and a contextual one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -95,20 +96,15 @@ def with_numpy(eeg: xr.DataArray, models: dict[str, xr.DataArray]) -> np.ndarray
     return np.array(scores)
 
 
-def _beside(peer: str, work: Callable[..., np.ndarray], trials: int, target: float) -> Row:
+def run(quick: bool) -> Iterator[Row]:
+    trials = 2000 if quick else 14_000
     eeg, models = listener(trials)
     note, fits, seconds, result = measured("trial_rsa", trials, list(models), EVERY_PAIR)
-    work(*listener(50))
-    peer_seconds, expected = timed(lambda: work(eeg, models))
-    # The peers' rounding breaks the ties between pairs of one word.
-    agrees = np.allclose(result["score"].values[0], expected, atol=1e-4)
     name = f"Single trials: {trials:,} by {CHANNELS * SAMPLES:,}, 3 models"
-    return Row(name, peer, peer_seconds, seconds, target, agrees and fits, note)
-
-
-def run(quick: bool) -> list[Row]:
-    # mne-rsa takes a quarter of an hour at the full size.
-    return [
-        _beside("mne-rsa", with_mne_rsa, 1500 if quick else 6000, 30),
-        _beside("np.corrcoef with spearmanr", with_numpy, 3000 if quick else 14_000, 4),
-    ]
+    peers = ("mne-rsa", with_mne_rsa, 30), ("np.corrcoef with spearmanr", with_numpy, 4)
+    for peer, work, target in peers:
+        work(*listener(50))
+        peer_seconds, expected = timed(partial(work, eeg, models))
+        # The peers' rounding breaks the ties between pairs of one word.
+        agrees = np.allclose(result["score"].values[0], expected, atol=1e-4)
+        yield Row(name, peer, peer_seconds, seconds, target, agrees and fits, note)

@@ -50,8 +50,9 @@ def run(quick):
     rdms = [pdist(vectors, "cosine") for vectors in models.values()]
     centred = (erp - erp.mean("word")).values.astype(float)
     yield from time_course(erp, models, centred, rdms)
-    # Short patterns, so that the permutations are what is timed.
-    yield permutations(erp[..., :25], models, centred[..., :25], rdms)
+    # With short patterns, the permutations are nearly all that is timed.
+    for samples in (25, 300):
+        yield permutations(erp[..., :samples].copy(), models, centred[..., :samples], rdms)
     yield searchlight(erp[: 1 if quick else 4], models, centred, rdms)
     yield from default_estimator(2 if quick else 6)
     yield with_ceiling(erp[..., : 10 if quick else 300], models, centred, rdms)
@@ -122,7 +123,8 @@ def permutations(erp, models, centred, rdms):
     same = agree(result["score"], theirs[..., 0]) and np.allclose(
         result["p_subject_uncorrected"], theirs[..., 1], atol=0.03
     )
-    return Row("10,000 label permutations", "scikit-bio", peer_seconds, seconds, 25, same)
+    note = f"{erp.sizes['time']} samples"
+    return Row("10,000 label permutations", "scikit-bio", peer_seconds, seconds, 25, same, note)
 
 
 def searchlight(erp, models, centred, rdms):
