@@ -19,17 +19,20 @@ def write_report(out: str | Path) -> Report:
     --------
     >>> print(write_report("out"))  # doctest: +SKIP
     """
-    report = new_report(as_path(out, "out"))
-    for problem in report.problems:
-        log.warning(problem)
-    return report
+    return _logged(new_report(as_path(out, "out"), redraw=True))
 
 
 def report_after_run(out: Path, *, wanted: bool) -> Report | None:
-    """The report of a run that has just finished. One that is current is not written again."""
+    """The report of a run that has just finished. What is current is not drawn again."""
     current = current_report(out)
     if wanted:
-        return current or write_report(out)
+        return current or _logged(new_report(out, redraw=False))
     if not current and (out / PAGE).exists():
         log.warning("%s is from an earlier run. `clusterrsa report` renews it.", out / PAGE)
     return None
+
+
+def _logged(report: Report) -> Report:
+    for problem in report.problems:
+        log.warning(problem)
+    return report

@@ -1,9 +1,11 @@
 """The report's files in a run folder, and the record that says whether they are current."""
 
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
+
+from xxhash import xxh3_128_hexdigest
 
 from clusterrsa.engine.records import (
     STATE,
@@ -11,6 +13,7 @@ from clusterrsa.engine.records import (
     read_json,
     read_promise,
     results_key,
+    to_json,
     verified_outputs,
     write_json,
 )
@@ -45,18 +48,25 @@ def current_report(out: Path) -> Report | None:
     return Report(out / PAGE, record["findings"], [])
 
 
-def new_report(out: Path) -> Report:
-    """Write the page and its figures, from the outputs that are whole."""
+def new_report(out: Path, *, redraw: bool) -> Report:
+    """Write the page and its figures, from the outputs that are whole.
+
+    Without `redraw`, a figure is kept if neither it nor what it shows has changed.
+    """
     promised, finished = read_promise(out)
     key, whole = _key(out), verified_outputs(out, partial=True)
     missing = _missing([place for place in promised if place not in whole], finished)
-    stored = {p: read_output(out, p) for p in whole if not p.startswith("trials/")}
+    stored = {
+        place: read_output(out, place).assign_attrs(origin=[place, promised[place], __version__])
+        for place in whole
+        if not place.startswith("trials/")
+    }
     results = {p.removeprefix(_RESULTS): d for p, d in stored.items() if p.startswith(_RESULTS)}
 
     from clusterrsa.report.page import Page
 
-    files = _Files(out)
-    page = Page(results, stored.get("quality.zarr"), stored.get("responses.zarr"), files.save)
+    files = _Files(out, redraw)
+    page = Page(results, stored.get("quality.zarr"), stored.get("responses.zarr"), files.figure)
     folder = out.resolve()
     files.save(PAGE, page.html(f"{folder.parent.name}/{folder.name}", missing, key).encode())
     findings = {section.name: [f.text for f in section.findings] for section in page.sections}
@@ -68,9 +78,22 @@ def new_report(out: Path) -> Report:
 class _Files:
     """The files that reports have written, so that only those are ever removed."""
 
-    def __init__(self, out: Path) -> None:
-        self._out, self._written = out, dict[str, str]()
-        self._earlier: dict[str, str] = read_json(_record(out)).get("files", {})
+    def __init__(self, out: Path, redraw: bool) -> None:
+        self._out, self._written, self._origins = out, dict[str, str](), dict[str, str]()
+        record = read_json(_record(out))
+        self._earlier: dict[str, str] = record.get("files", {})
+        self._earlier_origins = {} if redraw else record.get("origins", {})
+
+    def figure(self, stem: str, origin: object, draw: Callable[[], tuple[bytes, bytes]]) -> bytes:
+        """Have the figure of this origin in both formats, and give its SVG."""
+        names, digest = (f"{stem}.svg", f"{stem}.png"), xxh3_128_hexdigest(to_json(origin))
+        if self._earlier_origins.get(stem) == digest and all(map(self._is_ours, names)):
+            self._written |= {name: self._earlier[name] for name in names}
+        else:
+            for name, content in zip(names, draw(), strict=True):
+                self.save(name, content)
+        self._origins[stem] = digest
+        return (self._out / names[0]).read_bytes()
 
     def save(self, name: str, content: bytes) -> None:
         file, draft = self._out / name, self._out / STATE / f"{uuid4().hex}.draft"
@@ -85,12 +108,14 @@ class _Files:
 
     def finish(self, record: dict) -> None:
         for name in self._earlier.keys() - self._written.keys():
-            file = self._out / "figures" / Path(name).name
-            # A figure that someone has edited is theirs.
-            with suppress(FileNotFoundError):
-                if file_digest(file) == self._earlier[name]:
-                    file.unlink()
-        write_json(_record(self._out), record | {"files": self._written})
+            if self._is_ours(figure := f"figures/{Path(name).name}"):
+                (self._out / figure).unlink(missing_ok=True)
+        write_json(_record(self._out), record | {"files": self._written, "origins": self._origins})
+
+    def _is_ours(self, name: str) -> bool:
+        """A figure that someone has edited is theirs."""
+        file = self._out / name
+        return file.is_file() and file_digest(file) == self._earlier.get(name)
 
 
 def _record(out: Path) -> Path:

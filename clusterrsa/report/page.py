@@ -8,6 +8,7 @@ from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from io import BytesIO
 from itertools import count
 from typing import NamedTuple
@@ -15,7 +16,6 @@ from typing import NamedTuple
 import jinja2
 import matplotlib as mpl
 import xarray as xr
-from matplotlib.figure import Figure
 
 from clusterrsa.report import figures, gallery, reading, tables
 from clusterrsa.report import quality as account
@@ -66,7 +66,7 @@ class Section:
 
 
 class Page:
-    """Draws as it is made, and hands each figure's files to `save`.
+    """Draws as it is made. `keep` takes a figure's name, origin and drawing, and gives its SVG.
 
     What fails is listed in `failures` and on the page, and the rest is made all the same.
     """
@@ -76,10 +76,10 @@ class Page:
         results: Mapping[str, xr.Dataset],
         quality: xr.Dataset | None,
         responses: xr.Dataset | None,
-        save: Callable[[str, bytes], None],
+        keep: Callable[[str, object, Callable[[], tuple[bytes, bytes]]], bytes],
     ) -> None:
         self.failures: list[str] = []
-        self._save, self._stored = save, [*results.values()]
+        self._keep, self._stored = keep, [*results.values()]
         self._stored += [] if quality is None else [quality]
         studied = () if quality is None else quality["model"].values
         self._colours = style.shared_colours(list(results.values()), studied)
@@ -133,7 +133,7 @@ class Page:
         with self._attempt(f"The methods of {name}"):
             section.methods = [analysis_methods(result)]
         with self._attempt(f"The figures of {name}"):
-            section.pictures = self._drawn(name, gallery.analysis_plates(result))
+            section.pictures = self._drawn(name, gallery.analysis_plates(result), result)
         return section
 
     def _across_analyses(self) -> Section:
@@ -147,7 +147,7 @@ class Page:
                     caption += " Only the leading models are drawn."
                 title = "Scores in each analysis."
                 plate = gallery.plate(figures.scores_by_analysis, whole, title, caption)
-                section.pictures = self._drawn("all", [plate])
+                section.pictures = self._drawn("all", [plate], *whole.values())
         return section
 
     def _data(self, quality: xr.Dataset, responses: xr.Dataset | None, has_erps: bool) -> Section:
@@ -155,22 +155,22 @@ class Page:
         with self._attempt("The account of the data"):
             section.notes, section.tables = account.summary(quality), account.tables(quality)
             plates = gallery.quality_plates(quality, None if has_erps else responses)
-            section.pictures = self._drawn("quality", plates)
+            section.pictures = self._drawn("quality", plates, quality, responses)
         with self._attempt("The methods of the study"):
             section.methods = study_methods(quality, responses)
         return section
 
-    def _drawn(self, prefix: str, plates: Iterable[gallery.Plate]) -> list[Picture]:
+    def _drawn(
+        self, prefix: str, plates: Iterable[gallery.Plate], *shown: xr.Dataset | None
+    ) -> list[Picture]:
+        origin = [self._colours, *(each.attrs["origin"] for each in shown if each is not None)]
         pictures = []
         for plate in plates:
             picture = Picture(f"figures/{prefix}-{plate.name}", plate.title, plate.caption)
             with self._attempt(f"The figure {prefix}-{plate.name}"):
-                figure = plate.draw()
-                svg, png = _images(figure)
-                self._save(f"{picture.file}.svg", svg)
-                self._save(f"{picture.file}.png", png)
+                svg = self._keep(picture.file, origin, partial(_images, plate))
                 source = f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
-                picture = picture._replace(source=source, inches=figure.get_figwidth())
+                picture = picture._replace(source=source, inches=_inches(svg))
             pictures.append(picture)
         return pictures
 
@@ -212,8 +212,12 @@ def _headings(rows: list[Row]) -> dict[str, bool]:
     }
 
 
-def _images(figure: Figure) -> tuple[bytes, bytes]:
-    svg, png = BytesIO(), BytesIO()
+def _inches(svg: bytes) -> float:
+    return float(svg.partition(b' width="')[2].partition(b'pt"')[0]) / 72
+
+
+def _images(plate: gallery.Plate) -> tuple[bytes, bytes]:
+    figure, svg, png = plate.draw(), BytesIO(), BytesIO()
     with mpl.rc_context(style.parameters()), warnings.catch_warnings():
         # The SVG keeps its text, which the reader's browser draws with fonts of its own.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")

@@ -88,6 +88,20 @@ def test_a_lost_figure_is_drawn_again_as_it_was(out):
     assert file.read_bytes() == before
 
 
+def test_a_run_draws_only_the_figures_of_what_changed(out):
+    def drawn_by(step):
+        before = {file: file.stat().st_mtime_ns for file in (out / "figures").iterdir()}
+        assert step().status == 0
+        return {f.name.split("-")[0] for f, then in before.items() if f.stat().st_mtime_ns != then}
+
+    study = out.parent / "study.toml"
+    study.write_text(study.read_text(encoding="utf-8") + "window = [0.1, 0.5]\n", encoding="utf-8")
+    assert drawn_by(lambda: run_with_report(out.parent)) == {"course"}
+    patched = page(out)
+    assert drawn_by(lambda: command("report", out)) == {"main", "course", "quality"}
+    assert page(out) == patched
+
+
 def test_our_stale_figures_go_and_the_user_s_stay(out, caplog):
     (out / "figures/mine.png").write_text("mine")
     (out / "figures/course-time_course.svg").write_text("edited")
