@@ -19,6 +19,7 @@ from clusterrsa.engine.memory import MemoryRunner
 from clusterrsa.engine.site import Site, read_site
 from clusterrsa.errors import Problems, byte_size, listing
 from clusterrsa.settings import as_path, paths_in
+from clusterrsa.startup import fewer_collections
 from clusterrsa.study.file import Study, read_study
 from clusterrsa.study.pipeline import Pipeline
 
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("clusterrsa")
 
 
+@fewer_collections()
 def run(
     study: str | Path,
     out: str | Path,

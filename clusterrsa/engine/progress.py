@@ -49,9 +49,10 @@ class Progress:
             progress.TextColumn("{task.description}", markup=False),
         )
         console = Console(stderr=True, highlight=False)
-        with progress.Progress(*columns, console=console, transient=True) as self._bar:
-            self._task = self._bar.add_task(self._earliest(), total=sum(map(_weight, shards)))
-            self._bar.tasks[0].start_time = self._started
+        self._bar = progress.Progress(*columns, console=console, transient=True)
+        self._task = self._bar.add_task(self._earliest(), total=sum(map(_weight, shards)))
+        self._bar.tasks[0].start_time = self._started
+        with self._bar:
             yield
 
     def advance(self, shard: Shard) -> None:
