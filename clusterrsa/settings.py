@@ -112,17 +112,23 @@ def paths_in(value: Any) -> Iterator[Path]:
 def read_toml(path: Path) -> dict[str, Any]:
     """The tables of a study or site file."""
     try:
-        if path.stat().st_size > MAX_TOML_BYTES:
+        # A pipe or a device tells no size.
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_TOML_BYTES + 1)
+        if len(text) > MAX_TOML_BYTES:
             raise InputError(
                 f"{path} is over {byte_size(MAX_TOML_BYTES)}, so it is no study or site file. "
                 "Give the path of a TOML file."
             )
-        text = path.read_text(encoding="utf-8-sig")
         return tomllib.loads(text)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Give the path of a TOML file.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
+    except RecursionError:
+        raise InputError(
+            f"{path}: its lists or tables are nested too deeply. Close them."
+        ) from None
     except tomllib.TOMLDecodeError as error:
         # Quoting shows what an editor hides, such as a no-break space.
         place = re.search(r"at line (\d+)", str(error))

@@ -43,3 +43,11 @@ def test_a_recording_is_not_read_as_a_study_file(tmp_path, monkeypatch):
     (tmp_path / "raw.fif").write_bytes(bytes(1001))
     with pytest.raises(InputError, match="no study or site file"):
         read_toml(tmp_path / "raw.fif")
+
+
+def test_endless_and_bottomless_files_are_refused(tmp_path):
+    with pytest.raises(InputError, match="is over 10"):
+        read_toml(Path("/dev/zero"))
+    (deep := tmp_path / "study.toml").write_text("a = " + "[" * 100_000)
+    with pytest.raises(InputError, match="nested too deeply"):
+        read_toml(deep)
