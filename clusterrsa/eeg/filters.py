@@ -25,7 +25,12 @@ class Resampler:
         kernel = np.sinc(np.arange(-half, half + 1) / slower) * np.kaiser(2 * half + 1, 5.0)
         taps = np.where(abs(lags) <= half, kernel[(lags + half).clip(0, 2 * half)], 0)
         # With unequal sums, an amplifier's offset of many millivolts would become a ripple.
-        self.taps = (taps / taps.sum(1, keepdims=True)).astype(np.float32)
+        taps /= taps.sum(1, keepdims=True)
+        # When the rate is halved, every other weight is zero.
+        used = np.flatnonzero(abs(taps).max(0) > 1e-12)
+        spare = (0, -len(used) % 4)
+        self._lags = np.pad(used - self.reach, spare)
+        self._taps = np.pad(taps[:, used], [(0, 0), spare]).astype(np.float32, order="C")
 
     def needs(self, wanted: range, available: range) -> range:
         """The old samples that go into these new ones."""
@@ -39,7 +44,8 @@ class Resampler:
         if self.up == self.down:
             new[:] = old
         else:
-            _resample(old, old_start, new, new_start, self.taps, self.down)
+            offset = new_start * self.down - old_start * self.up
+            _resample(old, new, offset, self.down, self._lags, self._taps)
 
 
 def band_pass(
@@ -89,21 +95,26 @@ def _steady_state(sections: np.ndarray) -> np.ndarray:
 
 @jit_sums
 def _resample(
-    old: np.ndarray, old_start: int, new: np.ndarray, new_start: int, taps: np.ndarray, down: int
+    old: np.ndarray, new: np.ndarray, offset: int, down: int, lags: np.ndarray, taps: np.ndarray
 ) -> None:
-    up, width = taps.shape
     total = np.empty(old.shape[1], np.float32)
     for sample in range(len(new)):
-        centre, phase = divmod((new_start + sample) * down, up)
-        first = centre - old_start - width // 2
+        centre, phase = divmod(offset + sample * down, len(taps))
         total[:] = 0
-        for tap in range(width):
-            weight, row = taps[phase, tap], old[min(max(first + tap, 0), len(old) - 1)]
-            # When the rate is halved, every other weight is zero.
-            if abs(weight) > 1e-12:
-                for channel in range(len(total)):
-                    total[channel] += weight * row[channel]
-        new[sample] = total
+        # A row is short, so each pass over it takes four taps.
+        for tap in range(0, len(lags), 4):
+            a, b, c, d = taps[phase, tap : tap + 4]
+            first, second = _row(old, centre + lags[tap]), _row(old, centre + lags[tap + 1])
+            third, fourth = _row(old, centre + lags[tap + 2]), _row(old, centre + lags[tap + 3])
+            for at in range(len(total)):
+                total[at] += a * first[at] + b * second[at] + c * third[at] + d * fourth[at]
+        for at in range(len(total)):
+            new[sample, at] = total[at]
+
+
+@jit_sums
+def _row(signal: np.ndarray, sample: int) -> np.ndarray:
+    return signal[min(max(sample, 0), len(signal) - 1)]
 
 
 @jit_sums
