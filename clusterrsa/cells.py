@@ -32,10 +32,10 @@ def escape(cell: object) -> object:
     return cell
 
 
-def unescape(cells: Sequence[str]) -> list[str]:
+def unescape(cells: list[str]) -> list[str]:
     """Undo `escape`. Words such as 's keep their apostrophe."""
     if "'" not in "".join(cells):
-        return list(cells)
+        return cells
     return [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
 
 
@@ -94,6 +94,6 @@ def _plain(cell: str, mark: str) -> str:
 
 def _numbers(cells: Sequence[str]) -> np.ndarray:
     try:
-        return np.array(cells, dtype=np.int64)
+        return np.fromiter(map(int, cells), np.int64, len(cells))
     except (ValueError, OverflowError):
-        return np.array(cells, dtype=np.float64)
+        return np.fromiter(map(float, cells), np.float64, len(cells))

@@ -2,15 +2,17 @@
 
 import csv
 import io
+import re
 import zipfile
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple, TextIO
 
+import numpy as np
 import pandas as pd
 
 from clusterrsa.cells import decimal_mark, escape, typed, unescape
@@ -68,8 +70,10 @@ def read_table(
     path = Path(path)
     needed = [aliases.get(name, name) for name in required]
     rows, separator = _load(path, needed)
-    header, body = _split_header(path, rows, needed)
-    names, columns = _columns(path, header, body)
+    try:
+        names, columns, lines = _columns(path, *_split_header(path, rows, needed))
+    except csv.Error as error:
+        raise InputError(f"{path}, {error}") from None
     if _is_matrix(names, columns) and not required:
         names[0] = "" if names[0] in names[1:] else names[0]
         text, numeric = names[:1], ()
@@ -79,7 +83,6 @@ def read_table(
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{path}: several columns are named {listing(repeated)}. Rename them.")
 
-    lines = pd.Index([row.line for row in body], name="line", dtype=int)
     cells = dict(zip(names, columns, strict=True))
     mark = decimal_mark([cells[name] for name in names if name not in text], separator)
     return pd.DataFrame(
@@ -137,25 +140,25 @@ def read_text(path: Path) -> str:
 def _read_bytes(path: Path) -> bytes:
     try:
         check_size(path, path.stat().st_size)
-        return path.read_bytes()
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        check_size(path, len(content))  # A pipe has no size until it is read.
+        return content
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
 
 
-def _load(path: Path, needed: Sequence[str]) -> tuple[list[_Row], str]:
+def _load(path: Path, needed: Sequence[str]) -> tuple[Iterator[_Row], str]:
     """The rows that hold anything, and their separator."""
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise InputError(f"{path}: this format is not read. Save the table as .xlsx or CSV.")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        return _sheet_rows(path, needed), ""
+        return iter(_sheet_rows(path, needed)), ""
     content = read_text(path)
     # Spaces are common inside cells, so they count only if they part the needed names.
     options = SEPARATORS + " " * (len(needed) > 1)
     separator = max(options, key=lambda option: _fit(content, option, needed))
-    try:
-        return list(_filled(_records(content, separator))), separator
-    except csv.Error as error:
-        raise InputError(f"{path}, {error}") from None
+    return _filled(_records(content, separator)), separator
 
 
 def check_size(path: Path, size: int, limit: int = MAX_BYTES) -> None:
@@ -180,7 +183,8 @@ def _filled(rows: Iterable[tuple[int, Iterable[str]]]) -> Iterator[_Row]:
 
 def _records(content: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     """The cells of each record, with the line on which it starts."""
-    reader = csv.reader(io.StringIO(content + "\n\n"), delimiter=separator, skipinitialspace=True)
+    lines = map(re.Match.group, re.finditer(".*\n", content + "\n\n"))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
@@ -268,8 +272,10 @@ def _header_position(rows: Sequence[_Row], needed: Sequence[str]) -> int:
     )
 
 
-def _split_header(path: Path, rows: list[_Row], needed: Sequence[str]) -> tuple[_Row, list[_Row]]:
-    if not rows:
+def _split_header(
+    path: Path, rest: Iterator[_Row], needed: Sequence[str]
+) -> tuple[_Row, Iterator[_Row]]:
+    if not (rows := list(islice(rest, _LOOKAHEAD))):
         raise InputError(f"{path} is empty. It needs a row of column names, then the data.")
     start = _header_position(rows, needed)
     header = rows[start]
@@ -279,29 +285,31 @@ def _split_header(path: Path, rows: list[_Row], needed: Sequence[str]) -> tuple[
                 f"{path}, line {header.line}: no column is named {name!r}. "
                 f"{suggestion(name, filter(None, header.cells))}"
             )
-    return header, rows[start + 1 :]
+    return header, chain(rows[start + 1 :], rest)
 
 
-def _columns(path: Path, header: _Row, body: list[_Row]) -> tuple[list[str], list[list[str]]]:
-    """The name and the cells of each column that has either."""
-    width = len(header.cells)
+def _columns(
+    path: Path, header: _Row, body: Iterable[_Row]
+) -> tuple[list[str], list[list[str]], pd.Index]:
+    """The name and the cells of each column that has either, and the rows' lines."""
+    # One list of all cells, since a list for each row keeps the garbage collector busy.
+    width, every, lines = len(header.cells), [*header.cells], []
     for line, cells in body:
         if len(cells) > width:
             raise InputError(
                 f"{path}, line {line}: {len(cells)} cells, but line {header.line} names {width} "
                 "columns. Name every column, and put quotes around cells that hold the separator."
             )
-        cells.extend([""] * (width - len(cells)))
-    columns = [
-        unescape(column)
-        for column in zip(header.cells, *(r.cells for r in body), strict=True)
-        if any(column)
-    ]
-    return [column[0] for column in columns], [column[1:] for column in columns]
+        every += cells + [""] * (width - len(cells))
+        lines.append(line)
+    columns = [unescape(column) for at in range(width) if any(column := every[at::width])]
+    names = [column.pop(0) for column in columns]
+    return names, columns, pd.Index(np.array(lines, int), name="line")
 
 
 def _is_matrix(names: list[str], columns: list[list[str]]) -> bool:
-    return len(names) > 2 and sorted(map(fold, names[1:])) == sorted(map(fold, columns[0]))
+    is_square = len(names) > 2 and len(columns[0]) == len(names) - 1
+    return is_square and sorted(map(fold, names[1:])) == sorted(map(fold, columns[0]))
 
 
 def _renamed(

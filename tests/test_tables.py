@@ -131,6 +131,19 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
         read_table(tmp_path / "huge.csv")
 
 
+def test_an_endless_stream_is_refused_at_the_limit(tmp_path):
+    (tmp_path / "stream.csv").symlink_to("/dev/zero")
+    with pytest.raises(InputError, match=r"past the limit of 100\.0 MB"):
+        read_table(tmp_path / "stream.csv")
+
+
+def test_rows_past_the_lookahead_are_read_and_checked_like_the_first(read):
+    start = "onset,word,note\n" + "1,a,x\n" * 300
+    assert read(start + "\n2,b\n", **EVENTS).loc[303].tolist() == [2, "b", ""]
+    with pytest.raises(InputError, match=r"table\.csv, line 302: a quotation mark"):
+        read(start + '2,"b,x\n3,c,x\n', **EVENTS)
+
+
 def test_an_empty_cell_is_found_by_its_line(read):
     with pytest.raises(InputError, match="line 4: onset is empty"):
         require_values(read("onset,word\n1,a\n\nn/a,b\n", **EVENTS), ["word", "onset"], "t")
