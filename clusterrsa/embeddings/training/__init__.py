@@ -7,8 +7,10 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from clusterrsa.embeddings.training.settings import METHODS, Training
-from clusterrsa.errors import InputError
+from clusterrsa.errors import InputError, byte_size
 from clusterrsa.settings import as_path, parse
 
 __all__ = ["METHODS", "Training", "train"]
@@ -53,6 +55,7 @@ def train(
         raise InputError(f"workers must be at least 1, and a whole number, not {workers!r}")
     if existing := [path for path in written if path.exists()]:
         raise InputError(f"{existing[0]} exists. Remove it, or choose another name.")
+    _require_room(training, words=0)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         # Beside the output there is room for a corpus, and finished files move in one step.
@@ -61,11 +64,27 @@ def train(
         raise InputError(f"{out.parent}: {error.strerror}. Choose another folder.") from None
     with scratch as folder:
         prepared = prepare(paths, Path(folder), training)
+        _require_room(training, len(prepared.counts))
         module = import_module(f"{__name__}.{METHODS[training.method].module}")
         module.train(prepared, training, workers, Path(folder, out.name))
         for path in reversed(written):
             Path(folder, path.name).replace(path)
     return written
+
+
+def _require_room(training: Training, words: int) -> None:
+    """Ask for the weights' memory at once. Training asks in parts, the last after long work."""
+    method = METHODS[training.method]
+    buckets = training.buckets if "buckets" in method.takes else 0
+    size = 4 * training.size * (method.copies * words + buckets)
+    try:
+        np.empty(size, np.uint8)
+    except MemoryError:
+        remedies = ["lower buckets"] * bool(buckets) + ["raise min_count"] * bool(words)
+        raise InputError(
+            f"the vectors need {byte_size(size)} of memory, which is more than there is. "
+            f"Lower size, or {', or '.join(remedies)}."
+        ) from None
 
 
 def characters_file(out: Path) -> Path:

@@ -8,20 +8,21 @@ from clusterrsa.settings import Settings
 
 
 class Method(NamedTuple):
-    """The module that trains, the settings that only some methods take, and its own defaults."""
+    """The module that trains, its vectors for each word, and its own settings and defaults."""
 
     module: str
+    copies: int
     takes: tuple[str, ...]
     defaults: dict[str, float]
 
 
 _SAMPLING = ("negative", "sample")
 METHODS = {
-    "cbow": Method("word2vec", _SAMPLING, {}),
-    "skipgram": Method("word2vec", _SAMPLING, {"learning_rate": 0.025}),
-    "fasttext": Method("word2vec", (*_SAMPLING, "min_n", "max_n", "buckets"), {}),
-    "cwe": Method("cwe", _SAMPLING, {}),
-    "glove": Method("glove", ("x_max", "memory"), {"window": 10, "epochs": 25}),
+    "cbow": Method("word2vec", 2, _SAMPLING, {}),
+    "skipgram": Method("word2vec", 2, _SAMPLING, {"learning_rate": 0.025}),
+    "fasttext": Method("word2vec", 3, (*_SAMPLING, "min_n", "max_n", "buckets"), {}),
+    "cwe": Method("cwe", 3, _SAMPLING, {}),
+    "glove": Method("glove", 5, ("x_max", "memory"), {"window": 10, "epochs": 25}),
 }
 
 

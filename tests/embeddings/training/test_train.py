@@ -73,6 +73,12 @@ def test_one_worker_repeats_itself_however_the_corpus_was_saved(tmp_path, method
     assert first == second != reseeded
 
 
+def test_a_vocabulary_too_large_for_memory_is_refused_before_training(tmp_path, monkeypatch):
+    monkeypatch.setitem(METHODS, "glove", METHODS["glove"]._replace(copies=10**12))
+    with pytest.raises(InputError, match=r"vectors need .* raise min_count"):
+        train(write_corpus(tmp_path / "corpus.txt", TOPICS), tmp_path / "v.vec", method="glove")
+
+
 def test_one_endless_line_loses_no_word(tmp_path, monkeypatch):
     monkeypatch.setattr(corpus, "_LETTERS_AT_ONCE", 50)
     (tmp_path / "corpus.txt").write_text("Alpha beta gamma " * 100)
@@ -87,6 +93,7 @@ def test_one_endless_line_loses_no_word(tmp_path, monkeypatch):
         ("v.vec", {"method": "cbow", "x_max": 10}, "x_max applies only to glove"),
         ("v.vec", {"method": "cbow", "min_count": 10_000}, "lower min_count"),
         ("v.vec", {"method": "bert"}, "method: Input should be 'cbow'"),
+        ("v.vec", {"method": "fasttext", "buckets": 10**8, "size": 4096}, "or lower buckets"),
         ("v.csv", {"method": "cbow"}, "end the name in"),
         ("corpus.txt", {"method": "cbow"}, "exists"),
     ],
