@@ -58,7 +58,7 @@ class Encoding(SingleTrials):
         description="Groups of words, and parts of the session. Each combination is predicted "
         "from the other words in the other parts.",
     )
-    penalties: OneOrMore[Annotated[float, Field(gt=0, le=1e6)]] = Field(
+    penalties: OneOrMore[Annotated[float, Field(ge=1e-7, le=1e6)]] = Field(
         (1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1, 10),
         min_length=1,
         description="Ridge penalties that each fold chooses from, as multiples of the features' "

@@ -5,9 +5,8 @@ its row nor its column. Predictors and targets arrive centred, so there is no in
 `held` predictors are covariates, which are never penalised.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import combinations
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations, compress
 
 import numpy as np
 
@@ -23,12 +22,9 @@ class Grid:
     def __init__(self, rows: np.ndarray, columns: np.ndarray, size: int) -> None:
         self.size = size
         self.trials = [np.flatnonzero(rows * size + columns == cell) for cell in range(size**2)]
-
-    def apart(self, *cells: int) -> np.ndarray:
-        """Which cells share no row and no column with the given ones."""
-        rows, columns = np.divmod(np.arange(self.size**2), self.size)
-        shared = (rows[:, None] == rows[[*cells]]) | (columns[:, None] == columns[[*cells]])
-        return ~shared.any(1)
+        places = np.divmod(np.arange(size**2), size)
+        # Which two cells share no row and no column.
+        self.apart = np.logical_and(*(place[:, None] != place for place in places))
 
     def diagonal(self, shift: int) -> list[int]:
         """Cells of which no two share a row or a column."""
@@ -42,49 +38,71 @@ class Grid:
         return sums
 
 
-@dataclass(frozen=True)
 class _Fit:
-    """One decomposition of the training predictors, which serves every penalty and target.
+    """The training predictors' sums of products, with the covariates removed from the features.
 
-    The columns of `covariates` and `directions` mix the predictors into ones that are orthogonal
-    in training. The former have length 1, and the latter have the squared lengths `strengths`.
+    The columns of `covariates` mix the predictors into orthogonal ones of length 1, and `shared`
+    is what each feature has of those.
     """
 
-    covariates: np.ndarray
-    directions: np.ndarray
-    strengths: np.ndarray
+    def __init__(self, gram: np.ndarray, held: int) -> None:
+        self._held, self._least = held, COLLINEAR * gram.diagonal()[held:].mean()
+        covariates = whitener(gram[:held, :held]) if held else np.zeros((0, 0))
+        shared = covariates.T @ gram[:held, held:]
+        self._gram = gram[held:, held:] - shared.T @ shared if held else gram
+        self._covariates, self._shared = covariates.astype(np.float32), shared.astype(np.float32)
 
-    @classmethod
-    def of(cls, gram: np.ndarray, held: int) -> "_Fit":
-        covariates = np.zeros((len(gram), 0))
-        if held:
-            covariates = np.pad(whitener(gram[:held, :held]), ((0, len(gram) - held), (0, 0)))
-        shared = covariates.T @ gram[:, held:]
-        strengths, own = np.linalg.eigh(gram[held:, held:] - shared.T @ shared)
-        useful = strengths > COLLINEAR * np.diag(gram)[held:].mean()
-        directions = np.vstack([np.zeros((held, len(own))), own]) - covariates @ (shared @ own)
-        return cls(
-            covariates.astype(np.float32),
-            directions[:, useful].astype(np.float32),
-            strengths[useful].astype(np.float32),
-        )
+    @property
+    def informative(self) -> bool:
+        return self._gram.diagonal().max() > self._least
 
     def errors(
-        self, sums: np.ndarray, predictors: np.ndarray, targets: np.ndarray, penalties: np.ndarray
-    ) -> np.ndarray:
-        """The squared error of each penalty on other trials, less a term that all share."""
-        left = targets - predictors @ self.covariates @ (self.covariates.T @ sums)
-        turned, weights = predictors @ self.directions, self.directions.T @ sums
-        shrunk = 1 / (self.strengths + penalties[:, None])
-        gained = ((turned.T @ left) * weights).sum(1, dtype=float)
-        spent = (turned.T @ turned) * (weights @ weights.T)
-        return (shrunk @ spent * shrunk).sum(1) - 2 * shrunk @ gained
+        self,
+        training: Sequence[np.ndarray],
+        sums: np.ndarray,
+        tests: Iterable[tuple[np.ndarray, np.ndarray]],
+        penalties: np.ndarray,
+    ) -> Iterator[np.ndarray]:
+        """Each penalty's squared error on other predictors and targets, less a shared term."""
+        strengths, directions = self._components(training)
+        plain_sums, own_sums = self._split(sums.T)
+        weights = directions.T @ own_sums.T
+        among, shrunk = weights @ weights.T, 1 / (strengths + penalties[:, None])
+        for predictors, targets in tests:
+            plain, own = self._split(predictors)
+            turned, left = (
+                own @ directions,
+                targets - plain @ plain_sums.T if self._held else targets,
+            )
+            gained = (turned * (left @ weights.T)).sum(0, dtype=float)
+            yield (shrunk @ (turned.T @ turned * among) * shrunk).sum(1) - 2 * shrunk @ gained
 
     def readouts(self, predictors: np.ndarray, penalty: float) -> tuple[np.ndarray, np.ndarray]:
-        """What turns training sums into predictions, with and without the model."""
-        plain = predictors @ self.covariates @ self.covariates.T
-        shrunk = predictors @ self.directions / (self.strengths + np.float32(penalty))
-        return plain + shrunk @ self.directions.T, plain
+        """What turns training sums into predictions, and the covariates' sums into theirs."""
+        plain, own = self._split(predictors)
+        penalised = self._gram + penalty * np.eye(len(self._gram))
+        shrunk = np.linalg.solve(penalised, own.T).T.astype(np.float32)
+        beside = (plain - shrunk @ self._shared.T) @ self._covariates.T
+        return np.hstack([beside, shrunk]), plain @ self._covariates.T
+
+    def _split(self, predictors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mixed covariates, and what they leave of the features."""
+        plain, features = (
+            predictors[:, : self._held] @ self._covariates,
+            predictors[:, self._held :],
+        )
+        return plain, features - plain @ self._shared if self._held else features
+
+    def _components(self, training: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """Eigenvalues and eigenvectors, found among the trials if those are the fewer."""
+        few = sum(map(len, training)) < len(self._gram)
+        own = self._split(np.vstack(training))[1].astype(float) if few else None
+        strengths, vectors = np.linalg.eigh(self._gram if own is None else own @ own.T)
+        useful = strengths > self._least
+        strengths, vectors = strengths[useful], vectors[:, useful]
+        if own is not None:
+            vectors = own.T @ vectors / np.sqrt(strengths)
+        return strengths, vectors.astype(np.float32)
 
 
 def held_out_correlations(
@@ -118,9 +136,9 @@ def held_out_correlations(
         chosen = _inner_errors(cells, grams, held, tuning_targets, grid, penalties).argmin(1)
     readouts, informative = [], False
     for cell, own in enumerate(cells):
-        fit = _Fit.of(_total(grams, grid.apart(cell)), held)
+        fit = _Fit(_total(grams, grid.apart[cell]), held)
         readouts.append(fit.readouts(own, penalties[chosen[cell]]))
-        informative |= len(fit.strengths) > 0
+        informative |= fit.informative
     del grams, gram
     correlations = np.empty((2, targets.shape[1]))
     for start in range(0, targets.shape[1], TARGETS_AT_ONCE):
@@ -132,7 +150,9 @@ def held_out_correlations(
 
 
 def _total(sums: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    return (cells.astype(sums.dtype) @ sums.reshape(len(sums), -1)).reshape(sums.shape[1:])
+    return (cells.astype(sums.dtype) @ sums.reshape(len(sums), -1)).reshape(
+        cells.shape[:-1] + sums.shape[1:]
+    )
 
 
 def _inner_errors(
@@ -148,12 +168,13 @@ def _inner_errors(
     errors = np.zeros((len(cells), len(penalties)))
     for shift in range(grid.size):
         # One fit that has seen neither of two cells is an inner fold for both.
-        for pair in combinations(grid.diagonal(shift), 2):
-            training = grid.apart(*pair)
-            fit, trained = _Fit.of(_total(grams, training), held), _total(sums, training)
-            for fold, cell in (pair, pair[::-1]):
-                seen = targets[grid.trials[cell]]
-                errors[fold] += fit.errors(trained, cells[cell], seen, penalties)
+        for first, second in combinations(grid.diagonal(shift), 2):
+            used = grid.apart[first] & grid.apart[second]
+            fit, training = _Fit(_total(grams, used), held), list(compress(cells, used))
+            tests = ((cells[cell], targets[grid.trials[cell]]) for cell in (second, first))
+            errors[[first, second]] += list(
+                fit.errors(training, _total(sums, used), tests, penalties)
+            )
     return errors
 
 
@@ -165,14 +186,13 @@ def _correlations(
     grid: Grid,
 ) -> np.ndarray:
     sums = grid.products(cells, targets)
-    apart = np.array([grid.apart(cell) for cell in range(len(cells))], np.float32)
-    trained = (apart @ sums.reshape(len(sums), -1)).reshape(sums.shape)
+    trained = _total(sums, grid.apart)
     totals, counts = np.zeros((2, 2, targets.shape[1]))
     for cell, (full, plain) in enumerate(readouts):
         seen = targets[grid.trials[cell]]
         _add_correlations(full @ trained[cell], seen, totals[0], counts[0])
         if held:
-            _add_correlations(plain[:, :held] @ trained[cell, :held], seen, totals[1], counts[1])
+            _add_correlations(plain @ trained[cell, :held], seen, totals[1], counts[1])
     return totals / np.where(counts > 0, counts, np.nan)
 
 

@@ -97,7 +97,7 @@ def test_unknown_onsets_are_noted_or_refused():
         ({"top": 6}, "no subject has 50 trials of 10 words"),
         ({"min_gap": 500}, "lower folds or min_gap"),
         ({"penalties": []}, "penalties"),
-        ({"penalties": [0]}, "penalties"),
+        ({"penalties": [1e-9]}, "penalties"),
     ],
 )
 def test_settings_that_cannot_be_met_are_refused(settings, message):
