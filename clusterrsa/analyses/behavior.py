@@ -175,12 +175,9 @@ def summarise(trials: pd.DataFrame, included: Mapping[str, bool], notes: list[st
 def _group_statistics(name: str, means: pd.DataFrame) -> dict[str, tuple]:
     from scipy.special import stdtr
 
-    count = means.shape[1]
-    paired = pd.DataFrame(
-        (means.values[:, :, None] - means.values[:, None]).reshape(len(means), -1)
-    )
-    t = (paired.mean() / paired.sem()).to_numpy().reshape(count, count)
-    freedom = np.maximum(paired.count().to_numpy() - 1, 0).reshape(count, count)
+    paired = (means.rsub(own, axis=0) for _, own in means.items())
+    t, counts = np.stack([(each.mean() / each.sem(), each.count()) for each in paired], 1)
+    freedom = np.maximum(counts.astype(int) - 1, 0)
     p, dims = 2 * stdtr(freedom, -np.abs(t)), ("condition", "other_condition")
     return {
         f"{name}_mean": ("condition", means.mean().to_numpy()),
@@ -206,7 +203,8 @@ def _correct(column: pd.Series) -> np.ndarray:
 
 def _seconds(column: pd.Series, notes: list[str]) -> pd.Series:
     times = pd.to_numeric(column, errors="coerce").astype(float)
-    if len(odd := column[~np.isfinite(times) & ~holds(column, _NO_ANSWER)].dropna()):
+    other = column[~np.isfinite(times)].dropna()
+    if len(odd := other[~holds(other, _NO_ANSWER)]):
         raise InputError(
             f"reaction_time: the column {column.name!r} holds {listing(odd.unique(), 5)}. It "
             "should hold numbers, and nothing where there was no response."

@@ -1,9 +1,12 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 import clusterrsa
+from clusterrsa.analyses.behavior import summarise
 from clusterrsa.errors import InputError
 from tests.analyses.priming.helpers import study, targets
 
@@ -71,3 +74,16 @@ def test_a_response_written_on_both_rows_counts_once():
 def test_mistakes_name_their_remedy(columns, settings, message):
     with pytest.raises(InputError, match=message):
         clusterrsa.behavior(responses(**columns), **settings)
+
+
+def test_memory_does_not_grow_with_subjects_times_pairs_of_conditions():
+    subjects, conditions = np.divmod(np.arange(300 * 100), 100)
+    trials = pd.DataFrame({"subject": subjects, "condition": pd.Categorical(conditions)})
+    trials["reaction_time"] = np.random.default_rng(0).random(len(trials))
+    included = dict.fromkeys(range(300), True)
+    summarise(trials[:200], included, [])  # Imports what it needs.
+    tracemalloc.start()
+    summarise(trials, included, [])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 500 * len(trials)
