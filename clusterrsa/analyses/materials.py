@@ -8,6 +8,7 @@ import pandas as pd
 
 from clusterrsa.errors import InputError, listing, suggestion
 from clusterrsa.labelled.channels import known_positions
+from clusterrsa.labelled.trials import View
 from clusterrsa.stage import Stage
 
 
@@ -59,6 +60,8 @@ class Materials:
         Whether the files hold averages, not trials.
     baselined
         Whether the files had a baseline removed, which cannot be restored.
+    averages
+        The stage that gives the chosen words' averages as a trials block, where a run stores them.
     """
 
     trials: Stage
@@ -78,6 +81,7 @@ class Materials:
     averaged: bool
     baselined: bool
     seed: int
+    averages: Stage | None = None
 
     @property
     def subjects(self) -> tuple[str, ...]:
@@ -87,6 +91,12 @@ class Materials:
     def trial_count(self) -> int:
         """The most rows that any subject's trials have."""
         return int((self.counts > 0 if self.averaged else self.counts).to_numpy().sum(1).max())
+
+    def to_average(self, words: Sequence[str], view: View) -> Stage:
+        """The smallest stage whose rows give these words' averages, to the last bit."""
+        if self.averages and view.baseline is True and set(words) <= set(self.chosen):
+            return self.averages
+        return self.trials
 
     def positions_of(self, channels: Sequence[str]) -> np.ndarray:
         """The stored positions, else those of the channels' standard names, else NaN."""

@@ -21,7 +21,7 @@ from clusterrsa.study.layout import shared_layout
 from clusterrsa.study.materials import Loader, gather_materials, labelled_models
 from clusterrsa.study.provenance import published
 from clusterrsa.study.quality import quality_stage
-from clusterrsa.study.responses import responses_stage
+from clusterrsa.study.responses import averages_stage, responses_stage
 from clusterrsa.study.words import gather_vocabulary, relabelled
 
 
@@ -139,7 +139,7 @@ class Pipeline:
         return models
 
     def _materials(self, tables: Stage, load_table: Loader) -> Materials:
-        return gather_materials(
+        materials = gather_materials(
             trials=self.trials,
             tables=tables,
             surveys=self._surveys,
@@ -152,6 +152,7 @@ class Pipeline:
             drop_missing=self._study.words.missing == "drop",
             seed=self._study.seed,
         )
+        return replace(materials, averages=averages_stage(materials))
 
 
 @dataclass(frozen=True)

@@ -17,12 +17,12 @@ VARIABLES = {
 }
 
 
-def responses_stage(materials: Materials) -> Stage:
-    """The stage that publishes `responses.zarr`."""
+def averages_stage(materials: Materials) -> Stage:
+    """The stage of `word_averages`, for the chosen words."""
     words = alphabetical(materials.chosen)
     view = View(materials.channels, range(len(materials.times)))
     size = 4 * len(words) * view.size
-    averages = Stage(
+    return Stage(
         "averages",
         word_averages,
         {"trials": materials.trials},
@@ -32,13 +32,19 @@ def responses_stage(materials: Materials) -> Stage:
         seconds=4e-9 * materials.trial_count * view.size,
         disk=size * len(materials.subjects),
     )
+
+
+def responses_stage(materials: Materials) -> Stage:
+    """The stage that publishes `responses.zarr`."""
+    averages = materials.averages or averages_stage(materials)
+    words, subjects = averages.parameters["words"], len(materials.subjects)
     labels = {"word": words, "channel": materials.channels}
     return Stage(
         "responses",
         _stacked,
         {"averages": averages},
         {"labels": labels, "times": materials.times, "positions": materials.positions},
-        memory=4 * size + 8 * len(words) * len(materials.subjects),
+        memory=4 * averages.disk / subjects + 8 * len(words) * subjects,
         seconds=3e-9 * averages.disk,
         disk=averages.disk,
         publish="responses.zarr",
@@ -46,9 +52,14 @@ def responses_stage(materials: Materials) -> Stage:
 
 
 def word_averages(trials: xr.Dataset, words: list[str], view: View) -> xr.Dataset:
-    """`erp(word, channel, time)` and `n_trials(word)`, without labels."""
+    """A trials block with a row for each word. One that the subject lacks is NaN, and unnamed."""
     means, counts = group_means(trials, word_codes(trials, words), len(words), view)
-    return assemble({"erp": (("word", "channel", "time"), means), "n_trials": ("word", counts)})
+    labels = {
+        "word": ("trial", np.where(counts > 0, np.array(words, object), "")),
+        "n_trials": ("trial", counts),
+        "channel": ("channel", np.array(view.channels, object)),
+    }
+    return assemble({"eeg": (("trial", "channel", "time"), means)}, labels)
 
 
 def _stacked(
@@ -59,7 +70,7 @@ def _stacked(
     def pieces() -> Iterator[np.ndarray]:
         for block in averages.values():
             counts.append(block.variables["n_trials"].values.copy())
-            yield block.variables["erp"].values[None]
+            yield block.variables["eeg"].values[None]
 
     def rest() -> xr.Dataset:
         names = {"subject": list(averages), **labels}

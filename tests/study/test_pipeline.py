@@ -143,6 +143,28 @@ def test_words_that_look_like_something_else_are_words(tmp_path):
     np.testing.assert_allclose(scores(folder), expected, atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("words", "settings"),
+    [
+        ("", {"features": "time"}),
+        ("", {"metric": "euclidean", "top": 6}),
+        ("", {"equal_counts": 2}),
+        ("[words]\ntop = 5", {"all_words": True}),
+    ],
+)
+def test_stored_averages_give_what_the_trials_give(folder, words, settings):
+    write_epochs(folder, "s1", without(make_study(0)[0]["s1"], "w02"))
+    settings = {"estimator": "plain", **settings}
+    lines = [f"{key} = {json.dumps(value)}" for key, value in settings.items()]
+    (folder / "study.toml").write_text(STUDY + "\n".join([*lines, words]))
+    computed(folder)
+    subjects = scores(folder)["subject"].values
+    trials = {subject: clusterrsa.open_trials(folder / "out", subject) for subject in subjects}
+    seed = json.loads(clusterrsa.open_results(folder / "out")["main"].attrs["settings"])["seed"]
+    expected = clusterrsa.rsa(trials, folder / "m0.txt", seed=seed, permutations=0, **settings)
+    np.testing.assert_array_equal(scores(folder), expected["score"])
+
+
 def test_check_counts_a_model_that_no_analysis_uses(folder):
     before = clusterrsa.check(folder / "study.toml").forecast
     (folder / "study.toml").write_text(STUDY + 'models = ["first"]\n' + SECOND_MODEL)
