@@ -49,6 +49,13 @@ class Session:
         """From each event on, add its row `which` of the responses (row, channel, sample)."""
         _superpose(self.signal, self.samples, responses.astype(np.float32), which)
 
+    def add_wave(self, maps: np.ndarray, wave: np.ndarray) -> None:
+        """From each event on, add the wave times that event's map (event, channel)."""
+        starts, events = self.samples, np.arange(len(maps))
+        # Responses overlap, so those of all channels would take several times the signal's memory.
+        for signal, sizes in zip(self.signal, maps.astype(np.float32).T, strict=True):
+            _superpose(signal[None], starts, np.outer(sizes, np.float32(wave))[:, None], events)
+
     def write_epochs(self, path: Path, window: tuple[float, float]) -> None:
         """Save MNE epochs with the events as their metadata, and no baseline removed."""
         import mne

@@ -120,8 +120,7 @@ def listen(story: Story, design: StoryDesign, subject: int) -> Session:
         directions = story.planted / np.linalg.norm(story.planted, axis=1, keepdims=True)
         sources = generator(design.seed, "planted sources", subject)
         maps = directions @ sources.standard_normal((directions.shape[1], len(channels))) @ mixing.T
-        wave = design.effect * bump(times, design.latency, design.width)
-        session.add(maps.astype(np.float32)[:, :, None] * np.float32(wave), np.arange(len(codes)))
+        session.add_wave(maps, design.effect * bump(times, design.latency, design.width))
     return session
 
 

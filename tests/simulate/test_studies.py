@@ -1,3 +1,5 @@
+import tracemalloc
+
 import mne
 import numpy as np
 import pandas as pd
@@ -8,7 +10,7 @@ from clusterrsa.cli import main
 from clusterrsa.errors import InputError
 from clusterrsa.simulate.priming import PrimingDesign, design_experiment, take_part
 from clusterrsa.simulate.recordings import SUFFIXES
-from clusterrsa.simulate.story import StoryDesign, tell_story
+from clusterrsa.simulate.story import StoryDesign, listen, tell_story
 from clusterrsa.simulate.studies import write_study
 from clusterrsa.tables import read_table
 
@@ -78,3 +80,14 @@ def test_the_zhang_recipe_rejects_blinks_and_finds_the_planted_effect(tmp_path):
     peak = at_pz["score"].idxmax().item()
     assert peak == pytest.approx(0.35, abs=0.08)
     assert at_pz["p_group"].sel(time=peak) < 0.01
+
+
+def test_overlapping_responses_take_no_more_memory_than_the_noise():
+    design = StoryDesign(scale=0.1)
+    story = tell_story(design)
+    listen(story, design, 0)  # Compiles the kernels.
+    tracemalloc.start()
+    signal = listen(story, design, 0).signal
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4 * signal.nbytes
