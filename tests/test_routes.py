@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 import xarray as xr
@@ -60,8 +61,10 @@ def finely(folder, out, workers):
 
 def kill_midway(folder, out):
     arguments = [sys.executable, "-m", "clusterrsa", *map(str, finely(folder, out, 1))]
-    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
-        assert any(line.startswith("rsa_time: similarities") for line in process.stderr)
+    with subprocess.Popen(arguments) as process:
+        while not (folder / out / "results.zarr/rsa").exists():
+            assert process.poll() is None
+            time.sleep(0.05)
         os.kill(process.pid, signal.SIGKILL)
     with pytest.raises(clusterrsa.IncompleteError):
         clusterrsa.open_results(folder / out)

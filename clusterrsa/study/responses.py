@@ -31,6 +31,7 @@ def averages_stage(materials: Materials) -> Stage:
         memory=READING_MEMORY + 3 * size,
         seconds=4e-9 * materials.trial_count * view.size,
         disk=size * len(materials.subjects),
+        version=2,
     )
 
 
