@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 import clusterrsa
 from benchmarks.harness import show
 from benchmarks.scale.costs import Cost, faults, heading
-from benchmarks.scale.studies import SHAPES, USUAL, USUAL_IN_WORDS, study
+from benchmarks.scale.studies import SHAPES, TENFOLD, USUAL, USUAL_IN_WORDS, study
 from clusterrsa.engine.memory import MemoryRunner
 
 DRAWS = {"permutations": 1000}
@@ -30,18 +30,19 @@ SLACK = 2e6
 
 
 def measure(work):
-    """Tracing is slow, so it takes a second run of each stage's first shard, which is not timed."""
+    """Tracing is slow, so it takes a second run of one shard of each sort, and is not timed."""
     run, peaks, excess, untimed = MemoryRunner._run, {}, [], []
 
     def traced(runner, shard):
-        if (stage := shard.part.stage) not in peaks:
+        stage = shard.part.stage
+        if (sort := (stage.function, shard.memory)) not in peaks:
             start = time.process_time()
             tracemalloc.start()
             run(runner, shard)
-            peaks[stage] = tracemalloc.get_traced_memory()[1]
+            peaks[sort] = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
             untimed.append(time.process_time() - start)
-            if (share := peaks[stage] / (shard.memory + SLACK)) > 1:
+            if (share := peaks[sort] / (shard.memory + SLACK)) > 1:
                 excess.append(f"{stage.name} took {share:.1f} times its estimate")
         return run(runner, shard)
 
@@ -67,4 +68,4 @@ def run(chosen):
         costs[shape] = {name: measure(partial(call, *data)) for name, call in analyses.items()}
         show(shape, *costs[shape].values())
     for name in analyses:
-        yield from faults(name, {shape: row[name] for shape, row in costs.items()})
+        yield from faults(name, {shape: row[name] for shape, row in costs.items()}, TENFOLD)

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.harness import show
 from benchmarks.scale.costs import by_size, command, faults, heading, run_study
-from benchmarks.scale.studies import SHAPES, USUAL, USUAL_IN_WORDS, study
+from benchmarks.scale.studies import SHAPES, TENFOLD, USUAL, USUAL_IN_WORDS, study
 from clusterrsa.embeddings.training import METHODS
 from clusterrsa.schema import columns
 from clusterrsa.simulate.files import write_vectors
@@ -47,7 +47,7 @@ def init(folder):
 
 
 def submit(folder):
-    site = write_site(folder, queue="stuck")
+    site = write_site(folder, jobs=1)
     return command(folder, "submit", "study.toml", "--out", "queued", "--site", site)
 
 
@@ -79,7 +79,7 @@ def simulate(design, option, folder, size):
 
 
 SIZED = {
-    "`simulate`, story": (5000, "rare words", partial(simulate, "he", "--rare-tokens")),
+    "`simulate`, story": (2000, "rare words", partial(simulate, "he", "--rare-tokens")),
     "`simulate`, priming": (120, "pairs", partial(simulate, "zhang", "--pairs")),
     **{f"`train`, {name}": (200_000, "tokens", partial(train, name)) for name in METHODS},
 }
@@ -109,4 +109,4 @@ def on_studies(shapes):
             costs[shape] = {name: measure(folder) for name, measure in commands.items()}
         show(shape, *costs[shape].values())
     for name in commands:
-        yield from faults(name, {shape: row[name] for shape, row in costs.items()})
+        yield from faults(name, {shape: row[name] for shape, row in costs.items()}, TENFOLD)

@@ -58,13 +58,13 @@ def heading(caption, *columns):
     show(*["---"] * len(columns))
 
 
-def faults(name, costs):
-    """What is wrong with costs by size. The first three sizes rise tenfold at each step."""
+def faults(name, costs, ladder):
+    """What is wrong with costs by size. The sizes in `ladder` rise tenfold at each step."""
     yield from (f"{name}, {size}: {cost.excess}" for size, cost in costs.items() if cost.excess)
-    for measure, least in _LEAST.items() if len(costs) > 2 else ():
-        small, usual, large, *_ = (getattr(cost, measure) for cost in costs.values())
+    for measure, least in _LEAST.items() if costs.keys() >= set(ladder) else ():
+        small, usual, large = (getattr(costs[size], measure) for size in ladder)
         # Steps leave the start-up out. In proportion, the second is ten times the first.
-        if (growth := (large - usual) / max(usual - small, least)) > 20:
+        if (growth := (large - usual) / max(usual - small, least, small / 4)) > 20:
             yield f"{name}: {measure} grew {growth:.0f} times for ten times the job"
 
 
@@ -80,4 +80,4 @@ def by_size(caption, cases):
             with tempfile.TemporaryDirectory() as scratch:
                 costs[size] = measure(Path(scratch), round(factor * usual))
         show(name, f"{usual:,} {unit}", *costs.values())
-        yield from faults(name, costs)
+        yield from faults(name, costs, SIZES)

@@ -20,6 +20,7 @@ SHAPES = {
     "40 models": {"models": 40},
     "A tenth of the words missing": {"missing": 0.1},
 }
+TENFOLD = ("1 subject", "Usual", "100 subjects")
 
 
 def study(subjects, words, repeats, channels, samples, models, missing=0):
