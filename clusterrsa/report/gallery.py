@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from clusterrsa.report import figures, reading
 from clusterrsa.report.figures.style import MOST_CONDITIONS, MOST_PANELS
-from clusterrsa.report.figures.words import CROWD
+from clusterrsa.report.figures.words import CROWD, MOST_WORDS
 from clusterrsa.report.limits import testable
 from clusterrsa.report.wording import joined
 
@@ -76,11 +76,13 @@ def _scores(result: xr.Dataset) -> Iterator[Plate]:
         caption += f" Words run {order}"
         classes = len(set(reading.word_classes(result))) > 1
         caption += " in each class, and white lines part the classes." if classes else "."
-        caption += _few(result, 5)
+        cut = f" Only the {MOST_WORDS:,} commonest words are drawn."
+        cut *= result.sizes["word"] > MOST_WORDS
+        caption += cut + _few(result, 5)
         yield plate(figures.similarity_matrices, result, "Similarity matrices.", caption)
         caption = """Classical multidimensional scaling of the ranked similarities, for the EEG and
             a leading model. Two dimensions show only a part of the structure, and test nothing."""
-        yield plate(figures.word_map, result, "Map of the words.", caption)
+        yield plate(figures.word_map, result, "Map of the words.", caption + cut)
 
 
 def _whole(result: xr.Dataset) -> Iterator[Plate]:

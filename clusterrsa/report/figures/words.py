@@ -17,6 +17,7 @@ from clusterrsa.report.figures.style import Names, figure_of
 _MOST_NAMED_ROWS = 30
 _MOST_NAMED_POINTS = 100
 CROWD = 300  # With this many words, single cells and dots no longer show.
+MOST_WORDS = 1000  # More than a panel has pixels, and scaling takes the cube of their number.
 _LETTER = 6  # Points: the size of words on a map.
 _EDGE = 0.56  # Of a map whose points reach 0.5.
 
@@ -25,7 +26,8 @@ _EDGE = 0.56  # Of a map whose points reach 0.5.
 def similarity_matrices(result: xr.Dataset, models: Names = None) -> Figure:
     """The subjects' mean similarity matrix and the models', as ranks, with word classes divided.
 
-    A result over time gives its matrix at the best model's peak.
+    A result over time gives its matrix at the best model's peak. At most the 1,000 commonest
+    words are drawn.
 
     Parameters
     ----------
@@ -36,6 +38,7 @@ def similarity_matrices(result: xr.Dataset, models: Names = None) -> Figure:
     --------
     >>> similarity_matrices(results["main"])  # doctest: +SKIP
     """
+    total, result = result.sizes["word"], _commonest(result)
     order = _matrix_order(result)
     matrices = _ranked_matrices(result, style.shown_models(result, models, 5), order)
     columns = 2 if len(matrices) in (2, 4) else 3
@@ -49,6 +52,7 @@ def similarity_matrices(result: xr.Dataset, models: Names = None) -> Figure:
             words,
             min(7, 330 / columns / len(words)),
         )
+    of_all = f" of {total:,}" * (total > len(words))
     smoothing = "nearest" if len(words) < CROWD else "antialiased"
     for number, ((title, ranks), own) in enumerate(zip(matrices, axes, strict=True)):
         image = own.imshow(100 * ranks, "viridis", vmin=0, vmax=100, interpolation=smoothing)
@@ -59,10 +63,17 @@ def similarity_matrices(result: xr.Dataset, models: Names = None) -> Figure:
         if number % columns == 0 and len(texts) > 1:
             own.set_yticks(places, map(style.label, texts), size=size)
             own.tick_params(length=0)
-        own.set_xlabel(f"{len(words):,} words" if number + columns >= len(axes) else "")
+        own.set_xlabel(f"{len(words):,}{of_all} words" if number + columns >= len(axes) else "")
     shrink = 0.8 if len(axes) <= columns else 0.4
     style.colour_bar(figure, image, axes, "Similarity (percentile)", shrink=shrink)
     return figure
+
+
+def _commonest(result: xr.Dataset) -> xr.Dataset:
+    """The words that a figure has room for. Those of equal count are taken from all over."""
+    counts = reading.word_counts(result)
+    kept = np.sort(np.lexsort([np.arange(len(counts)) * 0.618034 % 1, -counts])[:MOST_WORDS])
+    return result.isel(word=kept, other_word=kept) if len(kept) < len(counts) else result
 
 
 def _matrix_order(result: xr.Dataset) -> np.ndarray:
@@ -97,7 +108,8 @@ def _ranks(matrix: np.ndarray) -> np.ndarray:
 def word_map(result: xr.Dataset, models: Names = None) -> Figure:
     """The words in two dimensions, by classical scaling of their ranked similarities.
 
-    A model's map is turned to match the EEG's. Where words crowd, the commonest are named.
+    A model's map is turned to match the EEG's. Where words crowd, the commonest are named, and at
+    most 1,000 are drawn.
 
     Parameters
     ----------
@@ -108,6 +120,7 @@ def word_map(result: xr.Dataset, models: Names = None) -> Figure:
     --------
     >>> word_map(results["main"], "glove")  # doctest: +SKIP
     """
+    result = _commonest(result)
     order = np.argsort(-reading.word_counts(result), kind="stable")
     matrices = _ranked_matrices(result, style.shown_models(result, models or _best(result)), order)
     classes, words = reading.word_classes(result)[order], result["word"].values[order]

@@ -103,6 +103,17 @@ def test_matrices_are_ranked_and_divided_by_class():
     assert axes.collections[0].get_segments()[0][0, 1] == edge - 0.5
 
 
+def test_too_many_words_are_cut_to_the_commonest(monkeypatch):
+    monkeypatch.setattr("clusterrsa.report.figures.words.MOST_WORDS", 6)
+    found = result("waveform").drop_vars("word_class")
+    common = found["word"].values[1:12:2]
+    found = found.assign(n_trials=found["n_trials"] + 1000 * found["word"].isin(common))
+    axes = figures.similarity_matrices(found).axes[0]
+    assert {text.get_text() for text in axes.get_yticklabels()} == set(common)
+    assert axes.images[0].get_array().shape == (6, 6)
+    assert len(figures.word_map(found).axes[0].lines[0].get_xydata()) == 6
+
+
 def test_the_word_map_recovers_a_ring():
     found = result("waveform").drop_vars("word_class")
     angles = np.linspace(0, 2 * np.pi, found.sizes["word"], endpoint=False)
