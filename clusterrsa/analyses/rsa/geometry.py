@@ -68,6 +68,8 @@ def geometry_stage(
             memory=2 * READING_MEMORY + 12 * words * epoch + 800 * channels**2,
             seconds=10 * reading,
         )
+    if recipe.estimator != "crossblock" and recipe.drawn is None:
+        inputs["trials"] = materials.to_average(recipe.words, recipe.view)
     form_size = np.dtype(form_dtype(comparator, recipe.pairs)).itemsize
     stored = (form_size + 4 * raw) * recipe.per_time
     features = recipe.patches.width * len(recipe.view.channels) / min(4, recipe.patches.sites)
