@@ -1,5 +1,6 @@
 """Gathering a run's results into one page, and drawing its figures."""
 
+import gc
 import json
 import logging
 import re
@@ -217,6 +218,7 @@ def _inches(svg: bytes) -> float:
 
 
 def _images(plate: gallery.Plate) -> tuple[bytes, bytes]:
+    gc.collect()  # Finished figures are reference cycles, and each holds megabytes of pixels.
     figure, svg, png = plate.draw(), BytesIO(), BytesIO()
     with mpl.rc_context(style.parameters()), warnings.catch_warnings():
         # The SVG keeps its text, which the reader's browser draws with fonts of its own.

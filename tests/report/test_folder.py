@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+import weakref
 from xml.etree import ElementTree
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import clusterrsa
 from clusterrsa.engine.records import read_promise, write_promise
 from clusterrsa.report import figures
+from clusterrsa.report.figures import style
 from clusterrsa.report.figures.style import MODEL_COLOURS
 from tests.report.browser import visit
 from tests.report.helpers import MODEL, STUDY, WORDS, copied
@@ -112,6 +114,21 @@ def test_our_stale_figures_go_and_the_user_s_stay(out, caplog):
     assert [file.name for file in (out / "figures").glob("course*")] == ["course-time_course.svg"]
     assert (out / "figures/mine.png").exists()
     assert "analysis-course" not in page(out)
+
+
+def test_finished_figures_do_not_pile_up_in_memory(out, monkeypatch):
+    made, alive, panels = weakref.WeakSet(), [], style.panels
+
+    def counted(*arguments, **keywords):
+        figure, axes = panels(*arguments, **keywords)
+        made.add(figure)
+        alive.append(len(made))
+        return figure, axes
+
+    monkeypatch.setattr(style, "panels", counted)
+    clusterrsa.write_report(out)
+    assert len(alive) > 4
+    assert max(alive) == 1
 
 
 def test_a_failed_figure_costs_nothing_else(tmp_path, monkeypatch):
