@@ -68,7 +68,7 @@ QUEUED = {"`submit`": submit, "`cancel`": typed("cancel queued")}
 
 
 def train(method, folder, tokens):
-    ranks = np.random.default_rng(0).zipf(1.2, (tokens // 20, 20)) % (tokens // 10)
+    ranks = np.random.default_rng(0).zipf(1.2, (tokens // 20, 20)) % 2000
     np.savetxt(folder / "corpus.txt", ranks, "w%d")
     options = "--method", method, "--size", 50, "--epochs", 1, "--workers", 1
     return command(folder, "train", "corpus.txt", "--out", "vectors.vec", *options)

@@ -24,6 +24,7 @@ CUT = {"preprocess.epoch": [-0.2, 0.6]}
 LEAST = {
     "eeg.files": "a-epo.fif",
     "words.top": 100,
+    "words.missing": "drop",
     "models.m.property": "length",
     "analyses.main.kind": "rsa",
     "analyses.main.estimator": "plain",
