@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import xarray as xr
 
 from clusterrsa.analyses.rsa.scope import MAP, PASS, PRODUCT, Scope, Subjects
-from clusterrsa.analyses.rsa.scoring import compared, on_map, rows_of
+from clusterrsa.analyses.rsa.scoring import compared, each_subject, on_map, rows_of
 from clusterrsa.kernels import draws
 from clusterrsa.kernels.comparators import Comparator
 from clusterrsa.kernels.relabelling import Chance, filled, relabel, square, word_count
@@ -70,10 +71,11 @@ def summed_directions(
         groups.setdefault(key, []).append(subject)
 
     def pieces() -> Iterator[np.ndarray]:
+        blocks = (geometry[subject] for subjects in groups.values() for subject in subjects)
+        in_turn = each_subject(blocks, comparator, [], covariates)
         for subjects, kept in zip(groups.values(), masks, strict=True):
-            comparison = compared(comparator, [], covariates, kept)
-            blocks = (geometry[subject] for subject in subjects)
-            total = sum(on_map(comparison.directions(rows_of(block)), block) for block in blocks)
+            members = islice(in_turn, len(subjects))
+            total = sum(on_map(own.directions(rows_of(block)), block) for block, _, own in members)
             yield filled(np.asarray(total), kept)[None]
 
     rest = xr.Dataset(

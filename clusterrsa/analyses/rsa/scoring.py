@@ -1,6 +1,6 @@
 """The models' side, each subject's scores, and the noise ceiling."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import xarray as xr
@@ -63,14 +63,14 @@ def compared(
 
 
 def each_subject(
-    subjects: Subjects,
+    blocks: Iterable[xr.Dataset],
     comparator: Comparator,
     models: Sequence[xr.Dataset],
     covariates: Sequence[xr.Dataset],
 ) -> Iterator[tuple[xr.Dataset, np.ndarray, Comparison]]:
     """Each subject's geometry and kept pairs, with the comparison over those pairs."""
     last = None
-    for block in subjects.values():
+    for block in blocks:
         kept = block.variables["kept"].values
         if last is None or not np.array_equal(kept, last):
             comparison, last = compared(comparator, models, covariates, kept), kept
@@ -99,7 +99,7 @@ def scores(
     """Each subject's scores, and what regression on all the models adds."""
     found: dict[str, list[np.ndarray]] = {"n_pairs": []}
     joint = None
-    for block, kept, comparison in each_subject(geometry, comparator, models, covariates):
+    for block, kept, comparison in each_subject(geometry.values(), comparator, models, covariates):
         rows = rows_of(block)
         own = {"score": comparison.scores(rows)}
         if comparator.form == "distances":
@@ -148,7 +148,7 @@ def ceiling(
     """Subjects' mean score with the pool of the others as their model, and with the pool of all."""
     total, holders = pooled(geometry, comparator, raw)
     origin, bounds, whole = identical if raw else 0, [], None
-    for block, kept, comparison in each_subject(geometry, comparator, [], covariates):
+    for block, kept, comparison in each_subject(geometry.values(), comparator, [], covariates):
         rows, own = rows_of(block), _contribution(block, comparator, raw)
         sums, counts = (total, holders) if kept.all() else (total.compress(kept, 1), holders[kept])
         if whole is None or whole[0] is not comparison:

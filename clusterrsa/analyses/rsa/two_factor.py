@@ -47,7 +47,7 @@ def resample_words(
     weights = np.array([np.bincount(row, minlength=words) for row in drawn], np.float32)
     total = products = np.zeros(())
     last = None
-    for block, kept, comparison in each_subject(geometry, comparator, models, covariates):
+    for block, kept, comparison in each_subject(geometry.values(), comparator, models, covariates):
         if comparison is not last:
             theirs = filled(comparison.directions(comparison.models), kept)
             size = resampled_totals(kept[None].astype(np.float32), weights)
