@@ -94,6 +94,7 @@ class Plan:
                 stored=3,
                 spare=null_memory(self._view, self._items),
                 span=null_span(self._test, self._view, self._items),
+                version=2,
             )
             for label, similarity in similarities.items()
             if self._test.permutations
@@ -116,6 +117,7 @@ class Plan:
                 stored=3,
                 spare=null_memory(self._view, 2 * self._items, buffers=4),
                 span=null_span(self._test, self._view, 2 * self._items, comparison.TALLIES),
+                version=2,
             )
             for pair in combinations(compared, 2)
             if self._test.permutations

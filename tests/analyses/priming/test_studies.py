@@ -4,6 +4,7 @@ import xarray as xr
 import clusterrsa
 from benchmarks.calibration import priming as calibration
 from clusterrsa.cli import main
+from clusterrsa.engine.lock import last_driver
 from clusterrsa.simulate.files import write_vectors
 from clusterrsa.simulate.priming import EPOCH, PrimingDesign, design_experiment, take_part
 
@@ -42,11 +43,13 @@ def run(folder, study, capsys):
 
 
 def test_a_guesser_is_excluded_and_a_new_model_repeats_no_eeg_work(folder, capsys):
-    status, first = run(folder, STUDY, capsys)
+    status, _ = run(folder, STUDY, capsys)
+    first = last_driver(folder / "out")["stages"]
     result = xr.open_zarr(folder / "out/results.zarr", group="main", consolidated=False)
     assert status == 0 and list(result["subject"].values) == ["1", "2", "3"]
     assert "pairs.csv" in result.attrs["inputs"]
-    status, second = run(folder, STUDY + '[models.cwe]\npath = "cwe.txt"', capsys)
+    status, _ = run(folder, STUDY + '[models.cwe]\npath = "cwe.txt"', capsys)
+    second = last_driver(folder / "out")["stages"]
     assert status == 0 and "main: shuffle cwe" in second
     for stage in ("main: effects", "main: items", "main: shuffle glove"):
         assert stage in first and stage not in second
