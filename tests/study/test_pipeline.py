@@ -199,7 +199,8 @@ def test_every_odd_subject_is_reported_at_once(folder, action, spoil, message):
         write_epochs(folder, subject, spoil(data[subject]))
     outcome = run(folder) if action == "run" else command("check", folder / "study.toml")
     assert outcome.status == 2 and outcome.err.count(message) == 2, outcome.err
-    assert "s1" in outcome.err and "s3" in outcome.err and "similarities" not in outcome.err
+    assert "s1" in outcome.err and "s3" in outcome.err
+    assert action == "check" or "main: similarities" not in last_driver(folder / "out")["stages"]
 
 
 def test_quality_records_every_dropped_trial_and_subject(tmp_path):
