@@ -200,7 +200,7 @@ def test_every_odd_subject_is_reported_at_once(folder, action, spoil, message):
     outcome = run(folder) if action == "run" else command("check", folder / "study.toml")
     assert outcome.status == 2 and outcome.err.count(message) == 2, outcome.err
     assert "s1" in outcome.err and "s3" in outcome.err
-    assert action == "check" or "main: similarities" not in last_driver(folder / "out")["stages"]
+    assert "main: similarities" not in last_driver(folder / "out").get("stages", {})
 
 
 def test_quality_records_every_dropped_trial_and_subject(tmp_path):
