@@ -16,9 +16,9 @@ from clusterrsa.simulate.priming import PrimingDesign, design_experiment, take_p
 from tests.studies import command, run
 
 ANALYSES = {
-    "rsa": "permutations = 300\nbootstrap = 200",
-    "rsa_time": "features = 'time'\npermutations = 200\ncorrection = 'tfce'\nword_bootstrap = 20",
-    "rsa_searchlight": "features = 'searchlight'\nwidth = 0.2\nstep = 0.2\npermutations = 200",
+    "rsa": "permutations = 700\nbootstrap = 200",
+    "rsa_time": "features = 'time'\npermutations = 400\ncorrection = 'tfce'\nword_bootstrap = 20",
+    "rsa_searchlight": "features = 'searchlight'\nwidth = 0.2\nstep = 0.2\npermutations = 400",
     "trial_rsa": "",
     "priming": "permutations = 300",
     "erp": "by = 'role'",

@@ -18,6 +18,8 @@ from clusterrsa.stage import Span, Stage, Stream
 # Scores that are equal in theory differ by this much in single precision, and count as ties.
 _TIE = 1e-6
 _VALUES_AT_ONCE = 10_000_000
+# BLAS repacks the patterns for each batch of orders, which fewer would not repay.
+_BATCH = 3 * draws.BATCH
 
 
 def permutation_stages(scope: Scope, tests: GroupTests, apart: bool, groups: int) -> list[Stage]:
@@ -36,9 +38,7 @@ def permutation_stages(scope: Scope, tests: GroupTests, apart: bool, groups: int
     )
     seconds = PASS * recipe.pairs + PRODUCT * directions.disk / 4
     counts = ("reached", "subject_reached")
-    # BLAS repacks the patterns for each batch, which a large batch repays if they are many.
-    batch = draws.BATCH * int(np.clip(size / 4 / recipe.pairs // draws.BATCH, 1, 5))
-    span = Span("permutation", tests.permutations, 8, seconds, batch, counts)
+    span = Span("permutation", tests.permutations, 8, seconds, _BATCH, counts)
     # A change to these settings of the other tests should not repeat the permutations.
     tests = replace(tests, test="wilcoxon", bootstrap=0, alpha=0, min_duration=0)
     return [
@@ -46,9 +46,10 @@ def permutation_stages(scope: Scope, tests: GroupTests, apart: bool, groups: int
             f"{scope.name}: permutations of {label}",
             permute,
             {"directions": directions, "model": model, "covariates": scope.covariates},
-            {"comparator": scope.comparator, "apart": apart, "tests": tests, "batch": batch},
+            {"comparator": scope.comparator, "apart": apart, "tests": tests},
             span=span,
             memory=40 * _VALUES_AT_ONCE + 200 * recipe.pairs + directions.disk,
+            version=2,
         )
         for label, model in scope.models.items()
     ]
@@ -91,20 +92,19 @@ def permute(
     comparator: Comparator,
     tests: GroupTests,
     apart: bool,
-    batch: int,
     span: range,
 ) -> xr.Dataset:
     """How often the permuted scores reach the observed ones, and each null map's extreme."""
     patterns, kept = directions["pattern"].values, directions["kept"].values
     comparison = compared(comparator, [model], covariates, np.ones(kept.shape[1], bool))
     direction = comparison.directions(comparison.models)
-    null = _Null(patterns, kept, square(direction[0]), directions.attrs["subjects"], apart, batch)
+    null = _Null(patterns, kept, square(direction[0]), directions.attrs["subjects"], apart)
     observed, own = null.scores(np.arange(null.words, dtype=np.int32)[None])
     reached, own_reached = np.zeros(observed.shape[1:], int), np.zeros(own.shape[1:], int)
     spread = null.spread(direction) if tests.correction.needs_null else np.ones(reached.shape)
     extremes = []
-    for start in range(span.start, span.stop, batch):
-        numbers = range(start, min(start + batch, span.stop))
+    for start in range(span.start, span.stop, _BATCH):
+        numbers = range(start, min(start + _BATCH, span.stop))
         orders = draws.permutations(tests.seed, "word labels", numbers, null.words)
         for first in range(0, len(orders), null.batch):
             means, each = null.scores(orders[first : first + null.batch])
@@ -129,19 +129,13 @@ class _Null:
     """Scores under orders of the model's words, standardising it within each group's pairs."""
 
     def __init__(
-        self,
-        patterns: np.ndarray,
-        kept: np.ndarray,
-        model: np.ndarray,
-        subjects: int,
-        apart: bool,
-        batch: int,
+        self, patterns: np.ndarray, kept: np.ndarray, model: np.ndarray, subjects: int, apart: bool
     ) -> None:
         self._patterns, self._model, self._subjects, self._apart = patterns, model, subjects, apart
         groups, times, channels, pairs = patterns.shape
         self.words = word_count(pairs)
         largest = max(pairs, times * channels * (groups if apart else 1))
-        self.batch = min(batch, max(1, _VALUES_AT_ONCE // largest))
+        self.batch = min(_BATCH, max(1, _VALUES_AT_ONCE // largest))
         self._groups_at_once = max(1, _VALUES_AT_ONCE // max(pairs, times * channels * self.batch))
         self._kept = kept
         self._relabelled = np.empty((self.batch, pairs), np.float32)

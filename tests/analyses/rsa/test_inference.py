@@ -23,7 +23,7 @@ def test_permutations_match_a_loop_when_subjects_lack_words(features):
     settings = {
         "features": features,
         "matrices": True,
-        "permutations": 150,
+        "permutations": 350,
         "bootstrap": 0,
         "seed": 3,
     }
@@ -40,11 +40,11 @@ def test_permutations_match_a_loop_when_subjects_lack_words(features):
 
     observed = np.array(scores(np.arange(8)))
     null = np.array(
-        [scores(order) for order in draws.permutations(3, "word labels", range(150), 8)]
+        [scores(order) for order in draws.permutations(3, "word labels", range(350), 8)]
     )
-    assert last["p_words_uncorrected"] == ((null.mean(1) >= observed.mean()).sum() + 1) / 151
+    assert last["p_words_uncorrected"] == ((null.mean(1) >= observed.mean()).sum() + 1) / 351
     if features == "waveform":
-        own = ((null >= observed).sum(0) + 1) / 151
+        own = ((null >= observed).sum(0) + 1) / 351
         np.testing.assert_allclose(result["p_subject_uncorrected"][:, 0], own)
         np.testing.assert_allclose(result["p_subject"][:, 0], stats.false_discovery_control(own))
     else:
