@@ -1,5 +1,7 @@
 """Whole Python calls beside the bare sorts or matrix products that they cannot do without."""
 
+from functools import partial
+
 import numpy as np
 
 import clusterrsa
@@ -24,6 +26,27 @@ def products(first, second, count):
         first @ second
 
 
+def ranking(quick):
+    cases = {
+        "100 words": noise(2000, PAIRS),
+        "100 words, of which one lies far out": noise(2000, PAIRS) + 100 * (np.arange(PAIRS) < 99),
+        "1,000 words": noise(20, 499_500),
+        **({} if quick else {"4,500 words": noise(1, 10_122_750)}),
+    }
+    for name, rows in cases.items():
+        batches = np.array_split(rows.astype(np.float32), min(100, len(rows)))
+        yield beside(
+            f"Ranking kernel, {name}",
+            "sorting",
+            *(partial(each, f, batches) for f in (np.sort, centred_ranks)),
+        )
+
+
+def each(function, batches):
+    for batch in batches:
+        function(batch)
+
+
 def run(quick):
     subjects, trials = (4, 1000) if quick else (34, 6000)
     similarities, (erp, models) = noise(300, PAIRS), averages(subjects)
@@ -32,14 +55,10 @@ def run(quick):
         for _ in range(subjects):
             np.sort(similarities)
 
-    def ranks():
-        for _ in range(subjects):
-            centred_ranks(similarities)
-
     def word_rsa(data, **settings):
         return lambda: clusterrsa.rsa(data, models, **SCORES_ONLY | settings)
 
-    yield beside("Ranking kernel", "sorting", sorts, ranks)
+    yield from ranking(quick)
     yield beside("Time course", "sorting", sorts, word_rsa(erp, features="time"))
 
     relabelled, patterns = noise(100, PAIRS), noise(PAIRS, subjects)
