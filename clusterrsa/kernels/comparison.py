@@ -114,12 +114,12 @@ class Comparison:
         products, squares = np.empty((len(rows), len(floats))), np.empty(len(rows))
         batch = max(1, _CACHED_VALUES // rows.shape[1], len(floats))
         buffer = np.empty((min(batch, len(rows)), rows.shape[1]), np.float32)
+        # BLAS repacks both sides of a matrix product, which a few columns do not repay.
+        few = len(floats) <= _FEW_PREDICTORS
         for start in range(0, len(rows), batch):
             some = slice(start, start + batch)
             squares[some] = _as_floats(rows[some], buffer)
             copies = buffer[: len(squares[some])]
-            # BLAS repacks both sides of a matrix product, which a few columns do not repay.
-            few = len(floats) <= _FEW_PREDICTORS
             products[some] = (copies @ floats[:, :, None])[..., 0].T if few else copies @ floats.T
         return self._finish(products, squares[:, None], their_squares, rows.shape[1])
 

@@ -79,6 +79,8 @@ class Pooling:
     @cached_property
     def gauge(self) -> np.ndarray:
         """Weights on the products' diagonal that give the amount of the artefact."""
+        if self.estimator == "plain":
+            return np.zeros(len(self.counts))
         own = np.diag(self.artefact).astype(float)
         if self.estimator == "crossblock" and own.sum() > 1e-6:
             return np.full(len(own), 1 / own.sum())

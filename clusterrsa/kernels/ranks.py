@@ -60,20 +60,37 @@ def _rank_rows(
             if fullest > _REACH + 1:
                 for position in range(count):
                     dealt[own[position]] = position
-                start = 0
-                for stop in ends[:count]:
-                    if stop - start > _REACH + 1:
-                        crowds[found], found = stop - start, found + 1
-                        for place in range(start, stop):
-                            by_place[place] = start + stop - count
-                            crowded[listed], listed = first + dealt[place], listed + 1
-                    start = stop
+                more = _list_crowds(
+                    ends[:count], dealt, first, by_place, crowded[listed:], crowds[found:]
+                )
+                listed, found = listed + more[0], found + more[1]
             for position in range(count):
                 ranked[position] = by_place[own[position]]
         else:
             ranked[:] = 0
         first += count
     return crowded[:listed], crowds[:found]
+
+
+@jit
+def _list_crowds(
+    ends: np.ndarray,
+    positions: np.ndarray,
+    first: int,
+    ranks: np.ndarray,
+    crowded: np.ndarray,
+    crowds: np.ndarray,
+) -> tuple[int, int]:
+    """Give crowded buckets their middle rank, and list and count their members and their sizes."""
+    start = listed = found = 0
+    for stop in ends:
+        if stop - start > _REACH + 1:
+            crowds[found], found = stop - start, found + 1
+            for place in range(start, stop):
+                ranks[place] = start + stop - len(ends)
+                crowded[listed], listed = first + positions[place], listed + 1
+        start = stop
+    return listed, found
 
 
 @jit_extremes

@@ -37,7 +37,7 @@ def patch_similarities(
     products = Products(signal, width, sites, metric.centred, batch)
     pairs = np.empty((batch, words * (words - 1) // 2), np.float32)
     power = np.empty((len(sites), len(starts), words), np.float32)
-    exact = pooling.estimator == "plain" or (blocks == 1 and not pooling.gauge.any())
+    exact = blocks == 1 and not pooling.gauge.any()
     for first in range(0, len(starts), batch):
         some = slice(first, first + batch)
         for site, crossing in enumerate(products.between_blocks(starts[some], power[:, some])):

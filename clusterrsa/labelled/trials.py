@@ -35,7 +35,7 @@ class View:
 
 
 def read_patterns(trials: xr.Dataset, rows: np.ndarray, view: View) -> np.ndarray:
-    """The trials at the ascending `rows`, as a new float32 array (trial, channel, time)."""
+    """The trials at the distinct `rows`, as a new float32 array (trial, channel, time)."""
     groups = np.full(trials.sizes["trial"], -1)
     groups[rows] = np.arange(len(rows))
     return group_sums(trials, groups, np.ones(len(groups)), len(rows), view)

@@ -18,7 +18,7 @@ def slow(values):
     st.sampled_from([32, 64]).flatmap(
         lambda bits: arrays(
             f"f{bits // 8}",
-            array_shapes(max_dims=2, max_side=40),
+            array_shapes(max_dims=3, max_side=12) | array_shapes(max_dims=2, max_side=40),
             elements=st.floats(allow_nan=False, allow_infinity=False, width=bits),
         )
     )
@@ -27,7 +27,7 @@ def test_any_finite_values(values):
     np.testing.assert_array_equal(centred_ranks(values), slow(values))
 
 
-@pytest.mark.parametrize("count", [4950, 2**15 - 1, 2**15, 200_000])
+@pytest.mark.parametrize("count", [4950, 2**14, 2**14 + 1, 2**15 - 1, 2**15, 200_000])
 def test_long_rows_with_ties_and_an_outlier(count):
     values = np.random.default_rng(count).normal(size=(3, count)).astype(np.float32)
     values[1], values[2, 0] = values[1].round(1), 1e30

@@ -172,7 +172,7 @@ def geometry(
                 similarity[times, site, repeat] = pairs
     dims = (*GRID, "kept_pair")
     variables = {"values": (dims, values), "kept": (("pair",), coverage.kept)}
-    return assemble(variables | ({"similarity": (dims, similarity)} if raw else {}), {}, {})
+    return assemble(variables | ({"similarity": (dims, similarity)} if raw else {}))
 
 
 def _draws(codes: np.ndarray, recipe: Recipe, subject: str) -> Iterator[np.ndarray]:
@@ -256,7 +256,7 @@ def _power_unless_flat(sums: np.ndarray, words: list[str]) -> float:
             f"the response to {listing(np.array(words)[flat])} is flat: it has one value at every "
             "channel and time. Reject those trials, or list the words in `exclude`."
         )
-    return float(np.sort(np.maximum(highest, -lowest))[len(words) // 2]) ** 2 / 10
+    return float(np.median(np.maximum(highest, -lowest))) ** 2 / 10
 
 
 def _sites(recipe: Recipe) -> list[np.ndarray]:

@@ -48,7 +48,7 @@ def open_set(path: Path) -> Source:
         columns=_own_columns(take(events, ~gap & ~bad), rate),
         length=int(eeg["pnts"]),
         read=lambda start, stop, channels: frames(start, stop)[:, compact(channels)].copy(),
-        # A boundary's duration is that of signal which is no longer there.
+        # A boundary's duration is that of the signal that was cut out there.
         gaps=np.column_stack([onsets, np.where(codes == "boundary", onsets, ends)])[gap],
         bad_spans=np.column_stack([onsets, ends])[bad],
     )
