@@ -1,4 +1,4 @@
-"""The labelled blocks that pass between packages, and the descriptions that results carry.
+"""The Datasets that pass between packages, and the descriptions that results carry.
 
 Text is held in arrays of dtype object, with "" for no value. Numbers use NaN.
 
@@ -28,9 +28,7 @@ Model: one entry of the study file, with a label along `model` for each of its l
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import lru_cache
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,58 +56,19 @@ COORDINATES = {
 }
 
 
-def assemble(
-    data: Mapping[Any, tuple],
-    coords: Mapping[Any, tuple] = MappingProxyType({}),
-    attrs: Mapping[Any, Any] = MappingProxyType({}),
-) -> xr.Dataset:
-    """`xr.Dataset` of arrays, each given as the arguments of `xr.Variable`, made quickly.
-
-    The constructor guesses types, aligns and copies, which takes ten times as long and is paid
-    for every subject at every stage.
-    """
-    import xarray as xr
-
-    variables, indexes = {}, {}
-    for name, given in {**data, **coords}.items():
-        variable = variables[name] = xr.Variable(*given, fastpath=True)  # type: ignore[misc]
-        if variable.dims == (name,):
-            labels = variable.values
-            content = tuple(labels.tolist()) if labels.dtype == object else labels.tobytes()
-            indexes[name], indexed = _index(name, labels.dtype, content)
-            variables[name] = indexed.copy(deep=False)
-            variables[name].attrs = variable.attrs
-    named: set[Any] = {*coords, *indexes}
-    return xr.Dataset._construct_direct(variables, named, attrs=dict(attrs), indexes=indexes)
-
-
-@lru_cache(16)
-def _index(dim: str, dtype: Any, content: tuple | bytes) -> tuple[xr.Index, xr.Variable]:
-    import numpy as np
-    import xarray as xr
-
-    labels = (
-        np.frombuffer(content, dtype) if isinstance(content, bytes) else np.array(content, dtype)
-    )
-    axis = xr.Coordinates({dim: labels})
-    # Threads will share it, and pandas takes no lock when it first builds the look-up table.
-    axis.indexes[dim].get_indexer_for(labels[:1])
-    return axis.xindexes[dim], axis.variables[dim]
-
-
-def describe(block: xr.Dataset, variables: Mapping[str, Variable]) -> xr.Dataset:
+def describe(dataset: xr.Dataset, variables: Mapping[str, Variable]) -> xr.Dataset:
     """Give each variable its description and units. An undeclared data variable is a KeyError."""
     declared = {**COORDINATES, **variables}
-    block = block.copy()
-    for name, variable in block.variables.items():
-        if name in block.data_vars or name in declared:
+    dataset = dataset.copy()
+    for name, variable in dataset.variables.items():
+        if name in dataset.data_vars or name in declared:
             variable.attrs.update(declared[str(name)]._asdict())
-    return block
+    return dataset
 
 
-def columns(block: xr.Dataset, dim: str) -> pd.DataFrame:
+def columns(dataset: xr.Dataset, dim: str) -> pd.DataFrame:
     """The variables that run along `dim` alone, as a table with rows numbered from 0."""
     import pandas as pd
 
-    along = {name: v.values for name, v in block.variables.items() if v.dims == (dim,)}
+    along = {name: v.values for name, v in dataset.variables.items() if v.dims == (dim,)}
     return pd.DataFrame(along)

@@ -11,7 +11,7 @@ import clusterrsa
 from benchmarks.harness import show
 from benchmarks.scale.costs import Cost, faults, heading
 from benchmarks.scale.studies import SHAPES, TENFOLD, USUAL, USUAL_IN_WORDS, study
-from clusterrsa.engine.memory import MemoryRunner
+from clusterrsa.engine.direct import DirectRunner
 
 DRAWS = {"permutations": 1000}
 ANALYSES = {
@@ -31,7 +31,7 @@ SLACK = 2e6
 
 def measure(work):
     """Tracing is slow, so it takes a second run of one shard of each sort, and is not timed."""
-    run, peaks, excess, untimed = MemoryRunner._run, {}, [], []
+    run, peaks, excess, untimed = DirectRunner._run, {}, [], []
 
     def traced(runner, shard):
         stage = shard.part.stage
@@ -46,7 +46,7 @@ def measure(work):
                 excess.append(f"{stage.name} took {share:.1f} times its estimate")
         return run(runner, shard)
 
-    with patch.object(MemoryRunner, "_run", traced), threadpool_limits(1):
+    with patch.object(DirectRunner, "_run", traced), threadpool_limits(1):
         start = time.process_time()
         work()
         seconds = time.process_time() - start - sum(untimed)

@@ -11,8 +11,8 @@ import xarray as xr
 import clusterrsa
 from benchmarks.harness import Row, isolated, timed
 from clusterrsa.analyses import analysis_class
-from clusterrsa.api.notebook import in_memory, subject_trials
-from clusterrsa.engine.memory import MemoryRunner
+from clusterrsa.api.notebook import given_materials, subject_trials
+from clusterrsa.engine.direct import DirectRunner
 from clusterrsa.errors import byte_size
 from clusterrsa.study.words import WordSettings
 
@@ -66,7 +66,9 @@ def _analyse(
         eeg, models = listener(trials)
         models = {name: models[name] for name in names}
         analysis, blocks = analysis_class(kind)(**settings), subject_trials(eeg, {})
-        materials = in_memory(analysis, blocks, models, WordSettings(), None, 0, MemoryRunner())
+        materials = given_materials(
+            analysis, blocks, models, WordSettings(), None, 0, DirectRunner()
+        )
         estimate = max(stage.memory for stage in analysis.stages(kind, materials))
         return lambda: clusterrsa.analyse(kind, eeg, models, workers=1, **settings), estimate
 

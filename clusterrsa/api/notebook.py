@@ -17,7 +17,7 @@ from clusterrsa.analyses import parse_analysis
 from clusterrsa.analyses.base import Analysis
 from clusterrsa.analyses.materials import Materials, Model
 from clusterrsa.api.arguments import as_seed, as_word_table, check_workers
-from clusterrsa.engine.memory import MemoryRunner
+from clusterrsa.engine.direct import DirectRunner
 from clusterrsa.errors import InputError, Problems
 from clusterrsa.labelled.lexicon import Lexicon
 from clusterrsa.schema import columns as table_of
@@ -86,9 +86,9 @@ def analyse(
     analysis = parse_analysis({"kind": kind, **settings}, key=kind, folder=Path())
     choice = parse(WordSettings, {"missing": missing, "case": case})
     check_workers(workers, client)
-    runner, table, seed = MemoryRunner(workers, client), as_word_table(words), as_seed(seed)
+    runner, table, seed = DirectRunner(workers, client), as_word_table(words), as_seed(seed)
     blocks = subject_trials(data, columns or {})
-    materials = in_memory(analysis, blocks, models, choice, table, seed, runner)
+    materials = given_materials(analysis, blocks, models, choice, table, seed, runner)
     last = analysis.stages(kind, materials)[-1]
     runner.compute([last])
     described = {"kind": kind, "settings": json.dumps(analysis.model_dump(mode="json"))}
@@ -112,19 +112,19 @@ def subject_trials(data: Any, columns: Mapping[str, str]) -> dict[str, xr.Datase
     blocks, problems = {}, Problems()
     for subject, own in given:
         with problems.at(f"subject {str(subject)!r}"):
-            blocks[str(subject)] = eeg.from_memory(own, columns)
+            blocks[str(subject)] = eeg.given_trials(own, columns)
     problems.raise_any()
     return blocks
 
 
-def in_memory(
+def given_materials(
     analysis: Analysis,
     blocks: Mapping[str, xr.Dataset],
     models: Any,
     choice: WordSettings,
     table: pd.DataFrame | None,
     seed: int,
-    runner: MemoryRunner,
+    runner: DirectRunner,
 ) -> Materials:
     """The materials of a study whose trials and models are Python objects."""
     layout = shared_layout(blocks.items())
@@ -153,7 +153,7 @@ def in_memory(
     )
 
 
-def given_models(given: Any, lexicon: Lexicon, runner: MemoryRunner) -> dict[str, Model]:
+def given_models(given: Any, lexicon: Lexicon, runner: DirectRunner) -> dict[str, Model]:
     """One model, or a mapping of named ones, in any of the forms that `analyse` takes."""
     if given is None:
         return {}
@@ -166,7 +166,7 @@ def given_models(given: Any, lexicon: Lexicon, runner: MemoryRunner) -> dict[str
             runner.compute([stage])
             block = runner.read(stage)
         else:
-            block = embeddings.from_memory(str(name), model, lexicon)
+            block = embeddings.given_model(str(name), model, lexicon)
             stage = Stage(str(name), _given, parameters={"block": block})
         models |= labelled_models(stage, block)
     return models

@@ -16,8 +16,8 @@ from clusterrsa.analyses.rsa.recipe import make_recipe
 from clusterrsa.analyses.rsa.result import Labels, subject_matrices
 from clusterrsa.analyses.rsa.variables import VARIABLES
 from clusterrsa.api.arguments import as_seed, as_word_table
-from clusterrsa.api.notebook import given_models, in_memory, subject_trials
-from clusterrsa.engine.memory import MemoryRunner
+from clusterrsa.api.notebook import given_materials, given_models, subject_trials
+from clusterrsa.engine.direct import DirectRunner
 from clusterrsa.errors import InputError, listing, suggestion
 from clusterrsa.kernels.comparators import COMPARATORS
 from clusterrsa.labelled.lexicon import Lexicon
@@ -41,8 +41,8 @@ def average(data: Any, *, columns: Mapping[str, str] | None = None) -> xr.Datase
     >>> average(example()[0])["erp"].dims
     ('subject', 'word', 'channel', 'time')
     """
-    runner, blocks = MemoryRunner(), subject_trials(data, columns or {})
-    stage = responses_stage(in_memory(Rsa(), blocks, None, WordSettings(), None, 0, runner))
+    runner, blocks = DirectRunner(), subject_trials(data, columns or {})
+    stage = responses_stage(given_materials(Rsa(), blocks, None, WordSettings(), None, 0, runner))
     runner.compute([stage])
     # As a coordinate the counts stay with `erp`, and the right estimator depends on them.
     return runner.read(stage).set_coords("n_trials")
@@ -67,9 +67,11 @@ def similarity(
     """
     for key in settings.keys() - _NEURAL_KEYS:
         raise InputError(f"similarity has no setting {key!r}. {suggestion(key, _NEURAL_KEYS)}")
-    analysis, runner = parse(Rsa, settings, folder=Path()), MemoryRunner()
+    analysis, runner = parse(Rsa, settings, folder=Path()), DirectRunner()
     blocks = subject_trials(data, columns or {})
-    materials = in_memory(analysis, blocks, None, WordSettings(), as_word_table(words), 0, runner)
+    materials = given_materials(
+        analysis, blocks, None, WordSettings(), as_word_table(words), 0, runner
+    )
     recipe = make_recipe(analysis, materials, analysis.chosen_words(materials))
     stage = geometry_stage("similarity", materials, recipe, COMPARATORS["spearman"], raw=True)
     runner.compute([stage])
@@ -89,7 +91,7 @@ def model_similarity(models: Any, words: Sequence[str] | xr.DataArray) -> xr.Dat
     """
     if np.ndim(words) != 1 or models is None:
         raise InputError('give the models, and a list of words such as neural["word"].')
-    labels, runner = np.array([str(word) for word in np.asarray(words)], object), MemoryRunner()
+    labels, runner = np.array([str(word) for word in np.asarray(words)], object), DirectRunner()
     lexicon = Lexicon(pd.DataFrame(index=pd.Index(labels).unique()), pd.DataFrame())
     found = given_models(models, lexicon, runner)
     for model in found.values():

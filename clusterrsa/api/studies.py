@@ -12,10 +12,10 @@ from clusterrsa import eeg
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.api.arguments import check_workers
 from clusterrsa.api.reports import Report, report_after_run
+from clusterrsa.engine.direct import DirectRunner
 from clusterrsa.engine.fingerprint import state_of
 from clusterrsa.engine.folder import FolderRunner, open_run
 from clusterrsa.engine.forecast import Forecast, forecast
-from clusterrsa.engine.memory import MemoryRunner
 from clusterrsa.engine.site import Site, read_site
 from clusterrsa.errors import Problems, byte_size, listing
 from clusterrsa.settings import as_path, paths_in
@@ -119,7 +119,7 @@ def check(study: str | Path, *, site: str | Path | None = None, signal: bool = T
     """
     parsed, where = _read(study, site)
     recordings = eeg.find_recordings(parsed.eeg, parsed.events, parsed.preprocess)
-    pipeline = Pipeline(parsed, recordings, MemoryRunner(workers=1))
+    pipeline = Pipeline(parsed, recordings, DirectRunner(workers=1))
     materials = pipeline.provisional()
     # A run reads every model, even one that no analysis uses.
     models = [model.stage for model in materials.models.values()]

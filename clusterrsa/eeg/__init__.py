@@ -2,7 +2,7 @@
 
 from clusterrsa.eeg.arrays import split_subjects
 from clusterrsa.eeg.discovery import NoRecordings, Recording, find_recordings
-from clusterrsa.eeg.memory import from_memory
+from clusterrsa.eeg.given import given_trials
 from clusterrsa.eeg.settings import EegSettings, EventSettings, PreprocessSettings
 from clusterrsa.eeg.survey import survey_stage
 from clusterrsa.eeg.trials import scan, trials_stage
@@ -14,7 +14,7 @@ __all__ = [
     "PreprocessSettings",
     "Recording",
     "find_recordings",
-    "from_memory",
+    "given_trials",
     "scan",
     "split_subjects",
     "survey_stage",

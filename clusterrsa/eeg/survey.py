@@ -7,8 +7,8 @@ import xarray as xr
 
 from clusterrsa.eeg import columns as cols
 from clusterrsa.eeg import timing
-from clusterrsa.eeg.blocks import Labelled, block
 from clusterrsa.eeg.columns import Columns
+from clusterrsa.eeg.datasets import Labelled, with_axes
 from clusterrsa.eeg.discovery import Recording
 from clusterrsa.eeg.events import EventReader
 from clusterrsa.eeg.formats import open_recording
@@ -82,7 +82,7 @@ def survey(
         "marked_reason": ("marked", reasons[marked]),
     }
     attrs = _attributes(sources, layout, preprocess)
-    return block({}, coords, layout.names, layout.positions, times, attrs)
+    return with_axes({}, coords, layout.names, layout.positions, times, attrs)
 
 
 def open_runs(recording: Recording) -> list[Source]:

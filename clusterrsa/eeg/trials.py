@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 
 from clusterrsa.eeg import timing
-from clusterrsa.eeg.blocks import DIMS, Labelled, block, trial_labels
 from clusterrsa.eeg.columns import as_text
+from clusterrsa.eeg.datasets import DIMS, Labelled, trial_labels, with_axes
 from clusterrsa.eeg.discovery import Recording
 from clusterrsa.eeg.layout import Layout, plan_layout
 from clusterrsa.eeg.pieces import (
@@ -186,7 +186,7 @@ class _Ingest:
         for name in table.keys() & _SPELLED:
             table[name] = as_text(table[name], lambda word: spelling.get(word, word))
         removed: Labelled = {"baseline": (DIMS[:2], np.concatenate(self.baselines))}
-        return block(
+        return with_axes(
             removed if self.steps.baseline else {},
             trial_labels(table, self.reasons, subject),
             self.channels,

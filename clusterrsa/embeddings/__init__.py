@@ -6,15 +6,15 @@ from typing import Any
 
 from clusterrsa.embeddings.contextual.elmo import Elmo
 from clusterrsa.embeddings.contextual.huggingface import HuggingFace
+from clusterrsa.embeddings.given import given_model
 from clusterrsa.embeddings.matrices import MatrixFile
-from clusterrsa.embeddings.memory import from_memory
 from clusterrsa.embeddings.properties import WordProperty
 from clusterrsa.embeddings.source import ModelSource
 from clusterrsa.embeddings.static import VectorFile
 from clusterrsa.errors import InputError, listing, suggestion
 from clusterrsa.settings import parse
 
-__all__ = ["SOURCES", "ModelSource", "from_memory", "parse_model"]
+__all__ = ["SOURCES", "ModelSource", "given_model", "parse_model"]
 
 # Each kind of model is known by the one key that it requires.
 SOURCES: dict[str, type[ModelSource]] = {

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from clusterrsa.embeddings.blocks import labels, locate
+from clusterrsa.embeddings.datasets import labels, locate
 from clusterrsa.embeddings.formats.arrays import read_npz, read_rows
 from clusterrsa.embeddings.source import ModelSource, file_size, label, lookup_keys
 from clusterrsa.errors import InputError

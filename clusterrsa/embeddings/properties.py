@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from clusterrsa.embeddings.blocks import labels
+from clusterrsa.embeddings.datasets import labels
 from clusterrsa.embeddings.source import ModelSource, label, word_column
 from clusterrsa.errors import InputError, listing
 from clusterrsa.labelled.lexicon import Lexicon

@@ -6,7 +6,7 @@ from pathlib import Path
 import xarray as xr
 from pydantic import Field
 
-from clusterrsa.embeddings.blocks import keyed_token_block, locate, static_block, token_words
+from clusterrsa.embeddings.datasets import keyed_token_block, locate, static_block, token_words
 from clusterrsa.embeddings.formats import file_format, read_vectors
 from clusterrsa.embeddings.formats.arrays import read_npz
 from clusterrsa.embeddings.formats.characters import from_characters

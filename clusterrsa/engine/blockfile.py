@@ -15,7 +15,6 @@ import xarray as xr
 from xxhash import xxh3_64, xxh3_64_digest
 
 from clusterrsa.engine.records import DamagedError, signature, to_json
-from clusterrsa.schema import assemble
 from clusterrsa.stage import Stream
 
 # A mapping holds a file open, and a shard may read one block for each of 1,000 subjects.
@@ -82,7 +81,7 @@ def read_block(file: Path) -> xr.Dataset:
     def built(entries: dict[str, Any]) -> dict[str, tuple]:
         return {name: (dims, array(entry), attrs) for name, (dims, entry, attrs) in entries.items()}
 
-    return assemble(built(variables), built(coordinates), attrs)
+    return xr.Dataset(built(variables), built(coordinates), attrs)
 
 
 def _verified(file: Path) -> memoryview:

@@ -12,9 +12,9 @@ from uuid import uuid4
 import xarray as xr
 
 from clusterrsa.engine.blockfile import read_block, write_block
-from clusterrsa.engine.blocks import bind, join
 from clusterrsa.engine.plan import Part, Shard
 from clusterrsa.engine.records import STATE, Receipt, enclosing_groups, is_whole, write_json
+from clusterrsa.engine.shards import bind, join
 from clusterrsa.engine.zarrread import read_output
 from clusterrsa.engine.zarrwrite import GroupWriter, group_metadata
 from clusterrsa.stage import Stream

@@ -19,7 +19,6 @@ from xarray.core import indexing
 
 from clusterrsa.engine.records import DamagedError, Receipt, read_json
 from clusterrsa.engine.zarrwrite import chunk_name, node_name
-from clusterrsa.schema import assemble
 
 _LAZY = 2**18  # Variables of more bytes than this are read when they are used.
 
@@ -48,7 +47,7 @@ def read_output(out: Path, path: str, *, borrowed: bool = False) -> xr.Dataset:
     for name, is_coordinate in receipt.variables.items():
         variable = _variable(folder / node_name(name), borrowed)
         (coordinates if is_coordinate else variables)[name] = variable
-    return assemble(variables, coordinates, attrs)
+    return xr.Dataset(variables, coordinates, attrs)
 
 
 def _damaged(file: Path) -> DamagedError:

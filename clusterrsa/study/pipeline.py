@@ -14,7 +14,7 @@ from clusterrsa.analyses import kind_of
 from clusterrsa.analyses.materials import Materials, Model
 from clusterrsa.engine.runner import Runner
 from clusterrsa.errors import Problems
-from clusterrsa.schema import assemble, columns
+from clusterrsa.schema import columns
 from clusterrsa.stage import Stage, each
 from clusterrsa.study.file import Study
 from clusterrsa.study.layout import shared_layout
@@ -183,4 +183,4 @@ def _unskipped(survey: xr.Dataset, spelling: Mapping[str, str]) -> xr.Dataset:
         for name, column in survey.variables.items()
         if column.dims == ("event",) and name not in ("skipped", "event")
     }
-    return relabelled(assemble({}, table | {"event": ("trial", events)}), spelling)
+    return relabelled(xr.Dataset({}, table | {"event": ("trial", events)}), spelling)

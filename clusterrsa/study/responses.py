@@ -7,7 +7,7 @@ import xarray as xr
 
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.labelled.trials import READING_MEMORY, View, group_means, word_codes
-from clusterrsa.schema import Variable, assemble, describe
+from clusterrsa.schema import Variable, describe
 from clusterrsa.stage import Stage, Stream, each
 from clusterrsa.text import alphabetical
 
@@ -60,7 +60,7 @@ def word_averages(trials: xr.Dataset, words: list[str], view: View) -> xr.Datase
         "n_trials": ("trial", counts),
         "channel": ("channel", np.array(view.channels, object)),
     }
-    return assemble({"eeg": (("trial", "channel", "time"), means)}, labels)
+    return xr.Dataset({"eeg": (("trial", "channel", "time"), means)}, labels)
 
 
 def _stacked(

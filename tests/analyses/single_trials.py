@@ -31,10 +31,10 @@ def study(seed=0, subjects=2, trials=120, words=12, spacing=1.5, effect=0.0):
 
 def stages(kind, data, models, **settings):
     from clusterrsa.analyses import analysis_class
-    from clusterrsa.api.notebook import in_memory, subject_trials
-    from clusterrsa.engine.memory import MemoryRunner
+    from clusterrsa.api.notebook import given_materials, subject_trials
+    from clusterrsa.engine.direct import DirectRunner
     from clusterrsa.study.words import WordSettings
 
     analysis, blocks = analysis_class(kind)(**settings), subject_trials(data, {})
-    materials = in_memory(analysis, blocks, models, WordSettings(), None, 0, MemoryRunner())
+    materials = given_materials(analysis, blocks, models, WordSettings(), None, 0, DirectRunner())
     return analysis.stages(kind, materials)

@@ -5,7 +5,7 @@ import xarray as xr
 import clusterrsa
 from clusterrsa import InputError
 from clusterrsa.api.selection import select
-from clusterrsa.eeg import from_memory
+from clusterrsa.eeg import given_trials
 
 MAP = xr.DataArray(np.ones((2, 3)), {"channel": ["Cz", "Pz"], "time": [0, 0.1, 0.2]})
 
@@ -35,7 +35,7 @@ def test_what_is_no_path_is_refused(call):
         (lambda: clusterrsa.to_evoked(MAP, "out"), "second argument"),
         (lambda: clusterrsa.train("a", "a.vec", method="cbow", workers=None), "whole number"),
         (lambda: clusterrsa.train("a", "a.vec", method="fasttext", buckets=10**11), "buckets"),
-        (lambda: from_memory(MAP, "word"), "columns must be a dict"),
+        (lambda: given_trials(MAP, "word"), "columns must be a dict"),
         (lambda: select(MAP.to_dataset(name="x"), MAP.dims, {1: 1}), "no 1 to select"),
         (lambda: select(MAP.to_dataset(name="x"), MAP.dims, {"time": slice([], 1)}), "a number"),
         (lambda: select(MAP.to_dataset(name="x"), MAP.dims, {"channel": "Cz,Pz"}), "by itself"),

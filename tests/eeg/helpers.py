@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 
 from clusterrsa import eeg
-from clusterrsa.engine.memory import MemoryRunner
+from clusterrsa.engine.direct import DirectRunner
 from clusterrsa.settings import parse
 
 CHANNELS = ["Fp1", "Fp2", "F3", "F4", "C3", "C4", "P3", "P4", "O1", "O2", "Fz", "Pz"]
@@ -57,7 +57,7 @@ def plan(files, events=None, preprocess=None, **options):
 def survey(files, events=None, preprocess=None, **options):
     """The first subject's survey."""
     recordings, *settings = plan(files, events, preprocess, **options)
-    stage, runner = eeg.survey_stage(recordings, *settings), MemoryRunner(workers=1)
+    stage, runner = eeg.survey_stage(recordings, *settings), DirectRunner(workers=1)
     runner.compute([stage])
     return runner.read(stage, next(iter(recordings)))
 
@@ -65,7 +65,7 @@ def survey(files, events=None, preprocess=None, **options):
 def ingest(files, events=None, preprocess=None, *, spelling=None, channels=None, **options):
     """The first subject's trials."""
     recordings, source, words, steps = plan(files, events, preprocess, **options)
-    surveys, runner = eeg.survey_stage(recordings, source, words, steps), MemoryRunner(workers=1)
+    surveys, runner = eeg.survey_stage(recordings, source, words, steps), DirectRunner(workers=1)
     runner.compute([surveys])
     blocks = {subject: runner.read(surveys, subject) for subject in recordings}
     first = next(iter(recordings))

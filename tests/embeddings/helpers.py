@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from clusterrsa.embeddings import parse_model
-from clusterrsa.engine.memory import MemoryRunner
+from clusterrsa.engine.direct import DirectRunner
 from clusterrsa.labelled.lexicon import Lexicon
 
 
@@ -34,7 +34,7 @@ def source(**table):
 def block(asked, shard_seconds=None, **table):
     """The block of a model called "m", for a lexicon or a list of words."""
     stage = source(**table).stage("m", asked if isinstance(asked, Lexicon) else lexicon(asked))
-    runner = MemoryRunner(workers=1, shard_seconds=shard_seconds)
+    runner = DirectRunner(workers=1, shard_seconds=shard_seconds)
     runner.compute([stage])
     return runner.read(stage)
 

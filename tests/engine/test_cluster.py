@@ -11,7 +11,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from clusterrsa.engine import placement, task
-from clusterrsa.engine.memory import MemoryRunner
+from clusterrsa.engine.direct import DirectRunner
 from clusterrsa.engine.site import Site
 from clusterrsa.errors import InputError, RunError
 from clusterrsa.stage import Stage
@@ -80,7 +80,7 @@ def test_a_shard_that_kills_its_workers_is_named(home, monkeypatch):
 
 
 def test_a_users_client_gives_the_same_result(home, client):
-    stage, runner = toys.study(home), MemoryRunner(client=client, shard_seconds=0.003)
+    stage, runner = toys.study(home), DirectRunner(client=client, shard_seconds=0.003)
     runner.compute([stage])
     np.testing.assert_array_equal(runner.read(stage).pooled, toys.expected())
     toys.run(home / "out", stage, client=client)

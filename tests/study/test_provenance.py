@@ -1,7 +1,7 @@
 import numpy as np
 import xarray as xr
 
-from clusterrsa.engine.memory import MemoryRunner
+from clusterrsa.engine.direct import DirectRunner
 from clusterrsa.stage import Stage, Stream
 from clusterrsa.study.provenance import published
 
@@ -13,7 +13,7 @@ def rows(count):
 
 def test_a_streamed_result_is_stored_without_being_held_whole():
     result = Stage("main", rows, parameters={"count": 3}, memory=1e6, disk=1e12)
-    stage, runner = published(result, "results.zarr/main", "rsa", {"seed": 1}), MemoryRunner(1)
+    stage, runner = published(result, "results.zarr/main", "rsa", {"seed": 1}), DirectRunner(1)
     assert stage.memory == result.memory
     assert isinstance(stage.function(**stage.parameters), Stream)
     runner.compute([stage])

@@ -30,7 +30,6 @@ from clusterrsa.labelled.trials import (
     trial_weights,
     word_codes,
 )
-from clusterrsa.schema import assemble
 from clusterrsa.stage import Span, Stage, each
 
 GRID = ("time", "channel", "repeat")
@@ -172,7 +171,7 @@ def geometry(
                 similarity[times, site, repeat] = pairs
     dims = (*GRID, "kept_pair")
     variables = {"values": (dims, values), "kept": (("pair",), coverage.kept)}
-    return assemble(variables | ({"similarity": (dims, similarity)} if raw else {}))
+    return xr.Dataset(variables | ({"similarity": (dims, similarity)} if raw else {}))
 
 
 def _draws(codes: np.ndarray, recipe: Recipe, subject: str) -> Iterator[np.ndarray]:

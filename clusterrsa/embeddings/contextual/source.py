@@ -10,14 +10,14 @@ import numpy as np
 import xarray as xr
 from pydantic import Field, StrictInt, field_validator
 
-from clusterrsa.embeddings.blocks import (
+from clusterrsa.embeddings.contextual.passages import Passage, alone, rebuild, story_tokens
+from clusterrsa.embeddings.contextual.transcript import align
+from clusterrsa.embeddings.datasets import (
     labels,
     layer_labels,
     static_block,
     token_block,
 )
-from clusterrsa.embeddings.contextual.passages import Passage, alone, rebuild, story_tokens
-from clusterrsa.embeddings.contextual.transcript import align
 from clusterrsa.embeddings.source import ModelSource, lookup_keys
 from clusterrsa.errors import InputError
 from clusterrsa.labelled.lexicon import Lexicon

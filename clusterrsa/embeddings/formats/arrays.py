@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from clusterrsa.embeddings.blocks import locate, numbers
+from clusterrsa.embeddings.datasets import locate, numbers
 from clusterrsa.embeddings.formats.scanning import opened
 from clusterrsa.embeddings.source import label
 from clusterrsa.errors import InputError, listing

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from clusterrsa.embeddings.blocks import locate
+from clusterrsa.embeddings.datasets import locate
 from clusterrsa.errors import InputError
 from clusterrsa.text import fold, tidy
 

@@ -12,7 +12,7 @@ from typing import IO, Any, Generic, TypeVar
 
 import numpy as np
 
-from clusterrsa.embeddings.blocks import locate
+from clusterrsa.embeddings.datasets import locate
 from clusterrsa.errors import InputError, listing
 from clusterrsa.text import fold
 

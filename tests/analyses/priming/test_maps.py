@@ -10,7 +10,7 @@ from scipy import stats
 
 import clusterrsa
 from clusterrsa.api import notebook
-from clusterrsa.engine.memory import MemoryRunner
+from clusterrsa.engine.direct import DirectRunner
 from clusterrsa.kernels import draws
 from clusterrsa.kernels.correlation_maps import shuffles
 from clusterrsa.labelled import map_test
@@ -163,7 +163,7 @@ def test_sharding_and_the_order_of_subjects_change_nothing(correction, monkeypat
     data, models, _ = study()
     monkeypatch.setattr(map_test, "_NULL_POINTS_AT_ONCE", 7000)
     whole = clusterrsa.priming(data, models, permutations=150, correction=correction)
-    monkeypatch.setattr(notebook, "MemoryRunner", partial(MemoryRunner, shard_seconds=1e-9))
+    monkeypatch.setattr(notebook, "DirectRunner", partial(DirectRunner, shard_seconds=1e-9))
     cut = clusterrsa.priming(
         dict(reversed(data.items())), models, permutations=150, correction=correction
     )

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import clusterrsa
-from clusterrsa.engine.memory import MemoryRunner
+from clusterrsa.engine.direct import DirectRunner
 from tests.analyses.rsa.reference import QUICK, make_study, without
 from tests.analyses.single_trials import stages
 
@@ -14,7 +14,7 @@ def test_the_size_of_pooled_subjects_counts_the_pairs_that_blocks_leave_out(bloc
         turns = np.random.default_rng(seed).permutation(40)[trials["word"].str[1:].astype(int)]
         data[subject] = trials[np.argsort(turns)].drop_vars("onset")
     permuted = stages("rsa", data, models, features="time")[-1].inputs["permuted"][0]
-    pooled, runner = permuted.inputs["directions"], MemoryRunner(1)
+    pooled, runner = permuted.inputs["directions"], DirectRunner(1)
     runner.compute([pooled])
     patterns = runner.read(pooled)["pattern"]
     assert patterns.sizes["group"] == (4 if blocked else 1)

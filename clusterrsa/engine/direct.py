@@ -9,10 +9,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from clusterrsa.engine import machine
-from clusterrsa.engine.blocks import bind, join, whole
 from clusterrsa.engine.plan import Budget, Graph, Part, Shard, identity, needed
 from clusterrsa.engine.remote import Remote, threads_of
 from clusterrsa.engine.schedule import execute
+from clusterrsa.engine.shards import bind, join, whole
 from clusterrsa.engine.threads import Threads, blas_threads
 from clusterrsa.stage import Stage, Stream
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 
-class MemoryRunner:
+class DirectRunner:
     """Keeps the blocks that were asked for, and frees the others after their last use.
 
     Parameters
@@ -35,7 +35,7 @@ class MemoryRunner:
 
     Examples
     --------
-    >>> runner = MemoryRunner()
+    >>> runner = DirectRunner()
     >>> runner.compute([stage])
     >>> block = runner.read(stage)
     """

@@ -1,4 +1,4 @@
-"""Survey and trials blocks from plain arrays."""
+"""The survey and trials Datasets, from plain arrays."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,14 +7,13 @@ import numpy as np
 import xarray as xr
 
 from clusterrsa.eeg.columns import Columns, filled, take
-from clusterrsa.schema import assemble
 
 DIMS = ("trial", "channel", "time")
 
 Labelled = dict[str, tuple[str | tuple[str, ...], np.ndarray]]
 
 
-def block(
+def with_axes(
     variables: Labelled,
     coords: Labelled,
     channels: Sequence[str],
@@ -28,7 +27,7 @@ def block(
         "time": ("time", np.asarray(times, float)),
         "channel_position": (("channel", "axis"), positions),
     }
-    return assemble(variables, axes | coords, attrs)
+    return xr.Dataset(variables, axes | coords, attrs)
 
 
 def trial_labels(table: Columns, reasons: np.ndarray, subject: str) -> Labelled:

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from clusterrsa.eeg import from_memory, split_subjects
+from clusterrsa.eeg import given_trials, split_subjects
 from clusterrsa.errors import InputError
 from tests.eeg.helpers import (
     CHANNELS,
@@ -29,7 +29,7 @@ def test_epochs_give_what_their_file_gives(tmp_path):
     epochs = make_epochs({"Word": WORDS, "onset": ONSETS[::-1]}, channels=[*CHANNELS, "HEOG"])
     epochs.info["bads"] = ["Pz"]
     before = epochs.get_data()
-    trials = from_memory(epochs, subject="a")
+    trials = given_trials(epochs, subject="a")
     xr.testing.assert_allclose(trials, ingest(save(epochs, tmp_path / "a-epo.fif")), atol=1e-4)
     assert listed(trials, "word") == WORDS[::-1]
     np.testing.assert_array_equal(epochs.get_data(), before)
@@ -40,7 +40,7 @@ def test_epochs_that_are_not_yet_loaded_lose_their_bad_trials():
     raw["C3", 400:402] = 1e-3
     events, names = mne.events_from_annotations(raw, verbose="error")
     epochs = mne.Epochs(raw, events, names, reject={"eeg": 5e-4}, verbose="error")
-    trials = from_memory(epochs)
+    trials = given_trials(epochs)
     assert listed(trials, "word") == WORDS[1:]
     assert trials.attrs["baselined"]
     np.testing.assert_allclose(trials["eeg"], epochs.get_data(CHANNELS) * 1e6, atol=1e-4)
@@ -50,28 +50,28 @@ def test_evokeds_carry_their_counts():
     epochs = make_epochs({"word": ["a", "b", "a"]})
     evokeds = [epochs[f"word == '{word}'"].average() for word in "ab"]
     evokeds[0].comment, evokeds[1].comment = "ab"
-    trials = from_memory(evokeds)
+    trials = given_trials(evokeds)
     assert (listed(trials, "word"), listed(trials, "n_trials")) == (["a", "b"], [2, 1])
 
 
 def test_ordered_float32_is_not_copied_and_any_other_order_agrees():
     data = array(onset=ONSETS)
-    trials = from_memory(data)
+    trials = given_trials(data)
     assert np.shares_memory(trials["eeg"].values, data.values)
     other = (data.astype(float) * 1e-6).assign_attrs(units="V")[[3, 1, 5, 0, 2, 4]].transpose()
-    xr.testing.assert_allclose(from_memory(other.to_dataset(name="signal")), trials)
-    xr.testing.assert_identical(from_memory(trials), trials)
+    xr.testing.assert_allclose(given_trials(other.to_dataset(name="signal")), trials)
+    xr.testing.assert_identical(given_trials(trials), trials)
 
 
 def test_a_word_that_is_all_nan_is_missing_and_any_other_nan_is_named():
     data = array("word", n_trials=[3, 4, 0, 5, 6, 7])
     data[1:3] = np.nan
-    trials = from_memory(data)
+    trials = given_trials(data)
     assert listed(trials, "n_trials") == [3, 5, 6, 7]
     assert set(drops(trials)) == {1, 2}
     data[4, 1, 2] = np.nan
     with pytest.raises(InputError, match=r"subject 's1'.*the word 'NA'.*channel 'Pz'"):
-        from_memory(data, subject="s1")
+        given_trials(data, subject="s1")
 
 
 @pytest.mark.parametrize(
@@ -90,12 +90,12 @@ def test_a_word_that_is_all_nan_is_missing_and_any_other_nan_is_named():
 )
 def test_unusable_objects_are_explained(data, message):
     with pytest.raises(InputError, match=message):
-        from_memory(data)
+        given_trials(data)
 
 
 def test_an_eye_channel_in_an_array_is_no_feature():
     data = array().assign_coords(channel=["VEOG", "Pz"])
-    np.testing.assert_array_equal(from_memory(data)["eeg"], data.sel(channel=["Pz"]))
+    np.testing.assert_array_equal(given_trials(data)["eeg"], data.sel(channel=["Pz"]))
 
 
 def test_subjects_split_together_are_as_they_would_be_alone():
@@ -118,8 +118,8 @@ def test_subjects_split_together_are_as_they_would_be_alone():
     split = dict(split_subjects(data))
     assert list(split) == ["a", "b"]
     for subject, own in split.items():
-        xr.testing.assert_identical(from_memory(own), from_memory(data.sel(subject=subject)))
-    second = from_memory(split["b"])
+        xr.testing.assert_identical(given_trials(own), given_trials(data.sel(subject=subject)))
+    second = given_trials(split["b"])
     assert second["n_trials"].values.tolist() == [2, 6]
     kept = data.sel(subject="b", word=["x", "z"], channel=["Cz", "Pz"])
     np.testing.assert_allclose(second["eeg"], kept["erp"].transpose(..., "time"), 1e-6)

@@ -10,8 +10,8 @@ import xarray as xr
 
 from clusterrsa.eeg import columns as cols
 from clusterrsa.eeg.arrays import Arrays
-from clusterrsa.eeg.blocks import DIMS, Labelled, block, trial_labels
 from clusterrsa.eeg.columns import Columns
+from clusterrsa.eeg.datasets import DIMS, Labelled, trial_labels, with_axes
 from clusterrsa.eeg.discovery import Run
 from clusterrsa.eeg.events import EventReader
 from clusterrsa.eeg.formats.objects import from_epochs, from_evokeds
@@ -26,7 +26,7 @@ _TO_MICROVOLTS = {"V": 1e6, "mV": 1e3}
 _REMADE = ("trial", "subject", "event")  # A stored trials block has these already.
 
 
-def from_memory(
+def given_trials(
     data: Any, columns: Mapping[str, str] = MappingProxyType({}), *, subject: str = ""
 ) -> xr.Dataset:
     """One subject's trials block.
@@ -46,7 +46,7 @@ def from_memory(
     Examples
     --------
     >>> coords = {"word": ["cat", "dog"], "channel": ["Cz"], "time": [0.0, 0.1]}
-    >>> from_memory(xr.DataArray(np.eye(2)[:, None], coords))["eeg"].dims
+    >>> given_trials(xr.DataArray(np.eye(2)[:, None], coords))["eeg"].dims
     ('trial', 'channel', 'time')
     """
     origin = f"the data of subject {subject!r}" if subject else "the data"
@@ -81,7 +81,9 @@ def _from_source(source: Epoched, aliases: Mapping[str, str], subject: str) -> x
         check_epochs(piece, layout.inputs, rows[done], table["word"][rows[done]], source.name)
         eeg[done] = piece if layout.mix is None else layout.mix @ piece
     attrs = {"baselined": source.baselined, "excluded": "", "interpolated": layout.interpolated}
-    return block({"eeg": (DIMS, eeg)}, coords, layout.names, layout.positions, source.times, attrs)
+    return with_axes(
+        {"eeg": (DIMS, eeg)}, coords, layout.names, layout.positions, source.times, attrs
+    )
 
 
 def _from_arrays(data: Arrays, aliases: Mapping[str, str], subject: str, origin: str) -> xr.Dataset:
@@ -105,7 +107,7 @@ def _from_arrays(data: Arrays, aliases: Mapping[str, str], subject: str, origin:
     if dims == (dim, "channel"):
         signals["baseline"] = DIMS[:2], baseline[kept] * (scale or 1)
     attrs = {"baselined": data.baselined, "excluded": ""}
-    return block(signals, coords, data.channels, data.positions(), data.times, attrs)
+    return with_axes(signals, coords, data.channels, data.positions(), data.times, attrs)
 
 
 def _kept(table: Columns, subject: str, origin: str) -> tuple[np.ndarray, Labelled]:

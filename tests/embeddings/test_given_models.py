@@ -4,7 +4,7 @@ import pytest
 import xarray as xr
 from gensim.models import KeyedVectors, Word2Vec
 
-from clusterrsa.embeddings import from_memory
+from clusterrsa.embeddings import given_model
 from clusterrsa.errors import InputError
 from clusterrsa.labelled.models import word_similarity
 from clusterrsa.study.words import WordSettings, gather_vocabulary
@@ -35,24 +35,24 @@ def keyed():
 )
 def test_every_form_gives_the_same_vectors(given):
     expected = {"Cat": VECTORS[3], "Dog": VECTORS[0], "paris": VECTORS[1]}
-    assert_vectors(from_memory("m", given, ASKED), expected)
+    assert_vectors(given_model("m", given, ASKED), expected)
 
 
 def test_a_whole_gensim_model():
     model = Word2Vec([WORDS], vector_size=3, min_count=1, epochs=1, workers=1)
-    assert from_memory("m", model, ASKED).identical(from_memory("m", model.wv, ASKED))
+    assert given_model("m", model, ASKED).identical(given_model("m", model.wv, ASKED))
 
 
 def test_similarities():
     frame = pd.DataFrame(np.corrcoef(VECTORS), WORDS, WORDS)
     for given in (frame.iloc[::-1], xr.DataArray(frame, dims=("word", "other_word"))):
-        similarity = word_similarity(from_memory("m", given, ASKED), "m", ["Dog", "Cat"])
+        similarity = word_similarity(given_model("m", given, ASKED), "m", ["Dog", "Cat"])
         assert similarity[0, 1] == pytest.approx(frame.loc["dog", "Cat"])
 
 
 def test_tokens():
     given = xr.DataArray(VECTORS[:3], {"token": ["1:3", "1:2", "1:1"]}, ("token", "feature"))
-    model = from_memory("m", given, story(["a b a"]))
+    model = given_model("m", given, story(["a b a"]))
     np.testing.assert_array_equal(model["token_vector"][0], VECTORS[2::-1])
     assert_vectors(model, {"a": VECTORS[[0, 2]].mean(0), "b": VECTORS[1]})
 
@@ -71,7 +71,7 @@ def test_tokens():
 )
 def test_refusals(given, message):
     with pytest.raises(InputError, match=message):
-        from_memory("m", given, ASKED)
+        given_model("m", given, ASKED)
 
 
 def test_subjects_whose_tokens_name_different_words_are_refused():
@@ -81,9 +81,9 @@ def test_subjects_whose_tokens_name_different_words_are_refused():
     ]
     given = xr.DataArray(VECTORS[:2], {"token": ["1", "2"]}, ("token", "feature"))
     agreed = gather_vocabulary(heard[:2], WordSettings()).lexicon
-    assert from_memory("m", given, agreed).sizes["token"] == 2
+    assert given_model("m", given, agreed).sizes["token"] == 2
     clashing = gather_vocabulary(heard, WordSettings()).lexicon
     with pytest.raises(InputError, match="one token to different words"):
-        from_memory("m", given, clashing)
+        given_model("m", given, clashing)
     with pytest.raises(InputError, match="token 2 is 'b' in one trial and 'c' in another"):
         source(elmo="weights.hdf5").stage("m", clashing)

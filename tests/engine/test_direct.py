@@ -6,14 +6,14 @@ import pytest
 import xarray as xr
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from clusterrsa.engine.memory import MemoryRunner
+from clusterrsa.engine.direct import DirectRunner
 from clusterrsa.errors import InputError
 from clusterrsa.stage import Span, Stage, Stream, each
 from tests.engine import toys
 
 
 def computed(stage, **options):
-    runner = MemoryRunner(**options)
+    runner = DirectRunner(**options)
     runner.compute([stage])
     return runner.read(stage)
 
@@ -28,7 +28,7 @@ def test_cutting_changes_nothing(home, workers, seconds):
 
 def test_fewer_subjects_are_not_computed_again(home, calls):
     rows = toys.study(home).inputs["pooled"].inputs["scaled"].inputs["rows"]
-    runner = MemoryRunner(1)
+    runner = DirectRunner(1)
     runner.compute([rows])
     runner.compute([fewer := rows.only(["b"])])
     assert calls() == {"ingest": 3}
@@ -45,7 +45,7 @@ def test_one_subject_is_freed_before_the_next_is_made():
 
     first = Stage("large", large, subjects=each("abcde"))
     small = Stage("small", lambda block: block.sum(), {"block": first}, subjects=each("abcde"))
-    MemoryRunner(1).compute([small])
+    DirectRunner(1).compute([small])
     assert most == [1] * 5
 
 
@@ -69,7 +69,7 @@ def test_later_stages_do_not_start_after_bad_input(home, calls):
 
 def test_a_fault_is_raised_as_it_is():
     with pytest.raises(ZeroDivisionError):
-        MemoryRunner(2).compute([Stage("bad", lambda: 1 / 0, subjects=each("abc"))])
+        DirectRunner(2).compute([Stage("bad", lambda: 1 / 0, subjects=each("abc"))])
 
 
 def test_a_limit_on_blas_is_a_limit_on_threads_and_is_restored():

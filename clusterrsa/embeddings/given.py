@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clusterrsa.embeddings.blocks import (
+from clusterrsa.embeddings.datasets import (
     keyed_token_block,
     locate,
     numbers,
@@ -21,7 +21,7 @@ from clusterrsa.errors import InputError
 from clusterrsa.labelled.lexicon import Lexicon
 
 
-def from_memory(name: str, given: Any, lexicon: Lexicon) -> xr.Dataset:
+def given_model(name: str, given: Any, lexicon: Lexicon) -> xr.Dataset:
     """The block of a model that is a Python object.
 
     Parameters
@@ -35,7 +35,7 @@ def from_memory(name: str, given: Any, lexicon: Lexicon) -> xr.Dataset:
     Examples
     --------
     >>> lexicon = Lexicon(pd.DataFrame(index=["cat", "dog"]), pd.DataFrame())
-    >>> from_memory("mine", {"Cat": [1, 0], "dog": [1, 1]}, lexicon)["vector"].shape
+    >>> given_model("mine", {"Cat": [1, 0], "dog": [1, 1]}, lexicon)["vector"].shape
     (1, 2, 2)
     """
     origin = f"model {name!r}"
