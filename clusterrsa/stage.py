@@ -30,7 +30,7 @@ class Span:
 
 @dataclass(frozen=True)
 class Stream:
-    """A block whose largest variable arrives in pieces along its first dimension.
+    """A dataset whose largest variable arrives in pieces along its first dimension.
 
     `rest` is called after the last piece, and gives the coordinates and all else. There is at
     least one piece, which may be empty. `most_rows`, if known, lets them be stored with less
@@ -47,12 +47,12 @@ class Stream:
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """A pure function from labelled blocks to a labelled block.
+    """A pure function from xarray datasets to a dataset.
 
     The function is called with keywords: its `inputs`, its `parameters`, the subject's own
     parameters and its `span`. It must not change them. An input arrives as a Dataset, and a list
-    of inputs as a list. An input that is split by subject arrives as this subject's block or, if
-    this stage is not split, as a mapping that loads each subject's block when asked. An input
+    of inputs as a list. An input that is split by subject arrives as this subject's dataset or, if
+    this stage is not split, as a mapping that loads each subject's dataset when asked. An input
     with the same span (dimension and size) arrives cut to this shard's piece.
 
     Attributes
@@ -70,8 +70,11 @@ class Stage:
     disk
         Bytes that the whole stage stores.
     publish
-        A place in the run folder, which may hold `{subject}`, where the block is kept as zarr
+        A place in the run folder, which may hold `{subject}`, where the dataset is kept as zarr
         for users. Its large variables are read lazily. A published stage has no span.
+    gpu
+        Whether the function uses a GPU where it finds one. With `gpus` in the site file, these
+        stages and no others run in jobs that have one.
     version
         Raise it when the function's results change.
     """
@@ -87,6 +90,7 @@ class Stage:
     disk: float = 0
     publish: str | None = None
     version: int = 1
+    gpu: bool = False
 
     def only(self, subjects: Iterable[str]) -> Stage:
         """The same stage for fewer subjects. Their stored parts stay valid."""
