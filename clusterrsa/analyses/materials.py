@@ -8,16 +8,31 @@ import pandas as pd
 
 from clusterrsa.errors import InputError, listing, suggestion
 from clusterrsa.labelled.channels import known_positions
+from clusterrsa.labelled.frequency import corpus_frequency
 from clusterrsa.labelled.trials import View
 from clusterrsa.stage import Stage
 
 
 @dataclass(frozen=True)
 class Model:
-    """One labelled model. The layers of one entry share a stage.
+    """One labelled model: an entry of the study file, or one of its layers.
 
-    `tokens` is None for a static model. `features` is 0 for a model of word pairs alone. A
-    model that is not `ready` has only been previewed, because it is costly.
+    Attributes
+    ----------
+    words
+        The words that it covers.
+    tokens
+        The occurrences that it covers, or None if all occurrences of a word are alike.
+    features
+        The length of its vectors: 1 for a number, and 0 for a model of word pairs alone.
+    memory
+        The bytes of its stage's dataset.
+    ready
+        False for a costly model, which has only been previewed when analyses are planned.
+    keys
+        The trial columns that tell which occurrence a trial is. See `labelled.models.token_keys`.
+    sound
+        For a model of the audio, which also runs on between words, the name of its output.
     """
 
     label: str
@@ -27,11 +42,13 @@ class Model:
     features: int
     memory: float
     ready: bool = True
+    keys: tuple[str, ...] = ("token",)
+    sound: str | None = None
 
 
 def names_model(names: Sequence[str], label: str) -> bool:
-    """Whether one of the names is this label, or the entry of which it is a layer."""
-    return label in names or (":" in label and label.rpartition(":")[0] in names)
+    """Whether one of the names is this label, or the entry of which it is a part."""
+    return any(label == name or label.startswith(f"{name}:") for name in names)
 
 
 @dataclass(frozen=True)
@@ -62,6 +79,8 @@ class Materials:
         Whether the files had a baseline removed, which cannot be restored.
     averages
         The stage that gives the chosen words' averages as a trials block, where a run stores them.
+    language
+        The code of the words' language, if the study gives it.
     """
 
     trials: Stage
@@ -82,6 +101,16 @@ class Materials:
     baselined: bool
     seed: int
     averages: Stage | None = None
+    language: str | None = None
+
+    @property
+    def envelope(self) -> Model | None:
+        """The study's first model of the audio's envelope, if it has one."""
+        return next((model for model in self.models.values() if model.sound == "envelope"), None)
+
+    def corpus_frequency(self, words: Sequence[str]) -> pd.Series:
+        """Log frequencies by word, NaN where unknown. `attrs["source"]` tells their source."""
+        return corpus_frequency(self.words, self.language).loc[list(words)]
 
     @property
     def subjects(self) -> tuple[str, ...]:

@@ -24,7 +24,8 @@ from clusterrsa.schema import columns as table_of
 from clusterrsa.settings import parse
 from clusterrsa.stage import Stage
 from clusterrsa.study.layout import shared_layout
-from clusterrsa.study.materials import gather_materials, labelled_models
+from clusterrsa.study.materials import gather_materials
+from clusterrsa.study.models import read_models
 from clusterrsa.study.words import WordSettings, gather_vocabulary, relabelled
 from clusterrsa.text import match
 
@@ -41,6 +42,7 @@ def analyse(
     words: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
     case: str = "merge",
+    language: str | None = None,
     seed: int = 0,
     workers: int | None = None,
     client: Client | None = None,
@@ -65,7 +67,7 @@ def analyse(
         Your names for trial columns, such as `{"word": "association"}`.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
-    missing, case
+    missing, case, language
         As under `[words]` in the study file.
     workers
         Threads to use. Default: as many as BLAS may use.
@@ -84,7 +86,7 @@ def analyse(
     if kind == "priming" and _names_columns(models):
         models, settings = None, {**settings, "models": models}
     analysis = parse_analysis({"kind": kind, **settings}, key=kind, folder=Path())
-    choice = parse(WordSettings, {"missing": missing, "case": case})
+    choice = parse(WordSettings, {"missing": missing, "case": case, "language": language})
     check_workers(workers, client)
     runner, table, seed = DirectRunner(workers, client), as_word_table(words), as_seed(seed)
     blocks = subject_trials(data, columns or {})
@@ -146,56 +148,48 @@ def given_materials(
         load_survey=lambda subject: _survey(trials[subject]),
         layout=layout,
         vocabulary=vocabulary,
-        models=given_models(models, vocabulary.lexicon, runner),
+        models=given_models(models, vocabulary.lexicon, runner, seed),
         excluded=excluded,
         drop_missing=choice.missing == "drop",
         seed=seed,
     )
 
 
-def given_models(given: Any, lexicon: Lexicon, runner: DirectRunner) -> dict[str, Model]:
+def given_models(
+    given: Any, lexicon: Lexicon, runner: DirectRunner, seed: int = 0
+) -> dict[str, Model]:
     """One model, or a mapping of named ones, in any of the forms that `analyse` takes."""
     if given is None:
         return {}
-    models: dict[str, Model] = {}
-    for name, model in _named(given).items():
-        table = {"path": model} if isinstance(model, str | Path) else model
-        if _is_table(table):
-            source = embeddings.parse_model(table, key=str(name), folder=Path())
-            stage = source.stage(str(name), lexicon)
-            runner.compute([stage])
-            block = runner.read(stage)
-        else:
-            block = embeddings.given_model(str(name), model, lexicon)
-            stage = Stage(str(name), _given, parameters={"block": block})
-        models |= labelled_models(stage, block)
-    return models
+    sources = {
+        str(name): embeddings.given_source(str(name), model, lexicon)
+        for name, model in _named(given, lexicon).items()
+    }
+    return read_models(sources, lexicon, seed, runner)
 
 
-def _named(given: Any) -> Mapping[Any, Any]:
+def _named(given: Any, lexicon: Lexicon) -> Mapping[Any, Any]:
     if isinstance(given, xr.DataArray) and "model" in given.dims:
         return {name: given.sel(model=name, drop=True) for name in given["model"].values}
-    if not isinstance(given, Mapping) or _is_table(given):
+    if not isinstance(given, Mapping) or embeddings.is_table(given):
         return {"model": given}
-    return {"model": given} if _is_vector(next(iter(given.values()), [])) else given
+    first = next(iter(given.values()), [])
+    return {"model": given} if _is_vector(first, lexicon) else given
 
 
-def _is_vector(value: Any) -> bool:
+def _is_vector(value: Any, lexicon: Lexicon) -> bool:
     if isinstance(value, list | tuple):
         return all(isinstance(item, Real) for item in value)
-    return getattr(value, "ndim", 0) == 1
+    if isinstance(value, pd.Series):
+        # One that is indexed by words is a model of its own, with a number for each.
+        return not value.index.isin(lexicon.words.index).any()
+    return isinstance(value, Real) or getattr(value, "ndim", 0) == 1
 
 
 def _names_columns(models: Any) -> bool:
     if isinstance(models, str):
         return not Path(models).suffix and not Path(models).exists()
     return isinstance(models, list) and all(isinstance(name, str) for name in models)
-
-
-def _is_table(model: Any) -> bool:
-    return isinstance(model, Mapping) and any(
-        isinstance(model.get(key), str | Path) for key in embeddings.SOURCES
-    )
 
 
 def _respelled(block: xr.Dataset, channels: tuple[str, ...]) -> xr.Dataset:

@@ -1,5 +1,6 @@
 """The words of a study."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import pandas as pd
@@ -19,7 +20,13 @@ class Lexicon:
         One row for each `token`, in story order, skipped events included: `token`, `word`, and
         where the events have them, `text`, `sentence` and `position`. Empty without tokens.
         Where the events give a token to two different words, `other_word` holds the second.
+    language
+        The code of the words' language, if the study gives it.
+    events
+        Gives each subject's table of events in turn, with all their columns.
     """
 
     words: pd.DataFrame
     tokens: pd.DataFrame
+    language: str | None = None
+    events: Callable[[], Iterable[pd.DataFrame]] = tuple

@@ -17,19 +17,6 @@ from clusterrsa.study.words import Vocabulary, trials_by_word
 Loader = Callable[[str], xr.Dataset]
 
 
-def labelled_models(stage: Stage, block: xr.Dataset, ready: bool = True) -> dict[str, Model]:
-    """A model for each label of an entry's block, or of its preview."""
-    words = frozenset(block["word"].values.tolist())
-    tokens = frozenset(block["token"].values.tolist()) if "token" in block.dims else None
-    features = block.sizes.get("feature", int(block.attrs.get("measure") in ("same", "difference")))
-    if block.attrs.get("measure") == "same":
-        features = len(set(block["value"].values.flat))
-    labels = block["model"].values.tolist()
-    previewed = 4 * len(labels) * features * (len(words) + len(tokens or ()))
-    memory = max(block.nbytes, previewed)
-    return {label: Model(label, stage, words, tokens, features, memory, ready) for label in labels}
-
-
 def gather_materials(
     *,
     trials: Stage,
@@ -65,6 +52,7 @@ def gather_materials(
         averaged=layout.averaged,
         baselined=layout.baselined,
         seed=seed,
+        language=vocabulary.lexicon.language,
     )
 
 

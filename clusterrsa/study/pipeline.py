@@ -11,14 +11,15 @@ import xarray as xr
 
 from clusterrsa import eeg
 from clusterrsa.analyses import kind_of
-from clusterrsa.analyses.materials import Materials, Model
+from clusterrsa.analyses.materials import Materials
 from clusterrsa.engine.runner import Runner
 from clusterrsa.errors import Problems
 from clusterrsa.schema import columns
 from clusterrsa.stage import Stage, each
 from clusterrsa.study.file import Study
 from clusterrsa.study.layout import shared_layout
-from clusterrsa.study.materials import Loader, gather_materials, labelled_models
+from clusterrsa.study.materials import Loader, gather_materials
+from clusterrsa.study.models import read_models
 from clusterrsa.study.provenance import published
 from clusterrsa.study.quality import quality_stage
 from clusterrsa.study.responses import averages_stage, responses_stage
@@ -39,7 +40,7 @@ class Pipeline:
         self._layout = shared_layout(surveyed.items())
         extra = [word for analysis in study.analyses.values() for word in analysis.extra_words()]
         self._vocabulary = gather_vocabulary(surveyed.values(), study.words, extra)
-        self._models = self._read_models()
+        self._models = read_models(study.models, self._vocabulary.lexicon, study.seed, runner)
         self.trials = eeg.trials_stage(
             self._surveys,
             surveyed,
@@ -118,25 +119,6 @@ class Pipeline:
                 )
         problems.raise_any()
         return excluded
-
-    def _read_models(self) -> dict[str, Model]:
-        sources, lexicon, problems = self._study.models, self._vocabulary.lexicon, Problems()
-        stages, previews = {}, {}
-        for name, source in sources.items():
-            with problems.at():
-                if source.contextual:
-                    previews[name] = source.preview(name, lexicon)
-                stages[name] = source.stage(name, lexicon)
-        with problems.at():
-            self._runner.compute(
-                [s for name, s in stages.items() if name not in previews], here=True
-            )
-        problems.raise_any()
-        models: dict[str, Model] = {}
-        for name, stage in stages.items():
-            block = previews[name] if name in previews else self._runner.read(stage)
-            models |= labelled_models(stage, block, ready=name not in previews)
-        return models
 
     def _materials(self, tables: Stage, load_table: Loader) -> Materials:
         materials = gather_materials(

@@ -1,18 +1,21 @@
 """The study's vocabulary: how each word is spelled, what is known of it, and which are used."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from clusterrsa.errors import InputError, listing
+from clusterrsa.labelled.frequency import check_language
 from clusterrsa.labelled.lexicon import Lexicon
+from clusterrsa.schema import columns as table_of
 from clusterrsa.settings import InputPath, Settings
 from clusterrsa.tables import read_table
 from clusterrsa.text import common_spellings, fold, match, tidy
@@ -46,6 +49,16 @@ class WordSettings(Settings):
         description="With `merge`, words that differ only in letter case are one word, under "
         "its commonest spelling.",
     )
+    language: str | None = Field(
+        default=None,
+        description="The words' language, such as `de`, for their corpus frequencies. A "
+        "`frequency` column wins. Default: English, if most of the words are usual English ones.",
+    )
+
+    @field_validator("language")
+    @classmethod
+    def _listed_language(cls, language: str | None) -> str | None:
+        return None if language is None else check_language(language)
 
     @model_validator(mode="after")
     def _listing_needs_a_table(self) -> Self:
@@ -69,7 +82,10 @@ def gather_vocabulary(
     extra: Iterable[str] = (),
     table: pd.DataFrame | None = None,
 ) -> Vocabulary:
-    """Go once through the subjects' surveys or trials. `table` stands in for the settings' own."""
+    """Count the words of the subjects' surveys or trials. `table` replaces the settings' own.
+
+    A model of occurrences goes through `subjects` again, so give no generator.
+    """
     tally = _Tally()
     for block in subjects:
         tally.add(block)
@@ -91,8 +107,20 @@ def gather_vocabulary(
         replaced = [name for name in words if match([name], listed)[0] >= 0]
         words = words.drop(columns=replaced).join(listed)
         chosen = [word for word in chosen if word in listed.index or not settings.listed_only]
-    lexicon = Lexicon(words.rename_axis("word"), tally.token_table(spelling))
+    lexicon = Lexicon(
+        words.rename_axis("word"),
+        tally.token_table(spelling),
+        settings.language,
+        partial(_event_tables, subjects, spelling),
+    )
     return Vocabulary(spelling, lexicon, tuple(chosen[: settings.top]))
+
+
+def _event_tables(
+    subjects: Iterable[xr.Dataset], spelling: Mapping[str, str]
+) -> Iterator[pd.DataFrame]:
+    for events in subjects:
+        yield table_of(relabelled(events, spelling), str(events["word"].dims[0]))
 
 
 def trials_by_word(block: xr.Dataset, rows: np.ndarray | slice = slice(None)) -> Counter[str]:

@@ -3,8 +3,13 @@ import pandas as pd
 import pytest
 from wordfreq import zipf_frequency
 
+from clusterrsa.analyses.erp import Erp
+from clusterrsa.api.notebook import given_materials, subject_trials
+from clusterrsa.engine.direct import DirectRunner
 from clusterrsa.errors import InputError
 from clusterrsa.labelled.frequency import check_language, corpus_frequency, zipf
+from clusterrsa.simulate import example
+from clusterrsa.study.words import WordSettings
 
 GERMAN = pd.DataFrame(index=["Hund", "Straße", "Gabel", "Schrank", "Ball"])
 
@@ -18,7 +23,9 @@ def test_values_are_wordfreqs_own(language, words):
 
 
 def test_clitics_compounds_unlisted_words_and_unspaced_scripts():
-    clitic, whole, compound, rarer, unlisted = zipf(["n't", "don't", "ice-cream", "cream", "qzxv"], "en")
+    clitic, whole, compound, rarer, unlisted = zipf(
+        ["n't", "don't", "ice-cream", "cream", "qzxv"], "en"
+    )
     assert clitic > whole and compound == rarer and unlisted == pytest.approx(1, abs=0.02)
     assert zipf(["我们"], "zh")[0] > 6
 
@@ -47,3 +54,13 @@ def test_language_codes():
     assert check_language("en_GB") == "en"
     with pytest.raises(InputError, match="no frequency list for 'english'"):
         check_language("english")
+
+
+def test_the_language_reaches_the_analyses():
+    epochs, _ = example()
+    choice, runner = WordSettings(language="de"), DirectRunner()
+    materials = given_materials(Erp(), subject_trials(epochs, {}), None, choice, None, 0, runner)
+    words = materials.chosen[:3]
+    found = materials.corpus_frequency(words)
+    np.testing.assert_array_equal(found, zipf(words, "de"))
+    assert found.attrs["source"] == "wordfreq's list for 'de'"
