@@ -10,6 +10,7 @@ import xarray as xr
 
 from clusterrsa.errors import InputError, listing
 from clusterrsa.labelled.channels import known_positions
+from clusterrsa.labelled.matrices import both_triangles
 from clusterrsa.schema import columns
 
 if TYPE_CHECKING:
@@ -90,11 +91,11 @@ def to_rdms(similarity: xr.DataArray) -> RDMs:
     square = similarity.sel(other_word=words).transpose(..., *_PAIR)
     matrices, dims = square.values.reshape(-1, len(words), len(words)), square.dims[:-2]
     identical = np.fmax.reduce(matrices.diagonal(0, 1, 2), 1)
-    first, second = np.triu_indices(len(words), 1)
+    places = np.arange(len(words))
     labels = zip(*product(*(square[dim].values.tolist() for dim in dims)), strict=True)
     properties = columns(square.coords.to_dataset(), "word").to_dict("list")
     return RDMs(
-        identical[:, None].astype(float) - matrices[:, first, second],
+        identical[:, None].astype(float) - both_triangles(matrices, places, places),
         dissimilarity_measure=f"identity less {similarity.name or 'similarity'}",
         rdm_descriptors={dim: list(own) for dim, own in zip(dims, labels, strict=True)},
         pattern_descriptors={str(n).removeprefix("word_"): own for n, own in properties.items()},

@@ -1,6 +1,6 @@
 """The steps of word RSA, one at a time: average, similarity matrix, compare, test."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,8 @@ from clusterrsa.api.arguments import as_seed, as_word_table
 from clusterrsa.api.notebook import given_materials, given_models, subject_trials
 from clusterrsa.engine.direct import DirectRunner
 from clusterrsa.errors import InputError, listing, suggestion
-from clusterrsa.kernels.comparators import COMPARATORS
+from clusterrsa.functions import from_python
+from clusterrsa.kernels.comparators import COMPARATORS, find_comparator
 from clusterrsa.labelled.lexicon import Lexicon
 from clusterrsa.labelled.matrices import score_matrices
 from clusterrsa.labelled.models import word_similarity
@@ -107,7 +108,7 @@ def model_similarity(models: Any, words: Sequence[str] | xr.DataArray) -> xr.Dat
 
 
 def compare(
-    neural: xr.DataArray, models: xr.DataArray, comparator: str = "spearman"
+    neural: xr.DataArray, models: xr.DataArray, comparator: str | Callable[..., Any] = "spearman"
 ) -> xr.DataArray:
     """Score matrices against models' matrices, matching words by label and leaving NaN out.
 
@@ -122,11 +123,13 @@ def compare(
     ('subject', 'model')
     """
     choices = {name: row for name, row in COMPARATORS.items() if not row.needs_covariates}
-    if comparator not in choices:
+    if callable(comparator):
+        comparator = from_python(comparator)
+    elif comparator not in choices:
         raise InputError(
             f"there is no comparator {comparator!r}. {suggestion(comparator, choices)}"
         )
-    score = score_matrices(neural, models, choices[comparator])
+    score = score_matrices(neural, models, find_comparator(comparator))
     return score.rename("score").assign_attrs(VARIABLES["score"]._asdict())
 
 

@@ -1,17 +1,28 @@
 """The ways to score one list of similarities against another."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
 
 
 class Comparator(NamedTuple):
-    """The form that both lists are put in, and what is then computed.
+    """The form that both lists are put in, and the statistic that is then computed.
 
-    The form "distances" counts from the similarity of identical items, and is not centred.
+    Attributes
+    ----------
+    form
+        "ranks" are centred ranks, and "deviations" are z-scores. "distances" count from the
+        similarity of identical items and are not centred. "values" stay as they are.
+    statistic
+        "cosine" of centred lists is their correlation. "untied" is Spearman's rho with no
+        correction for ties, "concordance" is Kendall's tau-a, and "function" calls `function`.
+    function
+        A user's own score of (neural similarities, a model's similarities).
     """
 
-    form: Literal["ranks", "deviations", "distances"]
-    statistic: Literal["cosine", "untied", "concordance"] = "cosine"
+    form: Literal["ranks", "deviations", "distances", "values"]
+    statistic: Literal["cosine", "untied", "concordance", "function"] = "cosine"
     needs_covariates: bool = False
+    function: Callable[..., Any] | None = None
 
     @property
     def is_correlation(self) -> bool:
@@ -27,3 +38,10 @@ COMPARATORS = {
     "cosine": Comparator("distances"),
     "partial": Comparator("ranks", needs_covariates=True),
 }
+
+
+def find_comparator(choice: str | Callable[..., Any]) -> Comparator:
+    """The row of `COMPARATORS` with this name, or the comparator that calls this function."""
+    if isinstance(choice, str):
+        return COMPARATORS[choice]
+    return Comparator("values", "function", function=choice)

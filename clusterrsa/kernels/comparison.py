@@ -9,32 +9,45 @@ from clusterrsa.kernels.comparators import Comparator
 from clusterrsa.kernels.jit import jit_sums
 from clusterrsa.kernels.kendall import tau_a
 from clusterrsa.kernels.ranks import centred_ranks, rank_dtype
+from clusterrsa.kernels.user_functions import call_comparator
 
+# Rows are converted to floats in batches of this many values, which stay in the CPU's cache.
 _CACHED_VALUES = 100_000
+# BLAS repacks both sides of a matrix product, which so few columns do not repay.
 _FEW_PREDICTORS = 6
 
 
 def in_form(comparator: Comparator, rows: np.ndarray, identical: float = 0) -> np.ndarray:
-    """Rows as the comparator wants them. Other forms than ranks have a mean square of 1, or 0."""
+    """Similarities (row, pair) in the comparator's form.
+
+    Deviations and distances are scaled to a mean square of 1, and a constant row becomes zeros.
+    `identical` is the similarity of an item to itself.
+    """
     if comparator.form == "ranks":
         return centred_ranks(rows)
+    if comparator.form == "values":
+        return rows
     rows = rows.astype(float)
     if comparator.form == "deviations":
-        rows -= rows[:, :1]
+        rows -= rows[:, :1]  # makes a constant row exactly zero
         rows -= rows.mean(1, keepdims=True)
     else:
         rows -= identical
-    return (rows / np.maximum(np.sqrt((rows**2).mean(1, keepdims=True)), 1e-300)).astype(np.float32)
+    root_mean_square = np.sqrt((rows**2).mean(1, keepdims=True))
+    return (rows / np.maximum(root_mean_square, 1e-300)).astype(np.float32)
 
 
 def form_dtype(comparator: Comparator, pairs: int) -> type[np.number]:
+    """The type in which rows of so many pairs are stored."""
     return rank_dtype(pairs) if comparator.form == "ranks" else np.float32
 
 
 class Comparison:
-    """Models and covariates (row, pair), counted from the similarity of identical words.
+    """Scores neural similarities against fixed models, with covariates partialled out.
 
-    The rows that methods take are already `in_form`. What is undefined comes out as NaN.
+    `models` and `covariates` are similarities (row, pair). For the form "distances" they count
+    from the similarity of identical words. The rows that the methods take are already `in_form`.
+    A score that is undefined, such as that of a constant model, is NaN.
     """
 
     def __init__(self, comparator: Comparator, models: np.ndarray, covariates: np.ndarray) -> None:
@@ -43,41 +56,54 @@ class Comparison:
         self.covariates = in_form(comparator, covariates[np.ptp(covariates, axis=1) > 0])
         self._varying = np.ptp(models, axis=1) > 0
         self._predictors = np.vstack([self.models[self._varying], self.covariates])
+        self._uses_products = comparator.statistic in ("cosine", "untied")
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
-        """(row, model). With covariates these are partial correlations."""
+        """Scores (row, model). With covariates these are partial correlations."""
+        plain = self._against_predictors(rows)
         scores = np.full((len(rows), len(self.models)), np.nan)
-        scores[:, self._varying] = self._partial(self._against(rows, self._predictors))[0]
+        if len(self.covariates):
+            scores[:, self._varying], _ = self._partial(plain)
+        else:
+            scores[:, self._varying] = plain
         return scores
 
     @cached_property
     def among(self) -> np.ndarray:
-        """The models' scores against each other."""
-        among = np.full((len(self.models),) * 2, np.nan)
-        among[np.ix_(self._varying, self._varying)] = self._partial(self._all_among)[1]
+        """The models' scores against each other (model, model)."""
+        defined = self._among_predictors
+        if len(self.covariates):
+            _, defined = self._partial(defined)
+        among = np.full((len(self.models), len(self.models)), np.nan)
+        among[np.ix_(self._varying, self._varying)] = defined
         return among
 
     def paired(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Each row's score with the matching row of `others` as its model."""
-        if self.comparator.statistic == "concordance":
-            return tau_a(rows, others)
+        if not self._uses_products:
+            return self._row_by_row(rows, others)
         if len(self.covariates):
-            rows, others = self.directions(rows), self.directions(others)
+            rows = self.directions(rows)
+            others = self.directions(others)
         products, squares, other_squares = _paired_products(rows, others)
-        return self._finish(products, squares, other_squares, rows.shape[1])
+        return self._from_products(products, squares, other_squares)
 
     def chance(self, rows: np.ndarray) -> np.ndarray:
-        """(row, model): the mean score over all relabellings. It is 0 for centred forms."""
+        """The mean cosine (row, model) over all relabellings. It is 0 for centred forms."""
         return np.outer(rows.mean(1, dtype=float), self.models.mean(1, dtype=float))
 
     def directions(self, rows: np.ndarray) -> np.ndarray:
-        """Centred rows of length 1 with the covariates removed, or zeros if nothing is left."""
-        directions = _unit(rows)
-        if len(self.covariates):
-            directions -= directions @ self._basis.T @ self._basis
-            directions[(directions**2).sum(1) < regression.COLLINEAR] = 0
-            return _unit(directions)
-        return directions
+        """The rows' residuals on the covariates, centred and of length 1, or else zeros.
+
+        The dot product of two directions is the rows' partial correlation.
+        """
+        units = _unit(rows)
+        if not len(self.covariates):
+            return units
+        units -= units @ self._covariate_basis.T @ self._covariate_basis
+        explained = (units**2).sum(1) < regression.COLLINEAR
+        units[explained] = 0
+        return _unit(units)
 
     @cached_property
     def span(self) -> np.ndarray:
@@ -85,64 +111,77 @@ class Comparison:
         return _orthonormal(self.directions(self.models))
 
     @cached_property
-    def _basis(self) -> np.ndarray:
+    def _covariate_basis(self) -> np.ndarray:
         return _orthonormal(_unit(self.covariates))
 
     @cached_property
-    def _all_among(self) -> np.ndarray:
-        if self.comparator.statistic == "concordance":
-            return self._against(self._predictors, self._predictors)
+    def _among_predictors(self) -> np.ndarray:
+        if not self._uses_products:
+            return self._against_predictors(self._predictors)
         # Collinearity is judged from these, so they need double precision.
-        products = (precise := self._predictors.astype(float)) @ precise.T
-        squares = np.diag(products)
-        return self._finish(products, squares[:, None], squares, precise.shape[1])
+        predictors = self._predictors.astype(float)
+        gram = predictors @ predictors.T
+        squares = np.diag(gram)
+        return self._from_products(gram, squares[:, None], squares)
 
     def _partial(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if not len(self.covariates):
-            return scores, scores
-        return regression.partial(scores, self._all_among, len(self.covariates))
+        return regression.partial(scores, self._among_predictors, len(self.covariates))
 
     @cached_property
-    def _floats(self) -> tuple[np.ndarray, np.ndarray]:
+    def _float_predictors(self) -> tuple[np.ndarray, np.ndarray]:
         floats = np.empty(self._predictors.shape, np.float32)
-        return floats, _as_floats(self._predictors, floats)
+        squares = _as_floats(self._predictors, floats)
+        return floats, squares
 
-    def _against(self, rows: np.ndarray, predictors: np.ndarray) -> np.ndarray:
-        if self.comparator.statistic == "concordance":
-            return np.array([tau_a(predictors, row[None]) for row in rows])
-        floats, their_squares = self._floats
-        products, squares = np.empty((len(rows), len(floats))), np.empty(len(rows))
-        batch = max(1, _CACHED_VALUES // rows.shape[1], len(floats))
+    def _against_predictors(self, rows: np.ndarray) -> np.ndarray:
+        """Plain scores (row, predictor) against the varying models and then the covariates."""
+        if not self._uses_products:
+            return np.array([self._row_by_row(row[None], self._predictors) for row in rows])
+        predictors, predictor_squares = self._float_predictors
+        products = np.empty((len(rows), len(predictors)))
+        squares = np.empty(len(rows))
+        batch = max(1, _CACHED_VALUES // rows.shape[1], len(predictors))
         buffer = np.empty((min(batch, len(rows)), rows.shape[1]), np.float32)
-        # BLAS repacks both sides of a matrix product, which a few columns do not repay.
-        few = len(floats) <= _FEW_PREDICTORS
         for start in range(0, len(rows), batch):
             some = slice(start, start + batch)
             squares[some] = _as_floats(rows[some], buffer)
-            copies = buffer[: len(squares[some])]
-            products[some] = (copies @ floats[:, :, None])[..., 0].T if few else copies @ floats.T
-        return self._finish(products, squares[:, None], their_squares, rows.shape[1])
+            floats = buffer[: len(squares[some])]
+            if len(predictors) <= _FEW_PREDICTORS:
+                products[some] = (floats @ predictors[:, :, None])[..., 0].T
+            else:
+                products[some] = floats @ predictors.T
+        return self._from_products(products, squares[:, None], predictor_squares)
 
-    def _finish(
-        self, products: np.ndarray, squares: np.ndarray, other_squares: np.ndarray, pairs: int
+    def _row_by_row(self, rows: np.ndarray, models: np.ndarray) -> np.ndarray:
+        if self.comparator.function is None:
+            return tau_a(rows, models)
+        return call_comparator(self.comparator.function, rows, models)
+
+    def _from_products(
+        self, products: np.ndarray, squares: np.ndarray, other_squares: np.ndarray
     ) -> np.ndarray:
+        """The statistic from dot products and both sides' sums of squares."""
         if self.comparator.statistic == "untied":
-            return products / ((pairs**3 - pairs) / 3)
+            pairs = self.models.shape[1]
+            untied_squares = (pairs**3 - pairs) / 3
+            return products / untied_squares
         with np.errstate(invalid="ignore"):
             return np.clip(products / np.sqrt(squares * other_squares), -1, 1)
 
 
 def _orthonormal(units: np.ndarray) -> np.ndarray:
     precise = units.astype(float)
-    return (regression.whitener(precise @ precise.T).T @ precise).astype(np.float32)
+    whitener = regression.whitener(precise @ precise.T)
+    return (whitener.T @ precise).astype(np.float32)
 
 
 @jit_sums
 def _as_floats(rows: np.ndarray, floats: np.ndarray) -> np.ndarray:
-    """Copy the rows, and give their sums of squares."""
+    """Copy the rows into `floats`, and return their sums of squares."""
     squares = np.empty(len(rows))
     for number in range(len(rows)):
-        row, copy, total = rows[number], floats[number], 0.0
+        row, copy = rows[number], floats[number]
+        total = 0.0
         for pair in range(len(row)):
             copy[pair] = row[pair]
             total += np.float64(row[pair]) ** 2
@@ -152,15 +191,19 @@ def _as_floats(rows: np.ndarray, floats: np.ndarray) -> np.ndarray:
 
 @jit_sums
 def _unit(rows: np.ndarray) -> np.ndarray:
+    """The rows, centred and scaled to length 1. A constant row becomes zeros."""
     units = np.empty(rows.shape, np.float32)
     for number in range(len(rows)):
-        row, unit, total, squares = rows[number], units[number], 0.0, 0.0
+        row, unit = rows[number], units[number]
+        total = squares = 0.0
         for pair in range(len(row)):
             total += np.float64(row[pair])
             squares += np.float64(row[pair]) ** 2
-        spread = squares - total**2 / len(row)
         mean = np.float32(total / len(row))
-        scale = np.float32(1 / np.sqrt(spread) if spread > 1e-12 * squares else 0)
+        centred_squares = squares - total**2 / len(row)
+        scale = np.float32(0)
+        if centred_squares > 1e-12 * squares:
+            scale = np.float32(1 / np.sqrt(centred_squares))
         for pair in range(len(row)):
             unit[pair] = (np.float32(row[pair]) - mean) * scale
     return units
@@ -168,11 +211,17 @@ def _unit(rows: np.ndarray) -> np.ndarray:
 
 @jit_sums
 def _paired_products(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """(3, row): the dot product of each row with its partner, and the sums of squares of both."""
     sums = np.empty((3, len(rows)))
     for number in range(len(rows)):
-        row, other, both, own, theirs = rows[number], others[number], 0.0, 0.0, 0.0
+        row, other = rows[number], others[number]
+        product = squares = other_squares = 0.0
         for pair in range(len(row)):
             first, second = np.float64(row[pair]), np.float64(other[pair])
-            both, own, theirs = both + first * second, own + first**2, theirs + second**2
-        sums[0, number], sums[1, number], sums[2, number] = both, own, theirs
+            product += first * second
+            squares += first**2
+            other_squares += second**2
+        sums[0, number] = product
+        sums[1, number] = squares
+        sums[2, number] = other_squares
     return sums

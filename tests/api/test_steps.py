@@ -57,3 +57,24 @@ SCORE = xr.DataArray([0.1, 0.2], dims="subject")
 def test_mistaken_arguments_get_a_message(step, arguments, message):
     with pytest.raises(InputError, match=message):
         getattr(clusterrsa, step)(*arguments)
+
+
+@pytest.mark.parametrize("comparator", ["spearman", "pearson", "cosine", "tau_a"])
+def test_both_triangles_count_in_any_order_of_the_words(comparator):
+    words = list("abcdefg")
+    values = np.random.default_rng(0).normal(size=(2, 7, 7))
+    neural, model = (xr.DataArray(own, {"word": words, "other_word": words}) for own in values)
+    mean = clusterrsa.compare(
+        (neural + neural.values.T) / 2, (model + model.values.T) / 2, comparator
+    )
+    for order in (words, words[::-1]):
+        turned = neural.sel(word=order, other_word=order)
+        xr.testing.assert_allclose(clusterrsa.compare(turned, model, comparator), mean, atol=1e-6)
+
+
+def test_one_triangle_is_enough():
+    whole, model = matrix(0.1, 0.5, 0.3), matrix(0.5, 0.2, 0.15)
+    expected = np.corrcoef([0.1, 0.5, 0.3], [0.5, 0.2, 0.15])[0, 1]
+    for triangle in (np.tri(3, dtype=bool), np.tri(3, dtype=bool).T):
+        score = clusterrsa.compare(whole.where(triangle), model, "pearson")
+        assert score.item() == pytest.approx(expected, abs=1e-6)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from clusterrsa.analyses.rsa.scope import RANK, Scope, Subjects
+from clusterrsa.analyses.rsa import scoring_costs
+from clusterrsa.analyses.rsa.scope import Scope, Subjects
 from clusterrsa.analyses.rsa.scoring import compared, pooled, rows_of
 from clusterrsa.kernels import group
 from clusterrsa.kernels.comparators import Comparator
@@ -14,21 +15,20 @@ from clusterrsa.kernels.relabelling import filled
 from clusterrsa.labelled.group import Arrays, GroupTests
 from clusterrsa.stage import Stage
 
-_VALUES_AT_ONCE = 1_000_000
 # Each pair's summed similarity, and the number of subjects in that sum.
 Totals = tuple[np.ndarray, np.ndarray]
 
 
 def grand_average_stage(scope: Scope, interval: str, tests: GroupTests) -> Stage:
-    recipe, resampled = scope.recipe, interval == "bootstrap"
-    everyone = 100 * _VALUES_AT_ONCE + scope.subjects * (16 * recipe.pairs + 8 * tests.bootstrap)
+    resamples = tests.bootstrap if interval == "bootstrap" else 0
+    cost = scoring_costs.grand_average(scope, resamples)
     return scope.across_subjects(
         "grand average",
         grand_average,
-        {"identical": recipe.metric.identical, "interval": interval, "tests": tests},
+        {"identical": scope.recipe.metric.identical, "interval": interval, "tests": tests},
         with_models=True,
-        memory=24 * recipe.per_time + resampled * everyone,
-        seconds=RANK * recipe.pairs * (tests.bootstrap if resampled else scope.subjects),
+        memory=cost.memory,
+        seconds=cost.seconds,
     )
 
 
@@ -41,52 +41,62 @@ def grand_average(
     interval: str,
     tests: GroupTests,
 ) -> xr.Dataset:
-    """The score of the subjects' mean waveform similarities, with its interval."""
+    """`grand_score(model)` of the subjects' mean waveform similarities, and `grand_interval`."""
     total, holders = pooled(geometry, comparator, raw=True)
     held = holders > 0
-    sums, counts = total.mean(0)[held], holders[held]
+    sums = total.mean(0)[held]
+    counts = holders[held]
     comparison = compared(comparator, models, covariates, held)
 
-    def score(sums_of_some: np.ndarray, counts_of_some: np.ndarray) -> np.ndarray:
-        # Where none of these subjects has a pair, it keeps the average of all.
-        means = np.where(counts_of_some > 0, sums_of_some, sums) / np.where(
-            counts_of_some > 0, counts_of_some, counts
-        )
+    def score(some_sums: np.ndarray, some_counts: np.ndarray) -> np.ndarray:
+        """Scores (sample, model) from the totals (sample, pair) of samples of the subjects."""
+        # A pair that no subject of the sample has keeps the average of all subjects.
+        present = some_counts > 0
+        means = np.where(present, some_sums, sums) / np.where(present, some_counts, counts)
         return comparison.scores(in_form(comparator, means, identical))
 
-    (estimate,) = score(sums[None], counts[None])
+    estimate = score(sums[None], counts[None])[0]
     found: Arrays = {"grand_score": (("model",), estimate)}
-    if tests.bootstrap and len(geometry) > 1:
-        subjects = _subjects(geometry, held)
-        if interval == "jackknife":
-            scores = np.vstack([score((sums - own)[None], counts - has) for own, has in subjects])
-            bounds = _jackknife(estimate, scores, tests.alpha)
-        else:
-            scores = np.vstack([score(*some) for some in _resamples(subjects, tests)])
-            bounds = group.percentile_interval(scores.T.copy(), tests.alpha)
-        found["grand_interval"] = (("bound", "model"), bounds)
+    if not tests.bootstrap or len(geometry) < 2:
+        return xr.Dataset(found)
+
+    subjects = _subject_totals(geometry, held)
+    if interval == "jackknife":
+        without_each = [score((sums - own)[None], counts - has) for own, has in subjects]
+        bounds = _jackknife_interval(estimate, np.vstack(without_each), tests.alpha)
+    else:
+        resampled = np.vstack([score(*totals) for totals in _resampled_totals(subjects, tests)])
+        bounds = group.percentile_interval(resampled.T.copy(), tests.alpha)
+    if comparator.function is None:
+        bounds = np.clip(bounds, -1, 1)
+    found["grand_interval"] = (("bound", "model"), bounds)
     return xr.Dataset(found)
 
 
-def _subjects(geometry: Subjects, held: np.ndarray) -> Iterator[Totals]:
-    for block in geometry.values():
-        kept = block.variables["kept"].values
-        yield filled(rows_of(block, "similarity").mean(0), kept)[held], kept[held]
+def _subject_totals(geometry: Subjects, held: np.ndarray) -> Iterator[Totals]:
+    for own in geometry.values():
+        kept = own.variables["kept"].values
+        similarities = filled(rows_of(own, "similarity").mean(0), kept)
+        yield similarities[held], kept[held]
 
 
-def _resamples(subjects: Iterator[Totals], tests: GroupTests) -> Iterator[Totals]:
-    """The totals of bootstrap resamples of the subjects, a batch at a time."""
-    owns, have = (np.array(part, np.float32) for part in zip(*subjects, strict=True))
-    weights = group.resample_weights(len(owns), tests.bootstrap, tests.seed).T
-    batches = min(len(weights), 1 + len(weights) * owns.shape[1] // _VALUES_AT_ONCE)
-    everyone = have.sum(0) if have.all() else None
-    for some in np.array_split(weights, batches):
-        yield some @ owns, some @ have if everyone is None else everyone
+def _resampled_totals(subjects: Iterator[Totals], tests: GroupTests) -> Iterator[Totals]:
+    """The totals (resample, pair) of bootstrap resamples of the subjects, a batch at a time."""
+    similarities, has = (np.array(part, np.float32) for part in zip(*subjects, strict=True))
+    count, pairs = similarities.shape
+    weights = group.resample_weights(count, tests.bootstrap, tests.seed).T
+    batches = min(len(weights), 1 + len(weights) * pairs // scoring_costs.VALUES_AT_ONCE)
+    complete = has.all()
+    for batch in np.array_split(weights, batches):
+        counts = np.full(pairs, count, np.float32) if complete else batch @ has
+        yield batch @ similarities, counts
 
 
-def _jackknife(estimate: np.ndarray, without_each: np.ndarray, alpha: float) -> np.ndarray:
+def _jackknife_interval(estimate: np.ndarray, without_each: np.ndarray, alpha: float) -> np.ndarray:
+    """Student's t interval (bound, model), from the scores (subject left out, model)."""
     from scipy.special import stdtrit
 
     freedom = len(without_each) - 1
-    reach = stdtrit(freedom, 1 - alpha / 2) * np.sqrt(freedom * without_each.var(0))
-    return np.clip([estimate - reach, estimate + reach], -1, 1)
+    standard_error = np.sqrt(freedom * without_each.var(0))
+    margin = stdtrit(freedom, 1 - alpha / 2) * standard_error
+    return np.array([estimate - margin, estimate + margin])

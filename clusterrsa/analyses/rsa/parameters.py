@@ -8,22 +8,23 @@ from clusterrsa.analyses.base import ModelChoice, SignalChoice, WordChoice
 from clusterrsa.analyses.inference import MOST_DRAWS, GroupInference
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.rsa.variables import VARIABLES
-from clusterrsa.kernels.comparators import COMPARATORS
+from clusterrsa.functions import Trust, UserFunction, name_or_function
+from clusterrsa.kernels.comparators import COMPARATORS, find_comparator
 from clusterrsa.kernels.metrics import METRICS
 from clusterrsa.stage import Stage
 
 if TYPE_CHECKING:
     MetricName = str
-    ComparatorName = str
+    ComparatorName = str | UserFunction
 else:
     MetricName = Literal[*METRICS]
-    ComparatorName = Literal[*COMPARATORS]
+    ComparatorName = name_or_function(COMPARATORS)
 
 # Turning these off is never a mistake.
 _SWITCHES = ("covariates", "word_bootstrap", "subject_permutations")
 
 
-class Rsa(GroupInference, ModelChoice, WordChoice, SignalChoice):
+class Rsa(GroupInference, ModelChoice, WordChoice, SignalChoice, Trust):
     """Compares the similarity of words' average responses with each model's."""
 
     variables: ClassVar = VARIABLES
@@ -45,7 +46,8 @@ class Rsa(GroupInference, ModelChoice, WordChoice, SignalChoice):
     comparator: ComparatorName = Field(
         default="spearman",
         description="How similarities are scored against a model's. With covariates, `spearman` "
-        "and `pearson` are partial correlations; `partial` is `spearman` that insists on them.",
+        "and `pearson` are partial correlations; `partial` is `spearman` that insists on them. "
+        "Or your own function of two vectors.",
     )
     radius: float | None = Field(
         default=None,
@@ -102,7 +104,7 @@ class Rsa(GroupInference, ModelChoice, WordChoice, SignalChoice):
 
     @model_validator(mode="after")
     def _options_combine(self) -> Self:
-        comparator, given = COMPARATORS[self.comparator], self.model_fields_set
+        comparator, given = find_comparator(self.comparator), self.model_fields_set
         correlation = 'comparator = "spearman", "pearson" or "partial"'
         needs = {
             "radius": (self.features == "searchlight", 'features = "searchlight"'),

@@ -9,6 +9,7 @@ import pandas as pd
 from clusterrsa.analyses.base import notes_stage
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.rsa.design import block_design_stage, model_against_model_stage
+from clusterrsa.analyses.rsa.function_permutation import function_permutation_stages
 from clusterrsa.analyses.rsa.geometry import count_pair_sets, geometry_stage
 from clusterrsa.analyses.rsa.grand_average import grand_average_stage
 from clusterrsa.analyses.rsa.parameters import Rsa
@@ -19,7 +20,7 @@ from clusterrsa.analyses.rsa.scope import Scope
 from clusterrsa.analyses.rsa.scoring import ceiling_stage, model_stage, scores_stage
 from clusterrsa.analyses.rsa.two_factor import two_factor_stage
 from clusterrsa.errors import InputError, listing
-from clusterrsa.kernels.comparators import COMPARATORS
+from clusterrsa.kernels.comparators import find_comparator
 from clusterrsa.kernels.estimators import has_unequal_counts
 from clusterrsa.labelled.group import GroupTests
 from clusterrsa.stage import Stage
@@ -42,7 +43,7 @@ class Plan:
         self._counts = materials.counts[list(recipe.words)]
         unequal = not recipe.drawn and has_unequal_counts(self._counts.to_numpy())
         self._biased = recipe.estimator == "plain" and unequal
-        comparator = COMPARATORS[analysis.comparator]
+        comparator = find_comparator(analysis.comparator)
         raw = self._waveform or self._matrices or analysis.pool == "raw"
         geometry = geometry_stage(name, materials, recipe, comparator, raw)
         self._scope = Scope(name, recipe, comparator, geometry, **self._pairs(recipe.words))
@@ -90,6 +91,8 @@ class Plan:
     def _permutations(self, tests: GroupTests) -> list[Stage]:
         given = self._analysis.subject_permutations
         apart = self._waveform if given is None else given
+        if self._scope.comparator.function:
+            return function_permutation_stages(self._scope, tests, apart)
         groups = self._scope.subjects if apart else count_pair_sets(self._materials, self._recipe)
         return permutation_stages(self._scope, tests, apart, groups)
 

@@ -1,54 +1,66 @@
-"""The models' side, each subject's scores, and the noise ceiling."""
+"""The models' similarities, each subject's scores against them, and the noise ceiling.
 
+A subject's geometry has `values(time, channel, repeat, kept_pair)` in the comparator's form,
+perhaps the raw `similarity` too, and `kept(pair)`, which marks the pairs that the subject has.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import xarray as xr
 
 from clusterrsa.analyses.materials import Model
-from clusterrsa.analyses.rsa.scope import MAP, PASS, PRODUCT, RANK, Scope, Subjects
-from clusterrsa.kernels import group, regression
+from clusterrsa.analyses.rsa import scoring_costs
+from clusterrsa.analyses.rsa.scope import MAP, Scope, Subjects
+from clusterrsa.kernels import draws, group, regression
 from clusterrsa.kernels.comparators import Comparator
 from clusterrsa.kernels.comparison import Comparison, in_form
-from clusterrsa.kernels.relabelling import Chance, filled
+from clusterrsa.kernels.relabelling import Chance, filled, word_count
+from clusterrsa.kernels.user_functions import relabelled_scores
 from clusterrsa.labelled.models import word_similarity
 from clusterrsa.stage import Stage
 
 
 def model_stage(name: str, model: Model, words: Sequence[str]) -> Stage:
+    cost = scoring_costs.model_pairs(model, len(words))
     return Stage(
         f"{name}: {model.label}",
         model_pairs,
-        {"block": model.stage},
+        {"model": model.stage},
         {"label": model.label, "words": tuple(words)},
-        memory=model.memory + len(words) * (32 * len(words) + 40 * model.features),
-        seconds=len(words) ** 2 * (RANK + PRODUCT * model.features),
-        disk=4 * len(words) ** 2,
+        memory=cost.memory,
+        seconds=cost.seconds,
+        disk=cost.disk,
     )
 
 
 def scores_stage(scope: Scope) -> Stage:
-    recipe, models = scope.recipe, len(scope.models)
-    each_value = 4 * RANK * models if scope.comparator.statistic == "concordance" else PASS
-    outputs = 48 * recipe.per_time / recipe.pairs * models * (scope.subjects + 2)
-    span = scope.over_time(24 * recipe.per_time + outputs, each_value * recipe.per_time)
+    span = scoring_costs.scores_span(scope)
     return scope.across_subjects("scores", scores, {}, with_models=True, span=span)
 
 
 def ceiling_stage(scope: Scope, raw: bool) -> Stage:
-    recipe = scope.recipe
-    parameters = {"raw": raw, "identical": recipe.metric.identical}
-    memory = 80 * recipe.per_time + 40 * scope.subjects * recipe.patches.sites
-    span = scope.over_time(memory, RANK * recipe.per_time)
+    parameters = {"raw": raw, "identical": scope.recipe.metric.identical}
+    span = scoring_costs.ceiling_span(scope)
     return scope.across_subjects("noise ceiling", ceiling, parameters, with_models=False, span=span)
 
 
-def model_pairs(block: xr.Dataset, label: str, words: Sequence[str]) -> xr.Dataset:
-    """A model's similarity of each pair, counted from that of identical words."""
-    matrix = word_similarity(block, label, words)
+def model_pairs(model: xr.Dataset, label: str, words: Sequence[str]) -> xr.Dataset:
+    """`closeness(pair)`: a model's similarities less `identical`, that of a word to itself."""
+    matrix = word_similarity(model, label, words)
     identical = float(np.nanmax(matrix))
-    pairs = matrix[~np.tri(len(words), dtype=bool)] - identical
-    return xr.Dataset({"closeness": ("pair", pairs)}, attrs={"identical": identical})
+    upper = ~np.tri(len(words), dtype=bool)
+    closeness = matrix[upper] - identical
+    return xr.Dataset({"closeness": ("pair", closeness)}, attrs={"identical": identical})
+
+
+def model_values(model: xr.Dataset, comparator: Comparator) -> np.ndarray:
+    """The pairs of `model_pairs` as `Comparison` takes them. A user's function sees them raw."""
+    closeness = model["closeness"].values
+    if comparator.form == "values":
+        return closeness + model.attrs["identical"]
+    return closeness
 
 
 def compared(
@@ -58,35 +70,44 @@ def compared(
     kept: np.ndarray,
 ) -> Comparison:
     """The comparison with these `model_pairs`, over the kept pairs."""
-    sides = ([block["closeness"].values[kept] for block in side] for side in (models, covariates))
-    return Comparison(comparator, *(np.reshape(side, (-1, kept.sum())) for side in sides))
+
+    def stacked(side: Sequence[xr.Dataset]) -> np.ndarray:
+        rows = [model_values(model, comparator)[kept] for model in side]
+        return np.reshape(rows, (len(side), kept.sum()))
+
+    return Comparison(comparator, stacked(models), stacked(covariates))
 
 
 def each_subject(
-    blocks: Iterable[xr.Dataset],
+    geometries: Iterable[xr.Dataset],
     comparator: Comparator,
     models: Sequence[xr.Dataset],
     covariates: Sequence[xr.Dataset],
 ) -> Iterator[tuple[xr.Dataset, np.ndarray, Comparison]]:
-    """Each subject's geometry and kept pairs, with the comparison over those pairs."""
-    last = None
-    for block in blocks:
-        kept = block.variables["kept"].values
-        if last is None or not np.array_equal(kept, last):
-            comparison, last = compared(comparator, models, covariates, kept), kept
-        yield block, kept, comparison
+    """Each subject's geometry, kept pairs and comparison.
+
+    Consecutive subjects with the same pairs share one `Comparison`, so the models are ranked once.
+    """
+    previous = None
+    for geometry in geometries:
+        kept = geometry.variables["kept"].values
+        if previous is None or not np.array_equal(kept, previous):
+            comparison = compared(comparator, models, covariates, kept)
+        previous = kept
+        yield geometry, kept, comparison
 
 
-def rows_of(block: xr.Dataset, name: str = "values") -> np.ndarray:
-    """A geometry's lists of pairs, one row for each time, channel and repeat."""
-    values = block.variables[name].values
+def rows_of(geometry: xr.Dataset, name: str = "values") -> np.ndarray:
+    """A geometry as (row, kept pair), with one row for each time, channel and repeat."""
+    values = geometry.variables[name].values
     return values.reshape(-1, values.shape[-1])
 
 
-def on_map(rows: np.ndarray, block: xr.Dataset) -> np.ndarray:
-    """Results for `rows_of`, as (time, channel, ...) with the repeats averaged."""
-    gridded = rows.reshape(*block.variables["values"].shape[:3], *rows.shape[1:])
-    return gridded[:, :, 0] if gridded.shape[2] == 1 else gridded.mean(2)
+def on_map(rows: np.ndarray, geometry: xr.Dataset) -> np.ndarray:
+    """Results (row, ...) for `rows_of`, as (time, channel, ...) with the repeats averaged."""
+    times, channels, repeats = geometry.variables["values"].shape[:3]
+    gridded = rows.reshape(times, channels, repeats, *rows.shape[1:])
+    return gridded[:, :, 0] if repeats == 1 else gridded.mean(2)
 
 
 def scores(
@@ -96,45 +117,79 @@ def scores(
     comparator: Comparator,
     span: range,
 ) -> xr.Dataset:
-    """Each subject's scores, and what regression on all the models adds."""
-    found: dict[str, list[np.ndarray]] = {"n_pairs": []}
+    """`score(subject, time, channel, model)` and `n_pairs(subject)`.
+
+    A comparator that is not centred adds `offset`, the mean score over relabellings of the words.
+    A correlation with several models adds `semipartial`, `multiple_r` and `multiple_r_chance`.
+    """
+    found = defaultdict(list)
     joint = None
-    for block, kept, comparison in each_subject(geometry.values(), comparator, models, covariates):
-        rows = rows_of(block)
-        own = {"score": comparison.scores(rows)}
+    subjects = each_subject(geometry.values(), comparator, models, covariates)
+    for subject, (own, kept, comparison) in zip(geometry, subjects, strict=True):
+        rows = rows_of(own)
+        statistics = {"score": comparison.scores(rows)}
         if comparator.form == "distances":
-            own["offset"] = comparison.chance(rows)
+            statistics["offset"] = comparison.chance(rows)
+        if comparator.function:
+            statistics["offset"] = _sampled_chance(rows, kept, models, comparator, subject)
         if comparator.is_correlation and len(models) > 1:
             if joint is None or joint.comparison is not comparison:
-                joint = _Regression(comparison, kept)
-            own |= joint.statistics(own["score"], rows)
+                joint = _JointRegression(comparison, kept)
+            statistics |= joint.statistics(statistics["score"], rows)
         found["n_pairs"].append(kept.sum())
-        for name, values in own.items():
-            found.setdefault(name, []).append(on_map(values, block))
+        for name, values in statistics.items():
+            found[name].append(on_map(values, own))
     dims = ("subject", *MAP, "model")
-    return xr.Dataset({name: (dims[: v[0].ndim + 1], np.array(v)) for name, v in found.items()})
+    stacked = {name: np.array(values) for name, values in found.items()}
+    return xr.Dataset({name: (dims[: values.ndim], values) for name, values in stacked.items()})
 
 
-class _Regression:
-    """Regression on all the models of a comparison that are defined."""
+def _sampled_chance(
+    rows: np.ndarray,
+    kept: np.ndarray,
+    models: Sequence[xr.Dataset],
+    comparator: Comparator,
+    subject: str,
+) -> np.ndarray:
+    """The mean score (row, model) of a user's comparator over some relabellings of the words.
+
+    Each subject has their own draws, so that the error of this mean averages out in the group.
+    """
+    assert comparator.function
+    numbers = range(scoring_costs.CHANCE_DRAWS)
+    orders = draws.permutations(0, f"chance of {subject}", numbers, word_count(len(kept)))
+    means = []
+    for model in models:
+        values = model_values(model, comparator)
+        means.append(group.mean(relabelled_scores(comparator.function, rows, kept, values, orders)))
+    return np.column_stack(means)
+
+
+class _JointRegression:
+    """Multiple regression of neural similarities on all the models that are defined."""
 
     def __init__(self, comparison: Comparison, kept: np.ndarray) -> None:
-        self.comparison, self._kept = comparison, kept
-        self._defined = defined = np.isfinite(np.diag(comparison.among))
-        if defined.any():
-            among = comparison.among[np.ix_(defined, defined)]
-            self._to_unique = regression.semipartial(np.eye(len(among)), among)
+        self.comparison = comparison
+        self._kept = kept
+        self._defined = np.isfinite(np.diag(comparison.among))
+        if self._defined.any():
+            among = comparison.among[np.ix_(self._defined, self._defined)]
+            self._to_semipartial = regression.semipartial(np.eye(len(among)), among)
             self._whitener = regression.whitener(among)
             self._chance = Chance(filled(comparison.span, kept))
 
     def statistics(self, scores: np.ndarray, rows: np.ndarray) -> dict[str, np.ndarray]:
-        unique, (multiple, chance) = np.full_like(scores, np.nan), np.full((2, len(scores)), np.nan)
-        if (known := scores[:, self._defined]).size:
-            unique[:, self._defined] = known @ self._to_unique
-            multiple = regression.multiple_r(known, self._whitener)
-            rows = self.comparison.directions(rows) if len(self.comparison.covariates) else rows
+        """From the rows (row, kept pair) and their scores (row, model)."""
+        semipartial = np.full_like(scores, np.nan)
+        multiple_r = chance = np.full(len(scores), np.nan)
+        if self._defined.any():
+            defined = scores[:, self._defined]
+            semipartial[:, self._defined] = defined @ self._to_semipartial
+            multiple_r = regression.multiple_r(defined, self._whitener)
+            if len(self.comparison.covariates):
+                rows = self.comparison.directions(rows)
             chance = self._chance.length(filled(rows, self._kept))
-        return {"semipartial": unique, "multiple_r": multiple, "multiple_r_chance": chance}
+        return {"semipartial": semipartial, "multiple_r": multiple_r, "multiple_r_chance": chance}
 
 
 def ceiling(
@@ -145,46 +200,60 @@ def ceiling(
     identical: float,
     span: range,
 ) -> xr.Dataset:
-    """Subjects' mean score with the pool of the others as their model, and with the pool of all."""
+    """`noise_ceiling(time, channel, bound)`: subjects' mean score with the group as their model.
+
+    The upper bound takes the mean of all subjects, and the lower bound that of the other subjects.
+    """
     total, holders = pooled(geometry, comparator, raw)
-    origin, bounds, whole = identical if raw else 0, [], None
-    for block, kept, comparison in each_subject(geometry.values(), comparator, [], covariates):
-        rows, own = rows_of(block), _contribution(block, comparator, raw)
-        sums, counts = (total, holders) if kept.all() else (total.compress(kept, 1), holders[kept])
-        if whole is None or whole[0] is not comparison:
-            whole = comparison, in_form(comparator, sums / counts, origin)
-        upper, others = comparison.paired(rows, whole[1]), counts > 1
-        rest = np.subtract(sums, own, dtype=np.float32)
-        if others.all():
-            lower = comparison.paired(rows, in_form(comparator, rest / (counts - 1), origin))
-        elif others.sum() > 2:
-            pool = in_form(comparator, rest[:, others] / (counts[others] - 1), origin)
-            shared = compared(comparator, [], covariates, kept & (holders > 1))
-            lower = shared.paired(in_form(comparator, rows[:, others]), pool)
+    origin = identical if raw else 0
+    bounds = []
+    previous = None
+    for own, kept, comparison in each_subject(geometry.values(), comparator, [], covariates):
+        rows = rows_of(own)
+        sums = total if kept.all() else total.compress(kept, 1)
+        counts = holders[kept]
+        if comparison is not previous:
+            everyone = in_form(comparator, sums / counts, origin)
+        previous = comparison
+        upper = comparison.paired(rows, everyone)
+
+        others_sums = np.subtract(sums, _contribution(own, comparator, raw), dtype=np.float32)
+        shared = counts > 1
+        if shared.all():
+            others = in_form(comparator, others_sums / (counts - 1), origin)
+            lower = comparison.paired(rows, others)
+        elif shared.sum() > 2:
+            others = in_form(comparator, others_sums[:, shared] / (counts[shared] - 1), origin)
+            on_shared = compared(comparator, [], covariates, kept & (holders > 1))
+            lower = on_shared.paired(in_form(comparator, rows[:, shared]), others)
         else:
             lower = np.full(len(rows), np.nan)
-        bounds.append(on_map(np.column_stack([lower, upper]), block))
+        bounds.append(on_map(np.column_stack([lower, upper]), own))
     return xr.Dataset({"noise_ceiling": ((*MAP, "bound"), group.mean(np.array(bounds)))})
 
 
 def pooled(geometry: Subjects, comparator: Comparator, raw: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The sum over subjects of each row and pair, and how many subjects have each pair."""
+    """The sum over subjects (row, pair), and how many subjects have each pair."""
     total = holders = None
-    for block in geometry.values():
-        kept, own = block.variables["kept"].values, _contribution(block, comparator, raw)
+    for own in geometry.values():
+        kept = own.variables["kept"].values
+        rows = _contribution(own, comparator, raw)
         if total is None or holders is None:
-            total, holders = (
-                np.zeros((len(own), len(kept)), np.float32),
-                np.zeros(len(kept), np.float32),
-            )
-        total += filled(own, kept)
+            total = np.zeros((len(rows), len(kept)), np.float32)
+            holders = np.zeros(len(kept), np.float32)
+        total += filled(rows, kept)
         holders += kept
     assert total is not None and holders is not None
     return total, holders
 
 
-def _contribution(block: xr.Dataset, comparator: Comparator, raw: bool) -> np.ndarray:
-    rows = rows_of(block, "similarity" if raw else "values")
-    stretch = block.sizes["pair"] / rows.shape[1]
-    # Ranks among fewer pairs span less. Those of all pairs stay whole, so that their ties survive.
-    return rows if raw or comparator.form != "ranks" or stretch == 1 else rows * np.float32(stretch)
+def _contribution(geometry: xr.Dataset, comparator: Comparator, raw: bool) -> np.ndarray:
+    """What a subject adds to the pool (row, kept pair)."""
+    if raw:
+        return rows_of(geometry, "similarity")
+    rows = rows_of(geometry)
+    pairs, kept_pairs = geometry.sizes["pair"], rows.shape[1]
+    if comparator.form == "ranks" and kept_pairs < pairs:
+        # Ranks among fewer pairs span less, and would give this subject less weight.
+        return rows * np.float32(pairs / kept_pairs)
+    return rows
