@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clusterrsa.eeg.durations import with_durations
 from clusterrsa.errors import InputError, suggestion
 from clusterrsa.text import fold, match, tidy
 
@@ -55,7 +56,10 @@ def standardise(given: Mapping[Any, Any], aliases: Mapping[str, str], origin: st
             + suggestion("word", names)
         )
     typed = {name: _typed(name, column, origin) for name, column in found.items()}
-    return typed if "run" in typed else typed | {"run": filled(len(typed["word"]))}
+    for name in typed.keys() & {"word", "prime"}:
+        typed[name] = np.where(typed[name] == "n/a", "", typed[name])
+    typed.setdefault("run", filled(len(typed["word"])))
+    return with_durations(typed)
 
 
 def from_frame(table: pd.DataFrame) -> Columns:

@@ -106,15 +106,12 @@ class EventReader:
         applied = PLACING if self.run.table or self.run.codes else ()
         aliases = {ours: theirs for ours, theirs in self.aliases.items() if ours not in applied}
         origin = str(self.run.codes.path) if self.run.codes else self._origin
-        events = cols.standardise(given, aliases, origin)
-        for name in events.keys() & {"word", "prime"}:
-            events[name] = np.where(events[name] == "n/a", "", events[name])
-        return events
+        return cols.standardise(given, aliases, origin)
 
     def _codes_as_words(self, codes: np.ndarray, given: Columns) -> np.ndarray:
         words = as_words(codes, self.settings.prefix)
         if not any(words):
-            others = [name for name in given if name != "onset"]
+            others = [name for name in given if name not in ("onset", "duration")]
             raise InputError(
                 f"no words were found in {self._origin}, "
                 + (f"whose columns are {listing(others)} and " if others else "")

@@ -41,6 +41,7 @@ def survey_stage(
         subjects={subject: {"recording": recording} for subject, recording in recordings.items()},
         memory=3e8 + 2 * max(map(_largest_header, recordings.values())),
         seconds=0.3,
+        version=2,
     )
 
 
@@ -120,8 +121,8 @@ def placed_events(
 def skip_reasons(table: Columns, min_duration: float, origin: str) -> np.ndarray:
     skipped = cols.filled(len(table["word"]))
     if min_duration:
-        durations = table.get("duration", skipped)
-        if durations.dtype == object or np.isnan(durations).all():
+        durations = table["duration"]
+        if np.isnan(durations).all():
             raise InputError(
                 f"events.min_duration: the events of {origin} have no durations. Give them in "
                 "seconds, in a column of that name, or remove the setting."

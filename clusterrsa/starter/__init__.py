@@ -82,7 +82,7 @@ def _events(draft: Draft, found: Found, folder: Folder) -> None:
     for key, value in found.events.items():
         draft.set(key, value)
     if found.survey is not None:
-        if "duration" in found.survey.coords:
+        if found.survey["duration"].notnull().any():
             draft.offer("min_duration", 0.1, "shorter words are no trials")
         return
     source = found.source

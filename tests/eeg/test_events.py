@@ -226,7 +226,7 @@ def test_any_column_of_a_table_can_have_another_name(tmp_path, recording):
 
 def test_durations_matter_only_when_they_are_asked_for(tmp_path, recording):
     table = write_rows(tmp_path / "e.csv", onset=[2], word=["a"], duration=["long"])
-    assert listed(ingest(recording, {"table": table}, CUT), "duration") == ["long"]
+    assert listed(ingest(recording, {"table": table}, CUT), "user_duration") == ["long"]
     with pytest.raises(InputError, match="have no durations"):
         survey(recording, {"table": table, "min_duration": 0.1}, CUT)
 
