@@ -75,11 +75,14 @@ class PairChoice(Settings):
         Targets get the other columns of their pair. Text that is unknown is "".
         """
         self._check_fillers(list(tables.values()))
-        own = [
-            table.assign(subject=subject, event=np.arange(len(table)), **self._roles(table))
-            for subject, table in tables.items()
-        ]
+        own = []
+        for subject, table in tables.items():
+            # A button press or a comment may lie between a prime and its target.
+            words = table.assign(subject=subject, event=np.arange(len(table)))[table["word"] != ""]
+            own.append(words.assign(**self._roles(words.reset_index(drop=True))))
         events = pd.concat(own, ignore_index=True)
+        if "duration" in events and events["duration"].isna().all():
+            events = events.drop(columns="duration")  # The table of pairs may give it.
         if self.pairs is None:
             return events
         listed = self.pair_table.drop(columns=["target", *events], errors="ignore")

@@ -108,8 +108,11 @@ def _units(vectors: np.ndarray) -> np.ndarray:
 
 def _heard(events: pd.DataFrame, rows: np.ndarray, reach: float) -> np.ndarray:
     """The words at and around the rows (row, place), with -1 for those out of reach."""
+    # Markers that are no words must not take the places of a word's neighbours.
+    is_word = (events["word"] != "").to_numpy()
+    events, rows = events[is_word], np.cumsum(is_word)[rows] - 1
     onsets = session_clock(events)
-    words = pd.factorize(np.array([fold(word) or None for word in events["word"]], object))[0]
+    words = pd.factorize(np.array([fold(word) for word in events["word"]], object))[0]
     counts = np.bincount(words[words >= 0])
     differ = 1 - (counts * (counts - 1)).sum() / counts.sum() ** 2
     # Two epochs of p words each have none in common with a chance of about differ ** (p * p).
