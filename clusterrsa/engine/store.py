@@ -99,6 +99,12 @@ class Store:
             write_block(draft, output)
             draft.replace(self._file(shard.part, shard.piece))
 
+    def files(self, shard: Shard) -> list[Path]:
+        """What exists once the shard is committed."""
+        if path := published_path(shard.part):
+            return [Receipt.file(self.out, path), self.out / path]
+        return [self._file(shard.part, shard.piece)]
+
     def discard(self, shard: Shard) -> None:
         if path := published_path(shard.part):
             self._remove(path)
