@@ -17,6 +17,15 @@ KINDS = {
     "behavior": "clusterrsa.analyses.behavior:Behavior",
     "encoding": "clusterrsa.analyses.encoding:Encoding",
 }
+# How each kind's results describe themselves.
+PRESENTATIONS = {
+    "rsa": "clusterrsa.analyses.rsa.presentation:present",
+    "trial_rsa": "clusterrsa.analyses.trial_rsa_presentation:present",
+    "priming": "clusterrsa.analyses.priming.presentation:present",
+    "erp": "clusterrsa.analyses.erp_presentation:present",
+    "behavior": "clusterrsa.analyses.behavior_presentation:present",
+    "encoding": "clusterrsa.analyses.encoding_presentation:present",
+}
 
 
 def analysis_class(kind: str) -> type[Analysis]:

@@ -15,7 +15,9 @@ import xarray as xr
 from clusterrsa import eeg, embeddings
 from clusterrsa.analyses import parse_analysis
 from clusterrsa.analyses.base import Analysis
+from clusterrsa.analyses.describing import presented
 from clusterrsa.analyses.materials import Materials, Model
+from clusterrsa.analyses.planned import planned_values
 from clusterrsa.api.arguments import as_seed, as_word_table, check_workers
 from clusterrsa.engine.direct import DirectRunner
 from clusterrsa.errors import InputError, Problems
@@ -94,7 +96,7 @@ def analyse(
     last = analysis.stages(kind, materials)[-1]
     runner.compute([last])
     described = {"kind": kind, "settings": json.dumps(analysis.model_dump(mode="json"))}
-    return runner.read(last).assign_attrs(described)
+    return presented(runner.read(last).assign_attrs(described), planned_values(analysis, materials))
 
 
 def subject_trials(data: Any, columns: Mapping[str, str]) -> dict[str, xr.Dataset]:

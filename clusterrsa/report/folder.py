@@ -18,8 +18,8 @@ from clusterrsa.engine.records import (
     write_json,
 )
 from clusterrsa.engine.zarrread import read_output
-from clusterrsa.report.wording import counted
 from clusterrsa.version import __version__
+from clusterrsa.wording import counted
 
 PAGE = "report.html"
 _RESULTS = "results.zarr/"

@@ -1,157 +1,270 @@
-"""Which figures a result gets, and their captions."""
+"""The figures that a result may ask for by name, and their captions."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import NamedTuple
 
 import xarray as xr
-from matplotlib.figure import Figure
 
-from clusterrsa.report import figures, reading
-from clusterrsa.report.figures.style import MOST_CONDITIONS, MOST_PANELS
-from clusterrsa.report.figures.words import CROWD, MOST_WORDS
-from clusterrsa.report.limits import testable
-from clusterrsa.report.wording import joined
+from clusterrsa.analyses.presentation import subject_count
+from clusterrsa.report import reading
+from clusterrsa.report.findings import phrases
+from clusterrsa.report.room import CROWD, MOST_CONDITIONS, MOST_PANELS, MOST_ROWS, MOST_WORDS
+from clusterrsa.wording import joined
 
 
 class Plate(NamedTuple):
-    """A figure that is yet to be drawn. `name` ends its files' names."""
+    """What is said of a figure. `source` names the variables that hold its numbers."""
 
-    name: str
-    draw: Callable[[], Figure]
     title: str
     caption: str
+    source: tuple[str, ...]
 
 
-def plate(draw: Callable, data: object, title: str, caption: str = "") -> Plate:
-    return Plate(draw.__name__, partial(draw, data), title, " ".join(caption.split()))
+def plate(title: str, source: str, *caption: str) -> Plate:
+    """A plate from the sentences of its caption, of which some may be empty."""
+    return Plate(title, " ".join(" ".join(caption).split()), tuple(source.split()))
 
 
-def analysis_plates(result: xr.Dataset) -> list[Plate]:
-    kinds = {"behavior": _behavior, "erp": _erp, "priming": _priming}
-    return list(kinds.get(reading.kind(result), _scores)(result))
+def analysis_plates(result: xr.Dataset) -> dict[str, Plate]:
+    """The figures that a result asks for and has something for, by their functions' names."""
+    plates = {name: PLATES[name](result) for name in reading.presentation(result).figures}
+    return {name: own for name, own in plates.items() if own is not None}
 
 
-def quality_plates(quality: xr.Dataset, responses: xr.Dataset | None) -> Iterator[Plate]:
-    """`responses` are given if no analysis shows the ERPs."""
-    if responses is not None:
+def quality_plates(quality: xr.Dataset, with_erps: bool) -> Iterator[tuple[str, Plate]]:
+    """The figures on the data. The ERPs are among them if no analysis shows any."""
+    if with_erps:
         caption = "Trials are averaged within each subject, and then over subjects."
-        yield Plate("word_erps", partial(figures.word_erps, responses, quality), "ERPs.", caption)
+        yield "word_erps", plate("ERPs.", "erp", caption)
     if (quality["n_kept"] < quality["n_events"]).any():
-        yield plate(figures.trials_kept, quality, "Trials of each subject.")
+        yield "trials_kept", plate("Trials of each subject.", "subject")
     if quality["count_before"].max() > 2:
         caption = "Dots are means over subjects after rejection, with one SD to each side."
-        yield plate(figures.word_counts, quality, "Trials of each word.", caption)
+        yield "word_counts", plate("Trials of each word.", "word", caption)
     if "onset_error" in quality:
         caption = "A negative error means that the aligner's onset is the earlier one."
-        yield plate(figures.onset_errors, quality, "Errors of word onsets.", caption)
+        yield "onset_errors", plate("Errors of word onsets.", "onset_error", caption)
 
 
 def _few(result: xr.Dataset, most: int = MOST_PANELS) -> str:
-    if (conditions := result.sizes.get("condition", 0)) > MOST_CONDITIONS:
-        return f" These are the first {MOST_CONDITIONS} of {conditions:,} conditions."
-    count = result.sizes.get("model", 0)
-    return f" These are the {most} strongest of {count} models." if count > most else ""
+    """The sentence that says what a figure had no room for."""
+    conditions, models = result.sizes.get("condition", 0), result.sizes.get("model", 0)
+    if conditions > MOST_CONDITIONS:
+        return f"These are the first {MOST_CONDITIONS} of {conditions:,} conditions."
+    if models > most:
+        return f"These are the {most} strongest of {models} models."
+    return ""
 
 
 def _marks(result: xr.Dataset, what: str) -> str:
     """The sentence that says what counts as significant."""
-    if not testable(result):
+    if not reading.has_estimate(result) or not reading.presentation(result).testable:
         return ""
-    tests = " both across subjects and with word labels permuted" * ("p_words" in result)
-    how = {"none": "uncorrected", "fdr": "FDR", "max": "maximum statistic", "tfce": "TFCE"}
-    method = how.get(reading.correction(result), "cluster mass")
-    method = method if method == "uncorrected" else f"corrected by {method}"
-    return f" {what} p < {reading.alpha(result):g}{tests}, {method}."
+    tests = joined([phrases.test_name(result, test) for test in reading.needed_tests(result)])
+    text = f"{what} p < {reading.alpha(result):g} {tests}"
+    text += f", {phrases.CORRECTIONS[reading.correction(result)]}"
+    if reading.count_chance(result) is not None:
+        text += ", where the score clears what unequal trial counts give"
+    return f"{text}."
 
 
-def _scores(result: xr.Dataset) -> Iterator[Plate]:
-    if "channel" in result.dims:
-        yield from _maps(result, "Mean scores")
-    yield from _courses(result) if "time" in result.dims else _whole(result)
-    if "grand_similarity" in result:
-        crowded = result.sizes["word"] >= CROWD
-        order = "along a leading model's first dimension" if crowded else "from the commonest"
-        caption = "The EEG's matrix is the mean over subjects. Each matrix is ranked on its own."
-        caption += f" Words run {order}"
-        classes = len(set(reading.word_classes(result))) > 1
-        caption += " in each class, and white lines part the classes." if classes else "."
-        cut = f" Only the {MOST_WORDS:,} commonest words are drawn."
-        cut *= result.sizes["word"] > MOST_WORDS
-        caption += cut + _few(result, 5)
-        yield plate(figures.similarity_matrices, result, "Similarity matrices.", caption)
-        caption = """Classical multidimensional scaling of the ranked similarities, for the EEG and
-            a leading model. Two dimensions show only a part of the structure, and test nothing."""
-        yield plate(figures.word_map, result, "Map of the words.", caption + cut)
+def _estimate(result: xr.Dataset) -> str:
+    """The variables of the estimate, its interval and its tests."""
+    shown = reading.presentation(result)
+    names = [shown.estimate, shown.interval, *reading.needed_tests(result)]
+    return " ".join(name for name in names if name in result)
 
 
-def _whole(result: xr.Dataset) -> Iterator[Plate]:
-    caption = "Each dot is a subject."
+def _scores(result: xr.Dataset) -> Plate | None:
+    if not reading.is_single_score(result):
+        return None
+    ceiling = ""
     if "noise_ceiling" in result:
-        caption += " The grey band spans the lower and upper bounds of the noise ceiling."
-    yield plate(figures.scores, result, "Scores.", caption)
-    if result.sizes["model"] > 3:
-        caption = f"Dots mark differences with p < {reading.alpha(result):g}, corrected by FDR."
-        yield plate(figures.model_pairs, result, "Pairs of models.", caption)
+        ceiling = "The noise ceiling spans its lower and upper bounds."
+    source = f"{reading.presentation(result).subjects} {_estimate(result)}"
+    return plate("Scores.", source, "Each dot is a subject.", ceiling, _few(result, MOST_ROWS))
 
 
-def _courses(result: xr.Dataset) -> Iterator[Plate]:
-    spatial, several = "channel" in result.dims, reading.subject_count(result) > 1
-    over = joined(["subjects"] * several + ["channels"] * spatial)
-    banded = "score_interval" in result and several and not spatial
-    bands = f", with their {reading.coverage(result)}" if banded else ""
-    caption = f"Lines are means over {over}{bands}." if over else ""
+def _model_pairs(result: xr.Dataset) -> Plate | None:
+    if not reading.is_single_score(result) or result.sizes["model"] <= 3:
+        return None
+    caption = f"Dots mark differences with p < {reading.alpha(result):g}, corrected by FDR."
+    return plate("Pairs of models.", "difference p_difference", caption, _few(result, MOST_ROWS))
+
+
+def _time_course(result: xr.Dataset) -> Plate | None:
+    if "time" not in reading.axes_of(result):
+        return None
+    averaged = []
+    if subject_count(result) > 1:
+        averaged.append("subjects")
+    spatial = reading.estimate(result).sizes.get("channel", 1) > 1
+    if spatial:
+        averaged.append("channels")
+    lines = f"Lines are means over {joined(averaged)}." if averaged else ""
+    if not spatial and reading.interval(result) is not None:
+        lines += f" Bands are their {reading.coverage(result)}."
     bars = _marks(result, "Bars mark any channel with" if spatial else "Bars mark")
-    yield plate(figures.time_course, result, "Time course.", caption + bars + _few(result))
-    if result.sizes["model"] > MOST_PANELS:
-        yield plate(figures.model_time_map, result, "All models.", _marks(result, "Outlines mark"))
-    if "semipartial" in result and not spatial and reading.peaks(result)["found"].sum() > 1:
-        draw = partial(figures.time_course, result, semipartial=True)
-        caption = "The other models are removed from each. Bars mark the test across subjects."
-        yield Plate("semipartial_time_course", draw, "Semipartial time course.", caption)
-    if reading.peaks(result)["found"].any():
-        caption = "The first significant sample depends on power, and is no estimate of onset."
-        yield plate(figures.peak_times, result, "Peak latency.", caption)
+    return plate("Time course.", _estimate(result), lines, bars, _few(result))
 
 
-def _maps(result: xr.Dataset, what: str) -> Iterator[Plate]:
-    if result.sizes["channel"] > 1 and {"model", "contrast"} & set(result.dims):
-        title = f"{'Differences' if 'contrast' in result.dims else what} by channel and time."
-        caption = "Channels run from front to back." if reading.on_scalp(result).any() else ""
-        caption += _marks(result, "Outlines mark") + _few(result)
-        yield plate(figures.channel_time_map, result, title, caption)
-    if reading.on_scalp(result).any():
-        caption = "The nose is at the top." + _marks(result, "White dots are channels with")
-        yield plate(figures.topographies, result, f"{what} over the scalp.", caption + _few(result))
+def _semipartial_time_course(result: xr.Dataset) -> Plate | None:
+    if "semipartial" not in result or reading.axes_of(result) != ["time"]:
+        return None
+    if reading.peaks(result)["found"].sum() < 2:
+        return None
+    caption = "The other models are removed from each. Bars mark the test across subjects alone."
+    return plate(
+        "Semipartial time course.", "semipartial_mean p_semipartial", caption, _few(result)
+    )
 
 
-def _priming(result: xr.Dataset) -> Iterator[Plate]:
-    few = _few(result)
-    yield from _maps(result, "Correlations")
-    caption = "Each model is shown in the channel of its strongest point." + few
-    yield plate(figures.correlation_waveform, result, "Correlation over time.", caption)
+def _model_time_map(result: xr.Dataset) -> Plate | None:
+    if "time" not in reading.axes_of(result) or result.sizes["model"] <= MOST_PANELS:
+        return None
+    return plate("All models.", _estimate(result), _marks(result, "Outlines mark"))
+
+
+def _peak_times(result: xr.Dataset) -> Plate | None:
+    if "peak_time" not in result or not reading.peaks(result)["found"].any():
+        return None
+    averaged = ""
+    if result.sizes.get("channel", 1) > 1:
+        averaged = "These are the peaks of the mean over channels."
+    caption = "The first significant sample depends on power, and is no estimate of onset."
+    return plate("Peak latency.", "peak_time", averaged, caption, _few(result, MOST_ROWS))
+
+
+def _what(result: xr.Dataset) -> str:
+    if "contrast" in result.dims:
+        return "Differences"
+    return reading.presentation(result).label
+
+
+def _channel_time_map(result: xr.Dataset) -> Plate | None:
+    if reading.axes_of(result) != ["channel", "time"] or result.sizes["channel"] == 1:
+        return None
+    order = "Channels run from front to back." if reading.on_scalp(result).any() else ""
+    title = f"{_what(result)} by channel and time."
+    return plate(title, _estimate(result), order, _marks(result, "Outlines mark"), _few(result))
+
+
+def _topographies(result: xr.Dataset) -> Plate | None:
+    if not reading.on_scalp(result).any():
+        return None
+    source = f"erp {_estimate(result)}" if "erp" in result else _estimate(result)
+    title = f"{reading.presentation(result).label} over the scalp."
+    dots = _marks(result, "White dots are channels with")
+    return plate(title, source, "The nose is at the top.", dots, _few(result))
+
+
+def _crowd(result: xr.Dataset) -> str:
+    if result.sizes["word"] <= MOST_WORDS:
+        return ""
+    return f"Only the {MOST_WORDS:,} commonest words are drawn."
+
+
+def _similarity_matrices(result: xr.Dataset) -> Plate | None:
+    if "grand_similarity" not in result:
+        return None
+    order = "Words run from the commonest"
+    if result.sizes["word"] >= CROWD:
+        order = "Words run along a leading model's first dimension"
+    if len(set(reading.word_classes(result))) > 1:
+        order += " in each class, and white lines part the classes"
+    return plate(
+        "Similarity matrices.",
+        "grand_similarity model_similarity",
+        f"The EEG's matrix is the mean over subjects. Each matrix is ranked on its own. {order}.",
+        _crowd(result),
+        _few(result, 5),
+    )
+
+
+def _word_map(result: xr.Dataset) -> Plate | None:
+    if "grand_similarity" not in result:
+        return None
+    caption = """Classical multidimensional scaling of the ranked similarities, for the EEG and a
+        leading model. Two dimensions show only a part of the structure, and test nothing."""
+    return plate("Map of the words.", "grand_similarity model_similarity", caption, _crowd(result))
+
+
+def _correlation_waveform(result: xr.Dataset) -> Plate:
+    caption = "Each model is shown in the channel of its strongest point."
+    bars = _marks(result, "Bars mark")
+    return plate("Correlation over time.", _estimate(result), caption, bars, _few(result))
+
+
+def _item_scatter(result: xr.Dataset) -> Plate:
     caption = """Each dot is a pair, at the model's strongest point. That point is picked from
         many, so r overstates the effect. The line is a least-squares fit."""
-    yield plate(figures.item_scatter, result, "Effect against similarity.", caption + few)
-    if result.sizes["model"] > 1:
-        caption = _marks(result, "Shading marks where a model beats every other with")
-        yield plate(figures.model_comparison, result, "Comparison of models.", caption + few)
-    if "channel_difference" in result and result.sizes["channel"] > 1:
-        caption = "Red favours the first model." + _marks(result, "Outlines mark")
-        caption += _few(result.sel(model=result["other_model"].values), 4)
-        yield plate(figures.channel_comparison, result, "Comparison by channel.", caption)
-    yield plate(figures.pair_similarities, result, "Similarities of the pairs.", few)
+    return plate("Effect against each predictor.", "effect similarity", caption, _few(result))
 
 
-def _erp(result: xr.Dataset) -> Iterator[Plate]:
-    caption = "Grand averages, with positive upward." + _marks(result, "Bars mark differences with")
-    yield plate(figures.erps, result, "ERPs.", caption + _few(result))
-    if result.sizes["channel"] > 1:
-        caption = """Boundaries lie where the topography changes fastest around a peak of power.
-            They are drawn for the peaks after word onset that reach half the highest one."""
-        yield plate(figures.field_power, result, "Field power and components.", caption)
-    yield from _maps(result, "Voltages")
+def _model_comparison(result: xr.Dataset) -> Plate | None:
+    if result.sizes["model"] == 1:
+        return None
+    shading = ""
+    if "p_difference" in result:
+        shading = f"Shading marks where a model beats every other {_compared(result)}."
+    return plate("Comparison of models.", "mean_abs_score", shading, _few(result))
 
 
-def _behavior(result: xr.Dataset) -> Iterator[Plate]:
-    yield plate(figures.behavior, result, "Behaviour.", "Lines join the means of one subject.")
+def _compared(result: xr.Dataset) -> str:
+    return f"with p < {reading.alpha(result):g}, {phrases.CORRECTIONS[reading.correction(result)]}"
+
+
+def _channel_comparison(result: xr.Dataset) -> Plate | None:
+    if "channel_difference" not in result or result.sizes["channel"] == 1:
+        return None
+    outlines = ""
+    if "p_channel_difference" in result:
+        outlines = f"Outlines mark differences {_compared(result)}."
+    few = _few(result.sel(model=result["other_model"].values), 4)
+    caption = "Red favours the first model."
+    return plate("Comparison by channel.", "channel_difference", caption, outlines, few)
+
+
+def _pair_similarities(result: xr.Dataset) -> Plate:
+    return plate("Values of the pairs.", "similarity", _few(result))
+
+
+def _erps(result: xr.Dataset) -> Plate:
+    bars = _marks(result, "Bars mark differences with")
+    return plate("ERPs.", "erp", "Grand averages, with positive upward.", bars, _few(result))
+
+
+def _field_power(result: xr.Dataset) -> Plate | None:
+    if result.sizes["channel"] == 1:
+        return None
+    caption = """Boundaries lie where the topography changes fastest around a peak of power. They
+        are drawn for the peaks after word onset that reach half the highest one."""
+    return plate("Field power and components.", "gfp component", caption)
+
+
+def _behavior(result: xr.Dataset) -> Plate:
+    source = " ".join(reading.presentation(result).measures)
+    return plate("Behaviour.", source, "Lines join the means of one subject.")
+
+
+# Each name is also that of the function in `figures` that draws it.
+PLATES: dict[str, Callable[[xr.Dataset], Plate | None]] = {
+    "scores": _scores,
+    "model_pairs": _model_pairs,
+    "time_course": _time_course,
+    "semipartial_time_course": _semipartial_time_course,
+    "model_time_map": _model_time_map,
+    "peak_times": _peak_times,
+    "channel_time_map": _channel_time_map,
+    "topographies": _topographies,
+    "similarity_matrices": _similarity_matrices,
+    "word_map": _word_map,
+    "correlation_waveform": _correlation_waveform,
+    "item_scatter": _item_scatter,
+    "model_comparison": _model_comparison,
+    "channel_comparison": _channel_comparison,
+    "pair_similarities": _pair_similarities,
+    "erps": _erps,
+    "field_power": _field_power,
+    "behavior": _behavior,
+}

@@ -6,7 +6,7 @@ import logging
 import re
 import warnings
 from base64 import b64encode
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,26 +18,19 @@ import jinja2
 import matplotlib as mpl
 import xarray as xr
 
+from clusterrsa.analyses.describing import described
+from clusterrsa.analyses.presentation import subject_count
 from clusterrsa.report import figures, gallery, reading, tables
 from clusterrsa.report import quality as account
 from clusterrsa.report.figures import style
 from clusterrsa.report.findings import Finding, findings
-from clusterrsa.report.methods import analysis_methods, study_methods
+from clusterrsa.report.methods import study_methods
+from clusterrsa.report.room import MOST_PANELS
 from clusterrsa.report.tables import Row, Table
-from clusterrsa.report.wording import counted, unbroken
+from clusterrsa.wording import counted, unbroken
 
 log = logging.getLogger("clusterrsa")
 
-_KINDS = {
-    "waveform": "RSA of whole waveforms",
-    "time": "RSA at each time",
-    "searchlight": "Searchlight RSA",
-    "trial_rsa": "RSA of single trials",
-    "encoding": "Encoding model",
-    "priming": "Priming",
-    "erp": "Event-related potentials",
-    "behavior": "Behaviour",
-}
 _NUMERIC = re.compile(r"[\d−–<\[(][\d\s.,−–<\[\]()]*( of [\d,]+)?")
 
 
@@ -80,6 +73,7 @@ class Page:
         keep: Callable[[str, object, Callable[[], tuple[bytes, bytes]]], bytes],
     ) -> None:
         self.failures: list[str] = []
+        results = {name: described(result) for name, result in results.items()}
         self._keep, self._stored = keep, [*results.values()]
         self._stored += [] if quality is None else [quality]
         studied = () if quality is None else quality["model"].values
@@ -87,7 +81,7 @@ class Page:
         self._results = {name: self._coloured(result) for name, result in results.items()}
         self.sections = [self._analysis(name, result) for name, result in self._results.items()]
         self._overview = self._across_analyses()
-        has_erps = any(reading.kind(result) == "erp" for result in results.values())
+        has_erps = any("erp" in result for result in results.values())
         self._quality = None if quality is None else self._data(quality, responses, has_erps)
 
     def html(self, title: str, missing: list[str], key: str) -> str:
@@ -132,9 +126,9 @@ class Page:
         with self._attempt(f"The tables of {name}"):
             section.rankings, section.tables = tables.rankings(result), tables.details(result)
         with self._attempt(f"The methods of {name}"):
-            section.methods = [analysis_methods(result)]
+            section.methods = [result.attrs["methods"]]
         with self._attempt(f"The figures of {name}"):
-            section.pictures = self._drawn(name, gallery.analysis_plates(result), result)
+            section.pictures = self._drawn(name, gallery.analysis_plates(result), result, result)
         return section
 
     def _across_analyses(self) -> Section:
@@ -144,32 +138,37 @@ class Page:
             with self._attempt("The scores across analyses"):
                 section.tables = [tables.across_analyses(whole)]
                 caption = "Means over subjects, with intervals. A hollow mark fails a test."
-                if len(reading.leading_models(whole.values())) > style.MOST_PANELS:
+                if len(reading.leading_models(whole.values())) > MOST_PANELS:
                     caption += " Only the leading models are drawn."
                 title = "Scores in each analysis."
-                plate = gallery.plate(figures.scores_by_analysis, whole, title, caption)
-                section.pictures = self._drawn("all", [plate], *whole.values())
+                plates = {"scores_by_analysis": gallery.plate(title, "", caption)}
+                section.pictures = self._drawn("all", plates, whole, *whole.values())
         return section
 
     def _data(self, quality: xr.Dataset, responses: xr.Dataset | None, has_erps: bool) -> Section:
         section = Section("quality", settings=_settings(quality))
         with self._attempt("The account of the data"):
             section.notes, section.tables = account.summary(quality), account.tables(quality)
-            plates = gallery.quality_plates(quality, None if has_erps else responses)
-            section.pictures = self._drawn("quality", plates, quality, responses)
+            plates = dict(gallery.quality_plates(quality, responses is not None and not has_erps))
+            section.pictures = self._drawn("quality", plates, quality, quality, responses)
         with self._attempt("The methods of the study"):
             section.methods = study_methods(quality, responses)
         return section
 
     def _drawn(
-        self, prefix: str, plates: Iterable[gallery.Plate], *shown: xr.Dataset | None
+        self,
+        prefix: str,
+        plates: Mapping[str, gallery.Plate],
+        data: object,
+        *shown: xr.Dataset | None,
     ) -> list[Picture]:
         origin = [self._colours, *(each.attrs["origin"] for each in shown if each is not None)]
         pictures = []
-        for plate in plates:
-            picture = Picture(f"figures/{prefix}-{plate.name}", plate.title, plate.caption)
-            with self._attempt(f"The figure {prefix}-{plate.name}"):
-                svg = self._keep(picture.file, origin, partial(_images, plate))
+        for name, plate in plates.items():
+            given = (shown[1], data) if name == "word_erps" else (data,)
+            picture = Picture(f"figures/{prefix}-{name}", plate.title, plate.caption)
+            with self._attempt(f"The figure {prefix}-{name}"):
+                svg = self._keep(picture.file, origin, partial(_images, name, given))
                 source = f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
                 picture = picture._replace(source=source, inches=_inches(svg))
             pictures.append(picture)
@@ -198,8 +197,8 @@ def _settings(stored: xr.Dataset) -> str:
 
 
 def _summary(result: xr.Dataset) -> str:
-    sort = _KINDS[reading.settings(result).get("features") or reading.kind(result)]
-    sizes = {"subject": reading.subject_count(result)}
+    sort = reading.presentation(result).title
+    sizes = {"subject": subject_count(result)}
     sizes |= {"word": result.sizes.get("word", 0), "pair": result.sizes.get("item", 0)}
     return " · ".join([sort, *(counted(size, noun) for noun, size in sizes.items() if size)])
 
@@ -217,9 +216,9 @@ def _inches(svg: bytes) -> float:
     return float(svg.partition(b' width="')[2].partition(b'pt"')[0]) / 72
 
 
-def _images(plate: gallery.Plate) -> tuple[bytes, bytes]:
+def _images(name: str, given: tuple) -> tuple[bytes, bytes]:
     gc.collect()  # Finished figures are reference cycles, and each holds megabytes of pixels.
-    figure, svg, png = plate.draw(), BytesIO(), BytesIO()
+    figure, svg, png = getattr(figures, name)(*given), BytesIO(), BytesIO()
     with mpl.rc_context(style.parameters()), warnings.catch_warnings():
         # The SVG keeps its text, which the reader's browser draws with fonts of its own.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")

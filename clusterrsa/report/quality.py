@@ -5,7 +5,7 @@ import xarray as xr
 
 from clusterrsa.report import reading
 from clusterrsa.report.tables import Table
-from clusterrsa.report.wording import counted, names, number
+from clusterrsa.wording import counted, names, number
 
 
 def summary(quality: xr.Dataset) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import chain, zip_longest
 from typing import Any
 
@@ -9,31 +10,28 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clusterrsa.analyses.describing import described
+from clusterrsa.analyses.presentation import Presentation, used
 from clusterrsa.schema import columns
 
-_COMPARATORS = {
-    "spearman": ("Spearman", "ρ"),
-    "partial": ("Spearman", "ρ"),
-    "pearson": ("Pearson", "r"),
-    "rho_a": ("Spearman", "ρa"),
-    "tau_a": ("Kendall", "τa"),
-    "cosine": ("Cosine", "similarity"),
-}
-_TWO_TAILED = ("priming", "erp")
-# The name, the unit and the scale in which each behavioural measure is shown.
-MEASURES = {"accuracy": ("Accuracy", "%", 100), "reaction_time": ("Reaction time", "ms", 1000)}
+# A finding must pass each of these that its result has.
+NEEDED_TESTS = ("p_group", "p_words")
+
+_parsed = lru_cache(64)(Presentation.from_json)
 
 
-def settings(result: xr.Dataset) -> dict[str, Any]:
-    return json.loads(result.attrs.get("settings", "{}"))
+def presentation(result: xr.Dataset) -> Presentation:
+    """How the result describes itself."""
+    return _parsed(described(result).attrs["presentation"])
 
 
-def kind(result: xr.Dataset) -> str:
-    return result.attrs.get("kind", "")
+def settings(stored: xr.Dataset) -> dict[str, Any]:
+    """The settings as they were given, with their defaults."""
+    return json.loads(stored.attrs.get("settings", "{}"))
 
 
 def alpha(result: xr.Dataset) -> float:
-    return settings(result).get("alpha", 0.05)
+    return used(result).get("alpha", 0.05)
 
 
 def coverage(result: xr.Dataset) -> str:
@@ -41,47 +39,74 @@ def coverage(result: xr.Dataset) -> str:
     return f"{100 * (1 - alpha(result)):g}% CI"
 
 
+def about_test(result: xr.Dataset, attribute: str, test: str = "p_group") -> Any:
+    """What a p-value says of itself: its `resampled`, `tails` or `correction`."""
+    return described(result)[test].attrs[attribute]
+
+
 def correction(result: xr.Dataset) -> str:
-    """The correction that ran on a result over time."""
-    # The default depends on the data, so the settings may name none, or another.
-    ran = result.attrs.get("correction") or settings(result).get("correction")
-    return ran or ("cluster" if "cluster_p" in result else "fdr")
+    """The correction over time and channels that ran."""
+    if "p_group" not in result:
+        return "none"
+    return about_test(result, "correction")
 
 
-def subject_count(result: xr.Dataset) -> int:
-    if "included" in result:
-        return int(result["included"].sum())
-    return result.sizes.get("subject") or int(result["n_subjects"].max())
+def is_two_tailed(result: xr.Dataset) -> bool:
+    """Whether a negative value can be a finding. Without a test, maps of either sign count."""
+    if "p_group" not in result:
+        return presentation(result).subjects != "score"
+    return about_test(result, "tails") == 2
 
 
-def statistic(result: xr.Dataset) -> tuple[str, str]:
-    """The name and the symbol of the score, such as ("Spearman", "ρ")."""
-    if kind(result) == "encoding":
-        return "Held-out", "Δr" if "gain" in result else "r"
-    own = settings(result)
-    name, symbol = _COMPARATORS[own.get("comparator", "spearman")]
-    name, symbol = ("Pearson", "r") if kind(result) == "priming" else (name, symbol)
-    return f"Partial {name}" if own.get("covariates") else name, symbol
-
-
-def tested(result: xr.Dataset) -> str:
-    """The variable of subjects' values that `p_group` tests."""
-    return next(name for name in ("gain", "adjusted_score", "score") if name in result)
+def has_estimate(result: xr.Dataset) -> bool:
+    """Whether the result scores models or contrasts."""
+    return bool(presentation(result).claim)
 
 
 def estimate(result: xr.Dataset) -> xr.DataArray:
     """The group's values that `p_group` is about. Models, or contrasts, come first."""
-    if kind(result) in _TWO_TAILED:
-        return result["difference" if kind(result) == "erp" else "score"]
-    return result[f"{tested(result)}_mean"]
+    return result[presentation(result).estimate]
+
+
+def axes_of(result: xr.Dataset) -> list[str]:
+    """The estimate's dimensions after the first: `channel`, `time`, both or neither."""
+    if not has_estimate(result):
+        return []
+    return [str(dim) for dim in estimate(result).dims[1:]]
+
+
+def is_single_score(result: xr.Dataset) -> bool:
+    """Whether each model has one score."""
+    return has_estimate(result) and not axes_of(result)
+
+
+def interval(result: xr.Dataset) -> xr.DataArray | None:
+    """The estimate's interval along `bound`, if there is one."""
+    ends = result.get(presentation(result).interval)
+    if ends is None or ends.isnull().all():
+        return None
+    return ends.transpose("bound", ...)
+
+
+def unit(values: xr.DataArray) -> str:
+    """A variable's unit, or "" for a pure number."""
+    units = values.attrs.get("units", "1")
+    return "" if units == "1" else units
+
+
+def axis_label(name: str, values: xr.DataArray) -> str:
+    """A name with its variable's unit, such as "Voltage (µV)"."""
+    if unit(values):
+        return f"{name} ({unit(values)})"
+    return name
 
 
 def decimals(result: xr.Dataset) -> int:
-    """How many to print: three, or more if the largest estimate would not have two digits."""
-    if kind(result) == "erp":
-        return 2
-    largest = np.abs(np.nan_to_num(estimate(result).values)).max()
-    return int(np.clip(1 - np.floor(np.log10(largest or 1)), 3, 6))
+    """Two with a unit and else three, or more if the largest estimate would not have two digits."""
+    values = estimate(result)
+    largest = np.abs(np.nan_to_num(values.values)).max()
+    fewest = 2 if unit(values) else 3
+    return int(np.clip(1 - np.floor(np.log10(largest or 1)), fewest, 6))
 
 
 def table(result: xr.Dataset, name: str) -> pd.DataFrame:
@@ -89,51 +114,97 @@ def table(result: xr.Dataset, name: str) -> pd.DataFrame:
     return columns(result, name).rename(columns=lambda column: column.removeprefix(f"{name}_"))
 
 
-def significant(result: xr.Dataset) -> xr.DataArray:
-    """Where `estimate` passes every test that ran."""
+def needed_tests(result: xr.Dataset) -> list[str]:
+    """The p-values that a finding needs, less a test across subjects that could not pass."""
+    tests = [name for name in NEEDED_TESTS if name in result]
+    if presentation(result).testable:
+        return tests
+    return [name for name in tests if name != "p_group"]
+
+
+def passes_tests(result: xr.Dataset) -> xr.DataArray:
+    """Where `estimate` passes every test that it needs, for as long as `min_duration` asks."""
     values = estimate(result)
+    if not presentation(result).testable:
+        return xr.zeros_like(values, bool)
     if "time" in values.dims:
         return listed(result, "interval", values)
-    passed = result["p_group"] < alpha(result)
-    return passed & (result["p_words"] < alpha(result)) if "p_words" in result else passed
+    passed = xr.ones_like(values, bool)
+    for test in needed_tests(result):
+        passed &= result[test] < alpha(result)
+    return passed
+
+
+def significant(result: xr.Dataset) -> xr.DataArray:
+    """The points that count, in sentences, figures and tables alike."""
+    return passes_tests(result) & clear_of_counts(result)
 
 
 def listed(result: xr.Dataset, name: str, like: xr.DataArray) -> xr.DataArray:
-    """The points of `like` that lie in a table of intervals."""
-    mask, rows = np.zeros(like.shape, bool), table(result, name)
+    """The points of `like` (..., time) that lie in a table of intervals."""
+    mask = np.zeros(like.shape, bool)
+    rows = table(result, name)
     if len(rows):
         places = np.array([like.indexes[dim].get_indexer(rows[dim]) for dim in like.dims[:-1]])
         times = like["time"].values
-        starts, stops = times.searchsorted(rows["start"]), times.searchsorted(rows["stop"], "right")
+        starts = times.searchsorted(rows["start"])
+        stops = times.searchsorted(rows["stop"], "right")
         for place, start, stop in zip(places.T, starts, stops, strict=True):
             if place.min() >= 0:
                 mask[(*place, slice(start, stop))] = True
     return xr.DataArray(mask, like.coords, like.dims)
 
 
+def stretches(mask: np.ndarray) -> list[tuple[int, int]]:
+    """The first and the last position of each run of true values."""
+    edges = np.diff(mask.astype(int), prepend=0, append=0)
+    return list(zip(np.flatnonzero(edges > 0), np.flatnonzero(edges < 0) - 1, strict=True))
+
+
+def chance_level(result: xr.Dataset) -> xr.DataArray | None:
+    """The mean score that chance gives, where that is not zero."""
+    if "score_chance" not in result:
+        return None
+    return result["score_chance"].mean("subject")
+
+
+def count_chance(result: xr.Dataset) -> xr.DataArray | None:
+    """The mean score that unequal trial counts alone give, where they do and it is known."""
+    if not presentation(result).count_bias:
+        return None
+    return chance_level(result)
+
+
+def clear_of_counts(result: xr.Dataset) -> xr.DataArray:
+    """Where that is below the score's interval or, with no interval, below half the score."""
+    values, chance, ends = estimate(result), count_chance(result), interval(result)
+    if chance is None:
+        return xr.ones_like(values, bool)
+    if ends is None:
+        return values / 2 > chance
+    return ends.sel(bound="lower", drop=True) > chance
+
+
 def peaks(result: xr.Dataset) -> pd.DataFrame:
     """Each model's strongest point, a significant one if there is any. The best model is first.
 
-    The columns are `value`, `found`, and `channel` and `time` where the result has them.
+    The columns are `value`, `found`, and `channel` and `time` where the estimate has them.
     """
-    values, passed = estimate(result), significant(result).values
-    strength = np.abs(values.values) if kind(result) in _TWO_TAILED else values.values
-    rows = []
-    for own, signed, found in zip(strength, values.values, passed, strict=True):
-        eligible = np.isfinite(own) & (found | ~found.any())
-        place = np.unravel_index(np.where(eligible, own, -np.inf).argmax(), own.shape)
-        where = {
-            dim: values[dim].values[at] for dim, at in zip(values.dims[1:], place, strict=True)
-        }
-        rows.append({"value": signed[place], "size": own[place], "found": found.any(), **where})
-    ranking = pd.DataFrame(rows, pd.Index(values[values.dims[0]].values, object))
-    return ranking.sort_values("size", ascending=False, kind="stable").drop(columns="size")
-
-
-def leading_models(results: Iterable[xr.Dataset]) -> list[str]:
-    """Each result's best model, then each one's second best, and so on."""
-    rankings = [peaks(result).index for result in results if "model" in result.dims]
-    return list(dict.fromkeys(filter(None, chain(*zip_longest(*rankings)))))
+    values = estimate(result)
+    labels = values[values.dims[0]].values
+    signed = values.values.reshape(len(labels), -1)
+    passed = significant(result).values.reshape(signed.shape)
+    found = np.asarray(passed.any(1))
+    strength = np.abs(signed) if is_two_tailed(result) else signed
+    eligible = np.isfinite(strength) & (passed | ~found[:, None])
+    best = np.where(eligible, strength, -np.inf).argmax(1)
+    rows = np.arange(len(labels))
+    ranking = pd.DataFrame({"value": signed[rows, best], "found": found}, pd.Index(labels, object))
+    if values.ndim > 1:
+        places = np.unravel_index(best, values.shape[1:])
+        for dim, place in zip(values.dims[1:], places, strict=True):
+            ranking[dim] = values[dim].values[place]
+    return ranking.iloc[np.argsort(-strength[rows, best], kind="stable")]
 
 
 def at_peak(values: xr.DataArray, peak: pd.Series) -> np.ndarray:
@@ -142,9 +213,21 @@ def at_peak(values: xr.DataArray, peak: pd.Series) -> np.ndarray:
     return values.sel({dim: place[dim] for dim in values.dims if dim in place}).values
 
 
-def chance_level(result: xr.Dataset) -> xr.DataArray | None:
-    """The mean score that chance gives, where that is not zero."""
-    return result["score_chance"].mean("subject") if "score_chance" in result else None
+def at_peaks(values: xr.DataArray, ranking: pd.DataFrame) -> np.ndarray:
+    """A variable's values (row, ...) at every row of `peaks`."""
+    places = {"model": ranking.index, "contrast": ranking.index, **ranking}
+    positions = {
+        dim: xr.Variable("row", values.indexes[dim].get_indexer(places[dim]))
+        for dim in values.dims
+        if dim in places
+    }
+    return values.variable.load().isel(positions).transpose("row", ...).values
+
+
+def leading_models(results: Iterable[xr.Dataset]) -> list[str]:
+    """Each result's best model, then each one's second best, and so on."""
+    rankings = [peaks(result).index for result in results if "model" in result.dims]
+    return list(dict.fromkeys(filter(None, chain(*zip_longest(*rankings)))))
 
 
 def main_components(result: xr.Dataset) -> pd.DataFrame:
@@ -167,15 +250,13 @@ def word_classes(result: xr.Dataset) -> np.ndarray:
 
 
 def word_counts(result: xr.Dataset) -> np.ndarray:
+    """Each word's trials over all subjects."""
     return result["n_trials"].sum("subject").values
-
-
-def is_single_score(result: xr.Dataset) -> bool:
-    """Whether each subject has one score for each model."""
-    return "score_mean" in result and "time" not in result.dims
 
 
 def on_scalp(result: xr.Dataset) -> np.ndarray:
     """Which channels a scalp map can show: those of known position, if there are four or more."""
+    if "channel_position" not in result:
+        return np.zeros(result.sizes.get("channel", 0), bool)
     known = np.isfinite(result["channel_position"].values).all(1)
     return known & (known.sum() >= 4)

@@ -1,22 +1,26 @@
 """The tables of the page, with their numbers as a paper prints them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import combinations
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from clusterrsa.report import reading
-from clusterrsa.report.limits import testable
-from clusterrsa.report.wording import MISSING, bounds, ms, number, p_value
+from clusterrsa.wording import MISSING, bounds, ms, number, p_value
 
 Row = dict[str, str]
+Columns = dict[str, Sequence[str]]
+
+# Pairs grow with the square of the models, so beyond this only the best meets the others.
+MOST_PAIRED = 12
 
 
 class Table(NamedTuple):
-    """Rows of text. `source` is what `clusterrsa query` takes to print the table in full."""
+    """Rows of text. `source` is what `clusterrsa query` takes to print its numbers in full."""
 
     title: str
     rows: list[Row]
@@ -35,193 +39,237 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "peak_channel": ("Peak in", str),
     "peak": ("Peak value", number),
     "size": ("Points", "{:,}".format),
-    "gfp": ("Field power (µV)", lambda value: number(value, 2)),
+    "gfp": ("Field power", partial(number, decimals=2)),
     "p": ("p", p_value),
 }
-_STORED = {
-    "component": "Main components",
-    "cluster": "Significant clusters",
-    "words_cluster": "Significant clusters with word labels permuted",
-    "subjects_cluster": "Significant clusters across subjects",
-    "interval": "Significant intervals",
-    "best": "Intervals in which one model beats all others",
-}
+_CLUSTERS = {"cluster": "p_group", "words_cluster": "p_words", "subjects_cluster": "p_subjects"}
 
 
 def rankings(result: xr.Dataset) -> list[Table]:
     """The models from best to worst, and the tests between them."""
     if "model" not in result.dims:
         return []
-    ranking, decimals, note = reading.peaks(result), reading.decimals(result), ""
-    rows = [_ranking_row(result, peak, decimals) for _, peak in ranking.iterrows()]
-    if "time" in ranking:
-        note = "Such a point is picked from many, so its value overstates the effect."
-    elif "noise_ceiling" in result:
-        note = f"The noise ceiling is {bounds(result['noise_ceiling'].values, decimals)}."
-    title = "Models at their strongest points" if "time" in ranking else "Models, best first"
-    return _filled([Table(title, rows, note), _pairs(result, ranking)])
+    ranking = reading.peaks(result)
+    return _filled([_ranking(result, ranking), _pairs(result, ranking)])
 
 
 def details(result: xr.Dataset) -> list[Table]:
     """A result's other tables."""
-    if reading.kind(result) == "behavior":
-        return _filled(_behavior(result))
-    stored = [_stored(result, name, title) for name, title in _STORED.items()]
-    return _filled([*stored, *([_further(result)] if reading.is_single_score(result) else [])])
+    tables = list(_measures(result))
+    if "component" in result.dims:
+        tables.append(_formatted(reading.main_components(result), "Main components", "component"))
+    if "time" in reading.axes_of(result):
+        tables += [_intervals(result), *_clusters(result)]
+        tables.append(_stored(result, "best", "Intervals in which one model beats all others"))
+    if reading.is_single_score(result):
+        tables.append(_further(result))
+    return _filled(tables)
 
 
 def across_analyses(results: Mapping[str, xr.Dataset]) -> Table:
-    """Each model's score in each analysis of whole waveforms."""
-    rows, decimals = [], max(map(reading.decimals, results.values()))
+    """Each model's score in each analysis that gives it one."""
+    rows: list[Row] = []
+    decimals = max(map(reading.decimals, results.values()))
     for name, result in results.items():
-        tested = reading.tested(result)
-        headings = {f"{tested}_mean": "Score", f"{tested}_interval": reading.coverage(result)}
-        rows += [
-            {"Analysis": name, "Words": str(result.sizes.get("word", MISSING)), "Model": model}
-            | _cells(result.sel(model=model), headings | _test_names(result), decimals)
-            for model in reading.peaks(result).index
-        ]
+        ranking, shown = reading.peaks(result), reading.presentation(result)
+        headings = {shown.estimate: "Score", shown.interval: reading.coverage(result)}
+        columns: Columns = {
+            "Analysis": [name] * len(ranking),
+            "Words": [str(result.sizes.get("word", MISSING))] * len(ranking),
+            "Model": list(ranking.index),
+        }
+        rows += rows_of(
+            columns | cells(result, ranking, headings | test_headings(result), decimals)
+        )
     return Table("Scores in each analysis", rows)
 
 
-def _stored(result: xr.Dataset, name: str, title: str) -> Table:
-    is_components = name == "component" and name in result.dims
-    table = reading.main_components(result) if is_components else reading.table(result, name)
-    if not len(table):
-        return Table(title, [])
-    table = table[table["p"] < reading.alpha(result)] if "p" in table else table
-    peak = "Peak (µV)" if reading.kind(result) == "erp" else "Peak value"
-    formats = _COLUMNS | {"peak": (peak, partial(number, decimals=reading.decimals(result)))}
-    shown = {heading: table[c].map(write) for c, (heading, write) in formats.items() if c in table}
-    return Table(title, pd.DataFrame(shown).to_dict("records"), source=name)
+def rows_of(columns: Columns) -> list[Row]:
+    """Rows from columns of equal length."""
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def cells(
+    result: xr.Dataset, places: pd.DataFrame, headings: Mapping[str, str], decimals: int
+) -> Columns:
+    """The variables that the result has, at the rows of `places`, which are like `peaks`'."""
+    columns: Columns = {}
+    for name, heading in headings.items():
+        if name not in result:
+            continue
+        values = reading.at_peaks(result[name], places)
+        if "bound" in result[name].dims:
+            if not np.isnan(values).all():
+                columns[heading] = [bounds(ends, decimals) for ends in values]
+        elif name.startswith("p_"):
+            columns[heading] = [p_value(p) for p in values]
+        else:
+            columns[heading] = [number(value, decimals) for value in values]
+    return columns
+
+
+def test_headings(result: xr.Dataset) -> dict[str, str]:
+    """A heading for each test of the estimate, which says what was resampled."""
+    tests = [*reading.needed_tests(result), *({"p_subjects"} & set(result))]
+    return {test: f"p, {reading.about_test(result, 'resampled', test)}" for test in tests}
 
 
 def _filled(tables: Iterable[Table]) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def _cells(point: xr.Dataset, headings: Mapping[str, str], decimals: int) -> Row:
-    """Those of the variables that the result has, each in the format of its sort."""
-
-    def cell(name: str) -> str:
-        values = point.variables[name].values
-        if values.ndim:
-            return bounds(values, decimals)
-        return p_value(float(values)) if name.startswith("p_") else number(float(values), decimals)
-
-    single = point.sizes.get("subject") == 1
-    usable = [n for n in headings if n in point and not (single and n.endswith("_interval"))]
-    return {headings[name]: cell(name) for name in usable}
+def _value_heading(result: xr.Dataset) -> str:
+    shown = reading.presentation(result)
+    name = shown.symbol.replace("adjusted", "Adjusted") or shown.label
+    return reading.axis_label(name, reading.estimate(result))
 
 
-def _test_names(result: xr.Dataset) -> dict[str, str]:
-    if reading.kind(result) == "priming":
-        return {"p_group": "p, pairs shuffled", "p_subjects": "p, subjects"}
-    return ({"p_group": "p, subjects"} if testable(result) else {}) | {"p_words": "p, words"}
+def _places(ranking: pd.DataFrame) -> Columns:
+    columns: Columns = {}
+    if "channel" in ranking:
+        columns["Channel"] = list(map(str, ranking["channel"]))
+    if "time" in ranking:
+        columns["Time (ms)"] = list(map(ms, ranking["time"]))
+    return columns
 
 
-def _ranking_row(result: xr.Dataset, peak: pd.Series, decimals: int) -> Row:
-    place = {dim: peak[dim] for dim in ("channel", "time") if dim in peak}
-    point, interval = result.sel(model=peak.name, **place), reading.coverage(result)
-    adjusted = "Adjusted " if "adjusted_score" in result else ""
-    row = {"Model": str(peak.name)}
-    row |= {"Channel": str(peak["channel"])} if "channel" in place else {}
-    row |= {"Time (ms)": ms(peak["time"])} if place else {}
-    row[adjusted + reading.statistic(result)[1]] = number(peak["value"], decimals)
-    headings = {f"{reading.tested(result)}_interval": f"{interval}, subjects"}
+def _ranking(result: xr.Dataset, ranking: pd.DataFrame) -> Table:
+    shown, decimals = reading.presentation(result), reading.decimals(result)
+    interval = reading.coverage(result)
+    headings = {shown.estimate: _value_heading(result), shown.interval: interval}
     headings["two_factor_interval"] = f"{interval}, subjects and words"
-    row |= _cells(point, headings | _test_names(result), decimals)
-    if "score_chance" in point:
-        row["Chance level"] = number(point["score_chance"].mean().item(), decimals)
-    if "peak_time_interval" in point and "channel" not in place:
-        row[f"Peak time, {interval} (ms)"] = bounds(1000 * point["peak_time_interval"].values, 0)
-    return row
+    columns: Columns = {"Model": list(ranking.index), **_places(ranking)}
+    columns |= cells(result, ranking, headings | test_headings(result), decimals)
+    chance = reading.chance_level(result)
+    if chance is not None:
+        columns["Chance level"] = [number(x, decimals) for x in reading.at_peaks(chance, ranking)]
+    if reading.axes_of(result):
+        note = "Such a point is picked from many, so its value overstates the effect."
+        return Table("Models at their strongest points", rows_of(columns), note, shown.estimate)
+    note = ""
+    if "noise_ceiling" in result:
+        note = f"The noise ceiling is {bounds(result['noise_ceiling'].values, decimals)}."
+    return Table("Models, best first", rows_of(columns), note, shown.estimate)
 
 
 def _pairs(result: xr.Dataset, ranking: pd.DataFrame) -> Table:
+    """Each model against those behind it, at the point where it is strongest."""
     title = "Tests between models"
-    if reading.kind(result) == "priming":
+    if "better" in result.dims:
         return _stored(result, "better", "Intervals in which one model beats another")
-    if "p_difference" not in result or not testable(result):
+    if "p_difference" not in result or not reading.presentation(result).testable:
         return Table(title, [])
-    if "time" in result.dims:
-        return Table(title, _pairs_at_peaks(result, ranking), "Two-tailed, corrected by FDR.")
-    interval = reading.coverage(result)
+    note = "Paired, two-tailed and corrected by FDR."
+    first, second = np.triu_indices(len(ranking), 1)
+    if len(ranking) > MOST_PAIRED:
+        first, second = first[first == 0], second[first == 0]
+        note += " These are the best model's pairs."
+    places = ranking.iloc[first].assign(other_model=ranking.index[second])
     headings = {
         "difference": "Difference",
-        "difference_interval": f"{interval}, subjects",
+        "difference_interval": reading.coverage(result),
         "p_difference": "p, subjects",
         "p_two_factor_difference": "p, subjects and words",
         "model_correlation": "Their correlation",
         "vocabulary_correlation": "On all shared words",
     }
-    needed = result[[name for name in headings if name in result]]
-    decimals = reading.decimals(result)
-    rows = [
-        {"Model": first, "Against": second}
-        | _cells(needed.sel(model=first, other_model=second), headings, decimals)
-        for first, second in combinations(ranking.index, 2)
-    ]
-    return Table(title, rows, "Paired, two-tailed and corrected by FDR.", "p_difference")
+    columns: Columns = {"Model": list(places.index), "Against": list(places["other_model"])}
+    columns |= _places(places) | cells(result, places, headings, reading.decimals(result))
+    return Table(title, rows_of(columns), note, "p_difference")
 
 
-def _pairs_at_peaks(result: xr.Dataset, ranking: pd.DataFrame) -> list[Row]:
-    """Each model against those behind it, at the point where it is strongest."""
-    rows, decimals = [], reading.decimals(result)
-    for place, (model, peak) in enumerate(ranking.iloc[:-1].iterrows(), 1):
-        behind = list(ranking.index[place:])
-        own = result[["difference", "p_difference"]].sel(other_model=behind)
-        differences, tests = (reading.at_peak(own[name], peak) for name in own)
-        rows += [
-            {"Model": str(model), "Against": other, "At its peak (ms)": ms(peak["time"])}
-            | {"Difference": number(difference, decimals), "p, subjects": p_value(p)}
-            for other, difference, p in zip(behind, differences, tests, strict=True)
-        ]
-    return rows
+def _formatted(table: pd.DataFrame, title: str, source: str, decimals: int = 3) -> Table:
+    formats = _COLUMNS | {"peak": ("Peak value", partial(number, decimals=decimals))}
+    columns: Columns = {
+        heading: list(map(write, table[name]))
+        for name, (heading, write) in formats.items()
+        if name in table
+    }
+    return Table(title, rows_of(columns), source=source)
+
+
+def _stored(result: xr.Dataset, name: str, title: str) -> Table:
+    table = reading.table(result, name)
+    if "p" in table:
+        table = table[table["p"] < reading.alpha(result)]
+    return _formatted(table, title, name, reading.decimals(result))
+
+
+def _intervals(result: xr.Dataset) -> Table:
+    """The stretches of time that count, as the sentences and the figures have them."""
+    values = reading.estimate(result)
+    times, labels = values["time"].values, values[values.dims[0]].values
+    maps = values.values.reshape(len(labels), -1, len(times))
+    passed = reading.significant(result).values.reshape(maps.shape)
+    channels = values["channel"].values if values.sizes.get("channel", 1) > 1 else None
+    rows = []
+    for label, own, mask in zip(labels, maps, passed, strict=True):
+        for first, last in reading.stretches(np.asarray(mask.any(0))):
+            inside = np.where(mask, own, 0)[:, first : last + 1]
+            channel, sample = np.unravel_index(np.abs(inside).argmax(), inside.shape)
+            row = {values.dims[0]: label, "start": times[first], "stop": times[last]}
+            row |= {"peak_time": times[first + sample], "peak": inside[channel, sample]}
+            if channels is not None:
+                row |= {"peak_channel": channels[channel], "size": np.count_nonzero(inside)}
+            rows.append(row)
+    title = "Significant intervals"
+    table = _formatted(pd.DataFrame(rows), title, "interval", reading.decimals(result))
+    return table._replace(note="Their first and last samples are approximate.")
+
+
+def _clusters(result: xr.Dataset) -> Iterator[Table]:
+    """Where two tests ran, each has clusters of its own, and those are not findings."""
+    for name, test in _CLUSTERS.items():
+        if name in result.dims and test in result:
+            resampled = reading.about_test(result, "resampled", test)
+            table = _stored(result, name, f"Significant clusters of the test over {resampled}")
+            if reading.needed_tests(result) != [test]:
+                table = table._replace(note="One test alone. Only the significant intervals count.")
+            yield table
 
 
 def _further(result: xr.Dataset) -> Table:
-    adjusted, decimals = "adjusted_" * ("adjusted_score" in result), reading.decimals(result)
-    headings = {"score_mean": "Unadjusted score"} if adjusted else {}
-    headings |= {
-        f"{adjusted}semipartial_mean": "Semipartial",
-        f"{adjusted}semipartial_interval": reading.coverage(result),
-        **({"p_semipartial": "p"} if testable(result) else {}),
-        "grand_score": "Grand-average matrix",
-        "grand_interval": f"Its {reading.coverage(result)}",
-    }
-    rows = []
-    for model in reading.peaks(result).index:
-        own, row = result.sel(model=model), {"Model": model}
-        if testable(result):
-            row["Sign test z"] = number(own["sign_z"].item(), 2)
-        if "p_subject" in own:
-            passing = (own["p_subject"] < reading.alpha(result)).sum().item()
-            row["Significant subjects"] = f"{passing} of {own.sizes['subject']}"
-        rows.append(row | _cells(own, headings, decimals))
+    shown, ranking = reading.presentation(result), reading.peaks(result)
+    decimals, interval = reading.decimals(result), reading.coverage(result)
+    columns: Columns = {"Model": list(ranking.index)}
+    if shown.testable:
+        columns |= cells(result, ranking, {"sign_z": "Sign test z"}, 2)
+    if "p_subject" in result:
+        passing = reading.at_peaks(result["p_subject"] < reading.alpha(result), ranking)
+        columns["Significant subjects"] = [f"{own.sum()} of {len(own)}" for own in passing]
+    semipartial = shown.subjects.replace("score", "semipartial")
+    headings = {}
+    if shown.estimate != "score_mean":
+        headings["score_mean"] = "Unadjusted score"
+    headings |= {f"{semipartial}_mean": "Semipartial", f"{semipartial}_interval": interval}
+    if shown.testable:
+        headings["p_semipartial"] = "p"
+    headings |= {"grand_score": "Grand-average matrix", "grand_interval": f"Its {interval}"}
+    columns |= cells(result, ranking, headings, decimals)
     note = ""
     if "multiple_r_mean" in result:
-        together, chance = (number(result[f"multiple_r_{n}"].item()) for n in ("mean", "chance"))
+        together = number(result["multiple_r_mean"].item())
+        chance = number(result["multiple_r_chance"].item())
         note = f"All models together reach a multiple R of {together}, where chance gives {chance}."
-    return Table("Further statistics", rows if len(rows[0]) > 1 else [], note)
+    return Table("Further statistics", rows_of(columns) if len(columns) > 1 else [], note)
 
 
-def _behavior(result: xr.Dataset) -> Iterator[Table]:
-    measures = {name: shown for name, shown in reading.MEASURES.items() if name in result}
-    conditions, rows = result["condition"].values, []
-    for condition in conditions:
-        own, row = result.sel(condition=condition), {"Condition": condition}
-        for name, (title, unit, scale) in measures.items():
-            mean, spread = (number(scale * own[f"{name}_{n}"].item(), 1) for n in ("mean", "sd"))
-            row[f"{title} ({unit})"] = f"{mean} ({spread})"
-        rows.append(row)
-    yield Table("Responses", rows, "Mean (SD) over the included subjects.")
-    tests = [
-        {"Measure": title, "Condition": first, "Against": second}
-        | {"t": number(own[f"{name}_t"].item(), 2), "df": str(own[f"{name}_df"].item())}
-        | {"p": p_value(own[f"p_{name}"].item())}
-        for name, (title, _, _) in measures.items()
-        for first, second in combinations(conditions, 2)
-        for own in [result.sel(condition=first, other_condition=second)]
-    ]
+def _measures(result: xr.Dataset) -> Iterator[Table]:
+    measures = reading.presentation(result).measures
+    if not measures:
+        return
+    conditions = list(result["condition"].values)
+    means: Columns = {"Condition": conditions}
+    tests = []
+    for name, (title, unit, scale) in measures.items():
+        mean, spread = scale * result[f"{name}_mean"].values, scale * result[f"{name}_sd"].values
+        means[f"{title} ({unit})"] = [
+            f"{number(own, 1)} ({number(sd, 1)})" for own, sd in zip(mean, spread, strict=True)
+        ]
+        t, freedom, p = (result[key].values for key in (f"{name}_t", f"{name}_df", f"p_{name}"))
+        for pair in combinations(range(len(conditions)), 2):
+            row = {"Measure": title, "Condition": conditions[pair[0]]}
+            row |= {"Against": conditions[pair[1]], "t": number(t[pair], 2)}
+            tests.append(row | {"df": str(freedom[pair]), "p": p_value(p[pair])})
+    yield Table("Responses", rows_of(means), "Mean (SD) over the included subjects.")
     yield Table("Tests between conditions", tests, "Paired, two-tailed and corrected by FDR.")

@@ -12,6 +12,7 @@ import xarray as xr
 from clusterrsa import eeg
 from clusterrsa.analyses import kind_of
 from clusterrsa.analyses.materials import Materials
+from clusterrsa.analyses.planned import planned_values
 from clusterrsa.engine.runner import Runner
 from clusterrsa.errors import Problems
 from clusterrsa.schema import columns
@@ -94,6 +95,7 @@ class Pipeline:
                 # A file that only the planning reads, such as a pair table, is an input too.
                 planned = replace(result, parameters={**result.parameters, "analysis": analysis})
                 records = {"settings": settings, "inputs": input_hashes(planned)}
+                records["planned"] = planned_values(analysis, materials)
                 place = f"results.zarr/{name}"
                 results.append(published(result, place, kind_of(analysis), records))
         problems.raise_any()

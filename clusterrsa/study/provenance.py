@@ -8,6 +8,7 @@ from typing import Any
 
 import xarray as xr
 
+from clusterrsa.analyses.describing import presented
 from clusterrsa.stage import Stage, Stream
 from clusterrsa.version import __version__
 
@@ -15,7 +16,10 @@ _PACKAGES = ("numpy", "scipy", "numba", "pandas", "xarray", "zarr", "dask", "mne
 
 
 def published(result: Stage, place: str, kind: str, records: Mapping[str, Any]) -> Stage:
-    """The same stage, stored at `place` with each record as JSON in its attributes."""
+    """The same stage, stored at `place` with each record as JSON in its attributes.
+
+    An analysis has the record `planned`, from which its result gets its presentation.
+    """
     attrs = {"kind": kind} | {k: json.dumps(v, ensure_ascii=False) for k, v in records.items()}
     return replace(
         result,
@@ -37,7 +41,13 @@ def _stamped(
     software = {"clusterrsa": __version__, "python": platform.python_version()}
     software |= {package: version(package) for package in _PACKAGES}
     attrs = {**stamp, "software": json.dumps(software)}
+
+    def finished(dataset: xr.Dataset) -> xr.Dataset:
+        planned = attrs.get("planned")
+        dataset = dataset.assign_attrs({k: v for k, v in attrs.items() if k != "planned"})
+        return dataset if planned is None else presented(dataset, json.loads(planned))
+
     result = compute(**inputs, **given)
     if isinstance(result, Stream):
-        return replace(result, rest=lambda: result.rest().assign_attrs(attrs))
-    return result.assign_attrs(attrs)
+        return replace(result, rest=lambda: finished(result.rest()))
+    return finished(result)

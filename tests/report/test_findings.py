@@ -5,6 +5,7 @@ import pytest
 
 import clusterrsa
 from clusterrsa.report.findings import findings
+from tests.analyses.priming.helpers import study as priming_study
 from tests.report.helpers import QUICK, result, story
 
 
@@ -30,12 +31,12 @@ def test_sentences_carry_the_stored_numbers():
     expected = f"ρ = {whole['score_mean'].item():.3f}, 95% CI [{low:.3f}, {high:.3f}]"
     assert expected in told(result("waveform"), "found")
     start, stop = (round(1000 * course[f"interval_{end}"].item()) for end in ("start", "stop"))
-    assert f"from {start} to {stop} ms" in told(result("time"), "found")
+    assert f"from about {start} to {stop} ms" in told(result("time"), "found")
 
 
 @pytest.mark.parametrize("test", ["p_group", "p_words"])
 def test_a_finding_needs_both_tests(test):
-    doubtful = result("waveform").assign({test: ("model", [0.2, 0.9])})
+    doubtful = result("waveform").assign({test: result("waveform")[test].copy(data=[0.2, 0.9])})
     assert not told(doubtful, "found")
     assert "“planted” passes one test" in told(doubtful, "open")
 
@@ -65,9 +66,9 @@ def test_too_few_subjects_give_no_verdict(subjects, limit, features):
 
 def test_a_test_that_did_not_run_is_named():
     found = clusterrsa.rsa(*story(), permutations=0, bootstrap=0)
-    assert "permuted" not in told(found, "found")
+    assert "across words" not in told(found, "found")
     assert "these words only" in told(found, "limit")
-    untested = result("priming").drop_vars("p_group").drop_dims("interval")
+    untested = clusterrsa.priming(*priming_study(subjects=2)[:2], permutations=0)
     assert not told(untested, "found") + told(untested, "absent")
     assert "nothing was tested" in told(untested, "limit")
 
@@ -88,7 +89,9 @@ def test_times_that_trial_counts_explain_are_not_claimed():
     plain = clusterrsa.rsa(*story(), features="time", estimator="plain", **QUICK)
     peak = plain["peak_time"].values[0]
     explained = plain.assign(score_chance=plain["score"].where(plain["time"] != peak, 0))
-    assert f"“planted” at {1000 * peak:.0f} ms (trial counts could" in told(explained, "found")
+    assert f"“planted” at about {1000 * peak:.0f} ms (trial counts could" in told(
+        explained, "found"
+    )
 
 
 def test_unadjusted_single_trials_give_no_finding():
@@ -99,7 +102,8 @@ def test_unadjusted_single_trials_give_no_finding():
 
 def test_uncorrected_maps_give_no_finding():
     assert "“glove”" in told(result("priming"), "found")
-    uncorrected = result("priming").assign_attrs(correction="none")
+    uncorrected = result("priming").copy()
+    uncorrected["p_group"].attrs["correction"] = "none"
     assert not told(uncorrected, "found")
     assert "Nothing is corrected" in told(uncorrected, "limit")
 

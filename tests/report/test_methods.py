@@ -3,19 +3,20 @@ import json
 import pytest
 
 import clusterrsa
-from clusterrsa.analyses import KINDS
+from clusterrsa.analyses import KINDS, PRESENTATIONS
+from clusterrsa.analyses.rsa import presentation
 from clusterrsa.eeg.settings import PreprocessSettings
 from clusterrsa.kernels.comparators import COMPARATORS
 from clusterrsa.kernels.metrics import METRICS
 from clusterrsa.report import reading
-from clusterrsa.report.methods import analysis, analysis_methods, study_methods
+from clusterrsa.report.methods import study_methods
 from tests.report.helpers import finished, result, story
 
 
 def test_every_choice_has_its_words():
-    assert set(analysis._KINDS) == set(KINDS)
-    assert set(analysis._METRICS) == set(METRICS)
-    assert set(reading._COMPARATORS) == set(COMPARATORS)
+    assert set(PRESENTATIONS) == set(KINDS)
+    assert set(presentation.METRICS) == set(METRICS)
+    assert set(presentation.COMPARATORS) == set(COMPARATORS)
 
 
 @pytest.mark.parametrize(
@@ -32,13 +33,13 @@ def test_every_choice_has_its_words():
     ],
 )
 def test_defaults_are_told_as_they_ran(kind, phrases):
-    text = analysis_methods(result(kind))
+    text = result(kind).attrs["methods"]
     assert [phrase for phrase in phrases if phrase not in text] == []
 
 
 def test_what_was_turned_off_is_not_told():
     off = {"permutations": 0, "bootstrap": 0, "noise_ceiling": False}
-    text = analysis_methods(clusterrsa.rsa(*story(), test="sign", estimator="plain", **off))
+    text = clusterrsa.rsa(*story(), test="sign", estimator="plain", **off).attrs["methods"]
     assert "sign test" in text
     assert not any(word in text for word in ("permuted", "bootstrap", "ceiling", "blocks"))
 

@@ -6,7 +6,12 @@ Examples
 >>> clusterrsa.figures.time_course(result).savefig("figure.pdf")  # doctest: +SKIP
 """
 
-from clusterrsa.report.figures.courses import model_time_map, peak_times, time_course
+from clusterrsa.report.figures.courses import (
+    model_time_map,
+    peak_times,
+    semipartial_time_course,
+    time_course,
+)
 from clusterrsa.report.figures.dots import behavior, model_pairs, scores, scores_by_analysis
 from clusterrsa.report.figures.maps import channel_time_map, topographies
 from clusterrsa.report.figures.potentials import erps, field_power, word_erps
@@ -36,6 +41,7 @@ __all__ = [
     "peak_times",
     "scores",
     "scores_by_analysis",
+    "semipartial_time_course",
     "similarity_matrices",
     "time_course",
     "topographies",

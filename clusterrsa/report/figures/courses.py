@@ -18,7 +18,7 @@ from clusterrsa.report.figures.style import GREY, PALE, Names, figure_of
 _BAR_ROW = 0.035  # Of the panel's height.
 
 
-@figure_of("score_mean", "time")
+@figure_of("model", "time")
 def time_course(result: xr.Dataset, models: Names = None, *, semipartial: bool = False) -> Figure:
     """Mean scores over time, with intervals, the noise ceiling and bars where they are significant.
 
@@ -37,7 +37,7 @@ def time_course(result: xr.Dataset, models: Names = None, *, semipartial: bool =
     """
     if semipartial and "semipartial" not in result:
         raise InputError("time_course: this result has no semipartial scores.")
-    name = "semipartial" if semipartial else reading.tested(result)
+    name = "semipartial" if semipartial else reading.presentation(result).subjects
     passed = (
         result["p_semipartial"] < reading.alpha(result)
         if semipartial
@@ -75,6 +75,11 @@ def time_course(result: xr.Dataset, models: Names = None, *, semipartial: bool =
     return figure
 
 
+def semipartial_time_course(result: xr.Dataset) -> Figure:
+    """`time_course` with the other models removed from each."""
+    return time_course(result, semipartial=True)
+
+
 def significance_bars(axes: Axes, times: np.ndarray, rows: list[tuple[str, np.ndarray]]) -> None:
     """A bar of each colour above the data, over the times that its mask holds."""
     rows = [(colour, mask) for colour, mask in rows if mask.any()]
@@ -92,7 +97,7 @@ def runs(times: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return times[edges[:-1] > 0] - half, times[edges[1:] < 0] + half
 
 
-@figure_of("score_mean", "time")
+@figure_of("model", "time")
 def model_time_map(result: xr.Dataset) -> Figure:
     """Every model's time course as a row of colour, for more models than lines can show.
 

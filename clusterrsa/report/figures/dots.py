@@ -14,6 +14,7 @@ from clusterrsa.errors import InputError
 from clusterrsa.report import reading
 from clusterrsa.report.figures import style
 from clusterrsa.report.figures.style import GREY, INK, PALE, Result, figure_of
+from clusterrsa.report.room import MOST_PANELS
 
 _TITLES = {
     "score": "Each model alone",
@@ -101,7 +102,7 @@ def scores_by_analysis(results: Mapping[str, Result]) -> Figure:
     usable = {name: result for name, result in every.items() if reading.is_single_score(result)}
     if not usable:
         raise InputError("scores_by_analysis needs analyses with one score for each model.")
-    models = reading.leading_models(usable.values())[: style.MOST_PANELS]
+    models = reading.leading_models(usable.values())[:MOST_PANELS]
     colours = style.shared_colours(list(usable.values()))
     for result in usable.values():
         colours |= style.model_colours(result) if "model_colour" in result else {}
@@ -112,7 +113,7 @@ def scores_by_analysis(results: Mapping[str, Result]) -> Figure:
             for model, peak in reading.peaks(result).iterrows():
                 if model in models:
                     place = row + (models.index(model) + 1) / (len(models) + 1) - 0.5
-                    ends = result.get(f"{reading.tested(result)}_interval")
+                    ends = reading.interval(result)
                     span = None if ends is None else ends.sel(model=model).values
                     point(axes, peak["value"], span, place, colours[model], peak["found"])
         axes.axvline(0, color=GREY, linewidth=0.6, zorder=1)
@@ -173,12 +174,13 @@ def behavior(result: xr.Dataset) -> Figure:
     --------
     >>> behavior(results["behavior"])  # doctest: +SKIP
     """
-    names = [name for name in reading.MEASURES if name in result]
+    measures = reading.presentation(result).measures
+    names = list(measures)
     figure, axes = style.panels(len(names), 2, 2.2, style.WIDTH * len(names) / 2)
     dots: dict[str, Any] = {"marker": "o", "markersize": 2.5, "linewidth": 0.5}
     places, kept = np.arange(result.sizes["condition"]), result["included"].values
     for name, own in zip(names, axes, strict=True):
-        title, unit, scale = reading.MEASURES[name]
+        title, unit, scale = measures[name]
         values = scale * result[name].values
         lines = own.plot(places, values[kept].T, color=GREY, alpha=0.7, **dots)
         left_out = own.plot(places, values[~kept].T, color="#aa3377", linestyle=":", **dots)

@@ -15,6 +15,7 @@ from clusterrsa.report import reading
 from clusterrsa.report.figures import style
 from clusterrsa.report.figures.scalp import Scalp, front_to_back
 from clusterrsa.report.figures.style import INK, Names, figure_of
+from clusterrsa.report.room import MOST_CONDITIONS
 
 _MOST_CHANNEL_LABELS = 36
 _HEADS_IN_A_ROW = 11
@@ -33,7 +34,7 @@ def channel_time_map(result: xr.Dataset, models: Names = None) -> Figure:
     --------
     >>> channel_time_map(results["priming"], "glove")  # doctest: +SKIP
     """
-    if reading.kind(result) == "erp" and "contrast" not in result.dims:
+    if not reading.has_estimate(result):
         raise InputError("channel_time_map needs a difference between conditions.")
     values = reading.estimate(result)
     shown = {values.dims[0]: style.shown_models(result, models)}
@@ -103,7 +104,7 @@ def topographies(
     >>> topographies(results["priming"], times=[0.2, 0.25, 0.3])  # doctest: +SKIP
     """
     scalp = Scalp(result)
-    rows = _erp_rows(result, models) if reading.kind(result) == "erp" else _rows(result, models)
+    rows = _erp_rows(result, models) if "erp" in result else _rows(result, models)
     wanted = _series(result) if times is None else np.atleast_1d(times)
     picked = [style.nearest_time(result, time) for time in wanted]
     maps, passed = (
@@ -134,9 +135,7 @@ def _erp_rows(result: xr.Dataset, wanted: Names) -> _Rows:
     rows = {name: (erp.loc[name], untested) for name in result["condition"].values}
     if "contrast" in result.dims:
         rows |= _rows(result, list(result["contrast"].values))
-    names = (
-        style.chosen(wanted, rows, "condition") if wanted else list(rows)[: style.MOST_CONDITIONS]
-    )
+    names = style.chosen(wanted, rows, "condition") if wanted else list(rows)[:MOST_CONDITIONS]
     return {name: rows[name] for name in names}
 
 
@@ -148,9 +147,11 @@ def _series(result: xr.Dataset) -> np.ndarray:
     strides = np.arange(shortest, 1.5 * shortest + 1, dtype=int)
     in_50_ms = strides * 2 * style.half_step(times) / 0.05
     stride = strides[np.isclose(in_50_ms, in_50_ms.round()).argmax()]
-    anchor = 0 if reading.kind(result) == "erp" else reading.peaks(result)["time"].iloc[0]
+    anchor = 0 if "erp" in result else reading.peaks(result)["time"].iloc[0]
     return times[np.abs(times - anchor).argmin() % stride :: stride]
 
 
 def _unit(result: xr.Dataset) -> str:
-    return "Voltage (µV)" if reading.kind(result) == "erp" else style.score_label(result)
+    if "erp" in result:
+        return reading.axis_label(reading.presentation(result).label, result["erp"])
+    return style.score_label(result)

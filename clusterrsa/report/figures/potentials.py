@@ -14,6 +14,7 @@ from clusterrsa.report.figures import style
 from clusterrsa.report.figures.courses import significance_bars
 from clusterrsa.report.figures.scalp import front_to_back
 from clusterrsa.report.figures.style import GREY, INK, Names, figure_of
+from clusterrsa.report.room import MOST_CONDITIONS
 from clusterrsa.text import match
 
 _MIDLINE = ("Fz", "Cz", "Pz", "Oz")
@@ -65,7 +66,7 @@ def _usual(result: xr.Dataset) -> list[str]:
 
 
 def _looks(result: xr.Dataset) -> dict[str, dict[str, Any]]:
-    colours, names = style.CONDITION_COLOURS, result["condition"].values[: style.MOST_CONDITIONS]
+    colours, names = style.CONDITION_COLOURS, result["condition"].values[:MOST_CONDITIONS]
     return {
         name: {"color": colour, "linestyle": "-" if number < len(colours) else "--", "lw": 1.1}
         for number, (name, colour) in enumerate(zip(names, cycle(colours)))

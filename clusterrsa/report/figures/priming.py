@@ -9,14 +9,17 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from clusterrsa import wording
 from clusterrsa.errors import InputError
-from clusterrsa.report import reading, wording
+from clusterrsa.report import reading
 from clusterrsa.report.figures import style
 from clusterrsa.report.figures.courses import runs, significance_bars
 from clusterrsa.report.figures.maps import channel_maps
 from clusterrsa.report.figures.style import GREY, INK, Names, figure_of
 
-_SIMILARITY = "Prime–target similarity"
+
+def _predictor(result: xr.Dataset, model: str) -> str:
+    return style.label(reading.presentation(result).labels[f"similarity:{model}"])
 
 
 def _side_by_side(count: int, height: float, **shared: Any) -> tuple[Figure, list, int]:
@@ -39,7 +42,7 @@ def pair_similarities(result: xr.Dataset, models: Names = None) -> Figure:
         values = result["similarity"].sel(model=model).values
         own.stairs(*np.histogram(values, 20), fill=True, color=colours[model])
         spread = f"M = {wording.number(values.mean(), 2)}, SD = {values.std(ddof=1):.2f}"
-        own.set(title=f"{style.label(model)}\n{spread}", xlabel=_SIMILARITY)
+        own.set(title=f"{style.label(model)}\n{spread}", xlabel=_predictor(result, model))
         own.set_ylabel("" if number % columns else "Pairs")
     return figure
 
@@ -61,8 +64,7 @@ def item_scatter(
     """
     shown, colours = style.shown_models(result, models), style.model_colours(result)
     figure, axes, columns = _side_by_side(len(shown), 2.1, sharey=True)
-    effect = "Target" if result.attrs.get("contrast") == "target" else "Target − prime"
-    partial = "partial " if reading.settings(result).get("covariates") else ""
+    about = reading.presentation(result)
     for number, (model, own) in enumerate(zip(shown, axes, strict=True)):
         place = _place(result, model, channel, time)
         at = result[["similarity", "effect", "score"]].sel(model=model, **place)
@@ -72,9 +74,11 @@ def item_scatter(
         if np.ptp(x) and np.isfinite(y).all():
             own.plot(ends, np.polyval(np.polyfit(x, y, 1), ends), color=INK, linewidth=1)
         where = f"{style.label(place['channel'])}, {wording.ms(place['time'])} ms"
-        r = f"{partial}r = {wording.number(at['score'].item(), 2)}"
-        own.set(title=f"{style.label(model)}\n{where}: {r}", xlabel=_SIMILARITY)
-        own.set_ylabel("" if number % columns else f"{effect} (µV)")
+        r = f"{about.symbol} = {wording.number(at['score'].item(), 2)}"
+        own.set(title=f"{style.label(model)}\n{where}: {r}", xlabel=_predictor(result, model))
+        own.set_ylabel(
+            "" if number % columns else reading.axis_label(about.labels["effect"], result["effect"])
+        )
     return figure
 
 

@@ -7,7 +7,8 @@ import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-from clusterrsa.report import reading, wording
+from clusterrsa import wording
+from clusterrsa.report import reading
 from clusterrsa.report.figures import style
 from clusterrsa.report.figures.style import GREY, INK, PALE, figure_of
 

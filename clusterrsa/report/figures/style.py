@@ -16,13 +16,13 @@ from matplotlib.font_manager import fontManager
 from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 
+from clusterrsa.analyses.describing import described
 from clusterrsa.errors import InputError, suggestion
 from clusterrsa.report import reading
+from clusterrsa.report.room import MOST_PANELS
 from clusterrsa.text import match
 
 WIDTH = 7.0  # Inches: two columns of a journal.
-MOST_PANELS = 6
-MOST_CONDITIONS = 14
 INK, GREY, PALE = "#1f2328", "#80868e", "#e4e6e9"
 # Okabe and Ito's colours, less the yellow that white paper hides, then some of Paul Tol's.
 MODEL_COLOURS = (
@@ -105,7 +105,7 @@ def figure_of(
                     f"{draw.__name__} needs a result with `{lacking[0]}`, and this one has none."
                 )
             with mpl.rc_context(parameters()):
-                return draw(result, *args, **keywords)
+                return draw(described(result), *args, **keywords)
 
         return drawn
 
@@ -204,7 +204,7 @@ def zero_line(axes: Axes) -> None:
 
 
 def score_label(result: xr.Dataset) -> str:
-    return " ".join(reading.statistic(result))
+    return reading.axis_label(reading.presentation(result).label, reading.estimate(result))
 
 
 def reach(values: np.ndarray) -> float:

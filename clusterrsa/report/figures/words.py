@@ -13,11 +13,10 @@ from matplotlib.lines import Line2D
 from clusterrsa.report import reading
 from clusterrsa.report.figures import style
 from clusterrsa.report.figures.style import Names, figure_of
+from clusterrsa.report.room import CROWD, MOST_WORDS
 
 _MOST_NAMED_ROWS = 30
 _MOST_NAMED_POINTS = 100
-CROWD = 300  # With this many words, single cells and dots are too small to see.
-MOST_WORDS = 1000  # More than a panel has pixels, and scaling takes the cube of their number.
 _LETTER = 6  # Points: the size of words on a map.
 _EDGE = 0.56  # Of a map whose points reach 0.5.
 

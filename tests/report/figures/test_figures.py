@@ -13,7 +13,6 @@ from clusterrsa import InputError, figures
 from clusterrsa.report import gallery, tables
 from clusterrsa.report.figures import style
 from clusterrsa.report.findings import findings
-from clusterrsa.report.methods import analysis_methods
 from tests.analyses.priming.helpers import study as priming_study
 from tests.report.helpers import finished, result, story
 
@@ -22,9 +21,9 @@ WORDS = "similarity_matrices word_map"
 PLATES = {
     "waveform": f"scores {WORDS}",
     "time": "time_course peak_times",
-    "searchlight": f"{MAPS} time_course peak_times {WORDS}",
+    "searchlight": f"time_course {MAPS} peak_times {WORDS}",
     "trial_rsa": "scores",
-    "encoding": f"{MAPS} time_course peak_times",
+    "encoding": f"time_course {MAPS} peak_times",
     "priming": f"{MAPS} correlation_waveform item_scatter model_comparison channel_comparison "
     "pair_similarities",
     "erp": f"erps field_power {MAPS}",
@@ -40,12 +39,12 @@ def overlapping(texts):
 @pytest.mark.parametrize("kind", PLATES)
 def test_every_kind_has_figures_that_fit_their_paper(kind):
     plates = gallery.analysis_plates(result(kind))
-    assert [plate.name for plate in plates] == PLATES[kind].split()
-    for plate in plates:
-        figure = plate.draw()
+    assert list(plates) == PLATES[kind].split()
+    for name in plates:
+        figure = getattr(figures, name)(result(kind))
         figure.get_layout_engine().execute(figure)
         drawn, paper = figure.get_tightbbox(), figure.bbox_inches.padded(0.02)
-        assert paper.contains(*drawn.min) and paper.contains(*drawn.max), plate.name
+        assert paper.contains(*drawn.min) and paper.contains(*drawn.max), name
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
@@ -59,9 +58,9 @@ def test_the_barest_results_are_reported_too(kind):
         found = clusterrsa.analyse(kind, pairs, vectors, channels="Cz", **bare)
     else:
         found = clusterrsa.rsa(data, models["planted"], features=kind, bootstrap=0, **bare)
-    assert all(plate.draw().axes for plate in gallery.analysis_plates(found))
+    assert all(getattr(figures, name)(found).axes for name in gallery.analysis_plates(found))
     assert {finding.status for finding in findings(found)} <= {"open", "limit"}
-    text = str([tables.rankings(found), tables.details(found), analysis_methods(found)])
+    text = str([tables.rankings(found), tables.details(found), found.attrs["methods"]])
     assert "nan" not in text.split()
 
 

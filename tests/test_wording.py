@@ -1,7 +1,7 @@
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from clusterrsa.report.wording import bounds, joined, number, p_value
+from clusterrsa.wording import bounds, joined, number, p_value
 
 
 @given(st.floats(0.001, 1), st.sampled_from([0.01, 0.05, 0.1]))

@@ -8,7 +8,7 @@ from typing import Any
 import xarray as xr
 
 from clusterrsa.report import reading
-from clusterrsa.report.wording import counted, joined, ms, names, span
+from clusterrsa.wording import counted, joined, ms, names, span
 
 Settings = dict[str, Any]
 
@@ -107,7 +107,4 @@ def _model(model: Settings) -> str:
     layers = {"mean": "the mean of its layers", "all": "each layer"}
     used = joined([layers.get(layer, f"layer {layer}") for layer in model["layers"]])
     context = {"sentence": "its sentence", "running": "the running text", "none": "isolation"}
-    return (
-        f"is the cosine similarity of vectors from {network} ({used}), with each word in "
-        f"{context[model['context']]}; a word's vector is the mean over its occurrences"
-    )
+    return f"has vectors from {network} ({used}), with each word in {context[model['context']]}"

@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterable, Sequence
 
 MISSING = "–"
+_MOST_DECIMALS = 12
 
 
 def number(value: float, decimals: int = 3) -> str:
+    """A number with a true minus sign, or a dash if there is none."""
     if not math.isfinite(value):
         return MISSING
     return f"{value:z,.{decimals}f}".replace("-", "−")
@@ -28,21 +30,40 @@ def p_is(p: float) -> str:
     """A p-value for a sentence."""
     if not math.isfinite(p):
         return "p undefined"
-    return f"p {p_value(p)}" if p < 0.001 else f"p = {p_value(p)}"
+    if p < 0.001:
+        return "p < 0.001"
+    return f"p = {p_value(p)}"
 
 
 def bounds(ends: Iterable[float], decimals: int = 3) -> str:
+    """An interval. An end that would round to zero gets the digits that show its sign."""
     low, high = ends
-    return f"[{number(low, decimals)}, {number(high, decimals)}]" if low <= high else MISSING
+    if not low <= high:
+        return MISSING
+    return f"[{_bound(low, decimals)}, {_bound(high, decimals)}]"
+
+
+def _bound(value: float, decimals: int) -> str:
+    while value != 0 and round(value, decimals) == 0 and 0 < decimals < _MOST_DECIMALS:
+        decimals += 1
+    return number(value, decimals)
 
 
 def ms(seconds: float) -> str:
-    """A time in milliseconds, without the unit."""
+    """A time in whole milliseconds, without the unit."""
     return number(1000 * seconds, 0)
 
 
+def duration(seconds: float) -> str:
+    """A length of time to a tenth of a millisecond, such as "23.4 ms"."""
+    return f"{round(1000 * seconds, 1):g} ms"
+
+
 def span(start: float, stop: float) -> str:
-    return f"{ms(start)} ms" if start == stop else f"{ms(start)} to {ms(stop)} ms"
+    """A stretch of time, such as "300 to 500 ms"."""
+    if start == stop:
+        return f"{ms(start)} ms"
+    return f"{ms(start)} to {ms(stop)} ms"
 
 
 def unbroken(text: str) -> str:
@@ -51,7 +72,10 @@ def unbroken(text: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """A count and its noun, such as "1 word" or "1,000 words"."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {noun}s"
 
 
 def joined(items: Sequence[object], most: int = 6, last: str = "and") -> str:
@@ -59,7 +83,9 @@ def joined(items: Sequence[object], most: int = 6, last: str = "and") -> str:
     shown = [str(item) for item in items]
     if len(shown) > most + 1:
         shown[most:] = [f"{len(shown) - most:,} more"]
-    return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    if len(shown) < 2:
+        return "".join(shown)
+    return f"{', '.join(shown[:-1])} {last} {shown[-1]}"
 
 
 def names(labels: Iterable[object], most: int = 4, last: str = "and") -> str:

@@ -1,0 +1,70 @@
+"""Giving a result the attributes by which it describes itself."""
+
+import json
+from collections.abc import Mapping
+from pkgutil import resolve_name
+from typing import Any
+
+import xarray as xr
+
+from clusterrsa.analyses import PRESENTATIONS
+from clusterrsa.analyses.presentation import SCORE_FIGURES, Presentation, signs_can_pass
+
+# What was resampled, and the tails, of the tests that a folder of format 1 has.
+_FORMAT_1_TESTS = {
+    "p_group": ("subjects", 1),
+    "p_words": ("words", 1),
+    "p_subjects": ("subjects", 2),
+}
+_FORMAT_1_GROUP_TESTS = {"priming": ("pairs", 2), "erp": ("subjects", 2)}
+
+
+def presented(result: xr.Dataset, planned: Mapping[str, Any]) -> xr.Dataset:
+    """The result with its `presentation`, and its `methods` as one paragraph.
+
+    It must have the attributes `kind` and `settings`. What its stages recorded as `used` overrides
+    what was `planned`.
+    """
+    recorded = json.loads(result.attrs.get("used", "{}"))
+    result = result.assign_attrs(used=json.dumps({**planned, **recorded}, ensure_ascii=False))
+    result = _with_test_attributes(result)
+    presentation = resolve_name(PRESENTATIONS[result.attrs["kind"]])(result)
+    return result.assign_attrs(
+        presentation=presentation.to_json(), methods=" ".join(presentation.methods)
+    )
+
+
+def described(result: xr.Dataset) -> xr.Dataset:
+    """Any result with a presentation: also one of format 1, or the scores of `group_test`."""
+    if "presentation" in result.attrs:
+        return result
+    if result.attrs.get("kind") in PRESENTATIONS:
+        return presented(result, {})
+    if "score_mean" not in result:
+        return result
+    scores = Presentation(
+        "Scores",
+        figures=SCORE_FIGURES,
+        claim="{} scores above zero",
+        testable=signs_can_pass(result),
+    )
+    return _with_test_attributes(result).assign_attrs(presentation=scores.to_json())
+
+
+def _with_test_attributes(result: xr.Dataset) -> xr.Dataset:
+    """Format 1 stores no attributes on p-values, and one correction for the whole result."""
+    tests = dict(_FORMAT_1_TESTS)
+    tests["p_group"] = _FORMAT_1_GROUP_TESTS.get(result.attrs.get("kind", ""), tests["p_group"])
+    for name, (resampled, tails) in tests.items():
+        if name in result and "resampled" not in result[name].attrs:
+            attrs = {"resampled": resampled, "tails": tails, "correction": _correction(result)}
+            result = result.assign({name: result[name].assign_attrs(attrs)})
+    return result
+
+
+def _correction(result: xr.Dataset) -> str:
+    if "time" not in result.dims:
+        return "none"
+    if "cluster_p" in result:
+        return result.attrs.get("correction", "cluster")
+    return result.attrs.get("correction", "fdr")

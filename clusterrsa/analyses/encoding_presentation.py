@@ -1,0 +1,63 @@
+"""What an `encoding` result claims, and its methods text."""
+
+from collections.abc import Iterator
+
+import xarray as xr
+
+from clusterrsa.analyses import sentences
+from clusterrsa.analyses.presentation import SCORE_FIGURES, Presentation, Used, signs_can_pass, used
+from clusterrsa.wording import joined, names
+
+
+def present(result: xr.Dataset) -> Presentation:
+    """The presentation of an `encoding` result."""
+    tested, symbol = ("gain", "Δr") if "gain" in result else ("score", "r")
+    return Presentation(
+        title="Encoding model",
+        methods=list(_methods(result, used(result))),
+        figures=SCORE_FIGURES,
+        claim="{} predicts the EEG of held-out words",
+        estimate=f"{tested}_mean",
+        subjects=tested,
+        interval=f"{tested}_interval",
+        label=f"Held-out {symbol}",
+        symbol=symbol,
+        testable=signs_can_pass(result),
+    )
+
+
+def _methods(result: xr.Dataset, own: Used) -> Iterator[str]:
+    yield from sentences.chosen_words(own)
+    yield from sentences.chosen_signal(own)
+    yield (
+        "Ridge regression predicted each channel and sample of single trials "
+        f"({sentences.trials_each(result)}) from the features of {sentences.models_of(result)}."
+    )
+    yield from sentences.in_context(result, own)
+    yield (
+        f"Words and the session were each cut into {own['folds']} parts, and each combination was "
+        f"predicted from the other words in the other parts, {_gap(own['min_gap'])}."
+    )
+    penalties = joined([f"{penalty:g}" for penalty in own["penalties"]], 12, "or")
+    yield (
+        f"Each fold chose its own penalty: {penalties} times the features' sum of squares. The "
+        "score is the Pearson correlation of the EEG with its held-out prediction."
+    )
+    if own["covariates"]:
+        yield f"Tests used the gain over a fit of {names(own['covariates'], 50)} alone."
+    yield from sentences.group_tests(result, own)
+
+
+def _gap(seconds: float | list[float] | None) -> str:
+    """`seconds` is the setting, or the least and the most over subjects where they are recorded."""
+    if seconds is None:
+        return (
+            "at least 10 s away where onsets are known (less in a session of under 150 s, but at "
+            "least an epoch)"
+        )
+    least, most = seconds if isinstance(seconds, list) else (seconds, seconds)
+    if not most:
+        return "with no gap between them"
+    if f"{least:.3g}" == f"{most:.3g}":
+        return f"at least {least:.3g} s away"
+    return f"at least {least:.3g} to {most:.3g} s away, depending on the subject"

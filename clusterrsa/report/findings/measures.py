@@ -1,0 +1,46 @@
+"""Remarks on what is measured and scored by no model: responses, and ERP components."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+
+from clusterrsa.report import reading
+from clusterrsa.report.findings.phrases import Finding
+from clusterrsa.wording import counted, joined, ms, names, number, p_is
+
+
+def components(result: xr.Dataset) -> Iterator[Finding]:
+    """When the field power peaks."""
+    if "component" not in result.dims:
+        return
+    times = [ms(time) for time in reading.main_components(result)["peak_time"]]
+    if times:
+        yield Finding("limit", f"Global field power has its main peaks at {joined(times, 20)} ms.")
+
+
+def measures(result: xr.Dataset) -> Iterator[Finding]:
+    """Each measure's mean in each condition, and whether the conditions differ."""
+    for name, (title, unit, scale) in reading.presentation(result).measures.items():
+        conditions = result["condition"].values
+        levels = [_amount(scale * mean, unit) for mean in result[f"{name}_mean"].values]
+        if len(conditions) > 1:
+            levels = [f"{x} for {names([c])}" for x, c in zip(levels, conditions, strict=True)]
+        text = f"{title} is {joined(levels)}"
+        p = result[f"p_{name}"].values[np.triu_indices(len(conditions), 1)]
+        differing = int((p < reading.alpha(result)).sum())
+        if np.isnan(p).all():
+            yield Finding("open", f"{text}.")
+            continue
+        if len(p) == 1:
+            t, freedom = result[f"{name}_t"].values[0, 1], result[f"{name}_df"].values[0, 1]
+            text += f": t({freedom}) = {number(t, 2)}, {p_is(p[0])} across subjects."
+        else:
+            text += f". Of {counted(len(p), 'pair')} of conditions, {differing} differ."
+        yield Finding("found" if differing else "absent", text)
+
+
+def _amount(value: float, unit: str) -> str:
+    if unit == "%":
+        return f"{value:.1f}%"
+    return f"{value:.0f} {unit}"
