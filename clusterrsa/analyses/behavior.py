@@ -1,5 +1,6 @@
 """Accuracy and reaction time by condition, and the exclusion of inaccurate subjects."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, ClassVar, Literal
 
@@ -13,7 +14,8 @@ from clusterrsa.analyses.conditions import described_events, sort_into_condition
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.roles import PairChoice
 from clusterrsa.errors import InputError, listing
-from clusterrsa.kernels.correction import fdr
+from clusterrsa.kernels import group
+from clusterrsa.labelled.differences import paired_tests
 from clusterrsa.schema import Variable, describe
 from clusterrsa.settings import OneOrMore
 from clusterrsa.stage import Stage
@@ -28,6 +30,7 @@ _RIGHT, _WRONG = (True, "correct", "yes"), (False, "incorrect", "wrong", "error"
 _NO_ANSWER = ("", "nan", "na", "n/a", "none")
 # Nobody's typical answer takes this many seconds, or so few milliseconds.
 _LONGEST_USUAL_ANSWER = 30
+_BYTES_PER_RESPONSE, _SPARE_BYTES = 500, 5e7
 
 
 def _measure_variables(name: str, what: str, units: str) -> dict[str, Variable]:
@@ -104,30 +107,40 @@ class Behavior(Analysis, PairChoice):
         responses, notes = self._responses(events)
         events = events.loc[responses.index]
         trials = responses.assign(subject=events["subject"], condition=self._conditions(events))
-        if blank := trials["condition"].isna().sum():
+        blank = trials["condition"].isna().sum()
+        if blank:
             notes.append(f"{blank} responses have no value for the condition, and are left out.")
         parameters = {
             "trials": trials.dropna(subset="condition"),
             "included": {subject: subject in materials.subjects for subject in subjects},
+            "alpha": self.alpha,
+            "columns": self._columns(events),
             "notes": notes,
         }
-        return [Stage(name, summarise, {}, parameters, memory=500 * len(trials) + 5e7)]
+        memory = _BYTES_PER_RESPONSE * len(trials) + _SPARE_BYTES
+        return [Stage(name, summarise, {}, parameters, memory=memory)]
 
     def _conditions(self, events: pd.DataFrame) -> pd.Categorical:
         if self.by is None and events["filler"].nunique() == 2:
             return pd.Categorical(np.where(events["filler"], "filler", "critical"))
-        usual = ["condition"] * ("condition" in events)
-        return sort_into_conditions(events, usual if self.by is None else self.by)
+        if self.by is not None:
+            return sort_into_conditions(events, self.by)
+        return sort_into_conditions(events, ["condition"] if "condition" in events else [])
 
     def _responses(self, events: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         """The measures of the events that were answered."""
         responses, notes = pd.DataFrame(index=events.index), list[str]()
-        if column := self._column(events, "accuracy", self.accuracy):
-            responses["accuracy"] = _correct(events[column])
-        elif idle := [k for k in _NEED_ACCURACY if k in self.model_fields_set and getattr(self, k)]:
-            raise InputError(f'{idle[0]} needs accuracy. Name its column with accuracy = "...".')
-        if column := self._column(events, "reaction_time", self.reaction_time):
-            responses["reaction_time"] = _seconds(events[column], notes)
+        columns = self._columns(events)
+        if "accuracy" in columns:
+            responses["accuracy"] = _correct(events[columns["accuracy"]])
+        else:
+            for key in _NEED_ACCURACY:
+                if key in self.model_fields_set and getattr(self, key):
+                    raise InputError(
+                        f'{key} needs accuracy. Name its column with accuracy = "...".'
+                    )
+        if "reaction_time" in columns:
+            responses["reaction_time"] = _seconds(events[columns["reaction_time"]], notes)
         responses = responses.dropna(how="all")
         if not responses.size:
             raise InputError(
@@ -136,28 +149,40 @@ class Behavior(Analysis, PairChoice):
             )
         # A trial's response is often written on both of its rows.
         roles = events.loc[responses.index, "role"]
-        responses = responses[roles != "prime"] if (roles == "target").any() else responses
+        if (roles == "target").any():
+            responses = responses[roles != "prime"]
         if self.correct_only and responses.shape[1] == 2:
             responses = responses.assign(
                 reaction_time=responses["reaction_time"].mask(responses["accuracy"] == 0)
             )
         return responses, notes
 
-    def _column(self, events: pd.DataFrame, key: str, given: str | None) -> str | None:
-        if given is not None:
-            return find_column(events, given, key)
-        found = [at for at in match(_USUAL_COLUMNS[key], events.columns) if at >= 0]
-        return events.columns[found[0]] if found else None
+    def _columns(self, events: pd.DataFrame) -> dict[str, str]:
+        """The column of each measure that the events have."""
+        columns = {}
+        for key, usual in _USUAL_COLUMNS.items():
+            found = [at for at in match(usual, events.columns) if at >= 0]
+            if getattr(self, key) is not None:
+                columns[key] = find_column(events, getattr(self, key), key)
+            elif found:
+                columns[key] = events.columns[found[0]]
+        return columns
 
 
-def summarise(trials: pd.DataFrame, included: Mapping[str, bool], notes: list[str]) -> xr.Dataset:
+def summarise(
+    trials: pd.DataFrame,
+    included: Mapping[str, bool],
+    alpha: float,
+    columns: Mapping[str, str],
+    notes: list[str],
+) -> xr.Dataset:
     """Each subject's means, and paired tests between conditions."""
     conditions = trials["condition"].cat.categories.to_numpy(object)
     subjects, kept = np.array(list(included), object), np.array(list(included.values()))
     trials = trials.assign(subject=pd.Categorical(trials["subject"], subjects))
     cells = trials.groupby(["subject", "condition"], observed=False)
     dims, shape = ("subject", "condition"), (len(subjects), len(conditions))
-    variables = {
+    variables: dict = {
         "included": ("subject", kept),
         "n_trials": (dims, cells.size().to_numpy().reshape(shape)),
     }
@@ -165,28 +190,25 @@ def summarise(trials: pd.DataFrame, included: Mapping[str, bool], notes: list[st
         means = cells[name].mean().to_numpy().reshape(shape)
         overall = trials.groupby("subject", observed=False)[name].mean().to_numpy()
         variables |= {name: (dims, means), f"overall_{name}": ("subject", overall)}
-        variables |= _group_statistics(name, pd.DataFrame(means[kept]))
+        variables |= _group_statistics(name, means[kept], alpha)
     labels = {"subject": subjects, "condition": conditions, "other_condition": conditions}
     if kept.sum() < 2:
         notes = [*notes, "The tests need at least two subjects."]
-    return describe(xr.Dataset(variables, labels, {"notes": notes}), VARIABLES)
+    attrs = {"notes": notes, "used": json.dumps(columns)}
+    return describe(xr.Dataset(variables, labels, attrs), VARIABLES)
 
 
-def _group_statistics(name: str, means: pd.DataFrame) -> dict[str, tuple]:
-    from scipy.special import stdtr
-
-    paired = (means.rsub(own, axis=0) for _, own in means.items())
-    t, counts = np.stack([(each.mean() / each.sem(), each.count()) for each in paired], 1)
-    freedom = np.maximum(counts.astype(int) - 1, 0)
-    p, dims = 2 * stdtr(freedom, -np.abs(t)), ("condition", "other_condition")
+def _group_statistics(name: str, means: np.ndarray, alpha: float) -> dict:
+    """From the included subjects' means (subject, condition)."""
+    rows = [group.t_statistic(own[:, None] - means) for own in means.T]
+    t, freedom = (np.array(part) for part in zip(*rows, strict=True))
+    labelled, pairs = xr.DataArray(means, dims=("subject", "condition")), "other_condition"
     return {
-        f"{name}_mean": ("condition", means.mean().to_numpy()),
-        f"{name}_sd": ("condition", means.std().to_numpy()),
-        f"{name}_t": (dims, t),
-        f"{name}_df": (dims, freedom),
-        # Each pair is there twice, which leaves the FDR as it is.
-        f"p_{name}": (dims, fdr(p)),
-        f"p_{name}_uncorrected": (dims, p),
+        f"{name}_mean": ("condition", group.mean(means)),
+        f"{name}_sd": ("condition", pd.DataFrame(means).std().to_numpy()),
+        f"{name}_t": (("condition", pairs), t),
+        f"{name}_df": (("condition", pairs), freedom),
+        **paired_tests(f"p_{name}", labelled, name, "t", alpha).variables,
     }
 
 
@@ -204,12 +226,14 @@ def _correct(column: pd.Series) -> np.ndarray:
 def _seconds(column: pd.Series, notes: list[str]) -> pd.Series:
     times = pd.to_numeric(column, errors="coerce").astype(float)
     other = column[~np.isfinite(times)].dropna()
-    if len(odd := other[~holds(other, _NO_ANSWER)]):
+    odd = other[~holds(other, _NO_ANSWER)]
+    if len(odd):
         raise InputError(
             f"reaction_time: the column {column.name!r} holds {listing(odd.unique(), 5)}. It "
             "should hold numbers, and nothing where there was no response."
         )
-    if unanswered := (times <= 0).sum():
+    unanswered = (times <= 0).sum()
+    if unanswered:
         notes.append(f"{unanswered} reaction times of 0 or less count as missing.")
     times = times.where(times > 0)
     if times.any() and times.median() > _LONGEST_USUAL_ANSWER:

@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
+from clusterrsa.analyses.inference import Size, result_stage, summary_memory
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.single_trials import (
     Lookup,
@@ -24,10 +25,10 @@ from clusterrsa.errors import InputError, listing
 from clusterrsa.kernels.ridge import TARGETS_AT_ONCE
 from clusterrsa.labelled import group
 from clusterrsa.labelled.encoding import TUNING_TIMES, Folds, encode, narrowed
-from clusterrsa.labelled.group import GroupTests, brief_variables
+from clusterrsa.labelled.group import GroupTests, estimate_variables
 from clusterrsa.labelled.models import trial_features
 from clusterrsa.labelled.trials import READING_MEMORY, View, read_patterns
-from clusterrsa.schema import Variable, columns, describe
+from clusterrsa.schema import Variable, columns
 from clusterrsa.settings import OneOrMore
 from clusterrsa.stage import Stage
 
@@ -38,7 +39,7 @@ VARIABLES = {
     **group.VARIABLES,
     "score": Variable("Correlation of the EEG with its held-out prediction, covariates included"),
     "covariate_score": Variable("Held-out correlation from the covariates alone"),
-    **brief_variables("gain", "The score less the covariates' score; `p_group` tests this"),
+    **estimate_variables("gain", "The score less the covariates' score; `p_group` tests this"),
     "penalty": Variable("Ridge penalty of each fold, over the features' total sum of squares"),
     "word_fold": Variable("Group of words that is held out"),
     "time_fold": Variable("Part of the session that is held out"),
@@ -89,9 +90,10 @@ class Encoding(SingleTrials):
             )
         fit = _Fit(view, folds, self.penalties)
         fits = [_fit_stage(name, materials, tables, fit, model, covariates) for model in scored]
-        summary = Stage(
-            f"{name}: group",
-            summarise,
+        size = Size(len(tables), len(scored), view.size)
+        scores = Stage(
+            f"{name}: scores",
+            gather_scores,
             {"fits": fits},
             {
                 "labels": [predictor.label for predictor in scored],
@@ -99,11 +101,11 @@ class Encoding(SingleTrials):
                 "tests": tests,
                 "notes": skipped + notes + self.correction_notes(tests.method),
             },
-            memory=tests.memory(len(tables), len(scored), view.size)
-            + 64 * len(tables) * len(scored) * view.size,
-            disk=24 * len(tables) * len(scored) * view.size,
+            memory=summary_memory(tests, size),
+            disk=24 * size.values,
         )
-        return [*fits, summary]
+        tested = "gain" if covariates else "score"
+        return [*fits, result_stage(name, scores, tested, tests, VARIABLES, size)]
 
     def _with_features(
         self, scored: list[Predictor], covariates: list[Predictor]
@@ -214,14 +216,14 @@ def _notes(score: np.ndarray, label: str) -> list[str]:
     return ["there is no score where the EEG is flat."] if np.isnan(score).any() else []
 
 
-def summarise(
+def gather_scores(
     fits: Sequence[Mapping[str, xr.Dataset]],
     labels: Sequence[str],
     positions: np.ndarray,
     tests: GroupTests,
     notes: Sequence[str],
 ) -> xr.Dataset:
-    """The group's statistics: of the gain where there are covariates, and else of the score."""
+    """All subjects' scores and, where there are covariates, their gains."""
     blocks, own_notes = zip(*map(stack_subjects, fits), strict=True)
     stacked = xr.concat(
         blocks, "model", data_vars=["score", "penalty"], compat="override", coords="minimal"
@@ -230,19 +232,12 @@ def summarise(
         "subject", "model", ...
     )
     if "covariate_score" in stacked:
-        result = tests.summary(stacked["score"] - stacked["covariate_score"])
-        names = ("score", "score_mean", "score_interval")
-        result = result.rename({n: n.replace("score", "gain") for n in names if n in result})
-        result.update(tests.estimates("score", stacked["score"]))
-    else:
-        result = tests.summary(stacked["score"])
-    result.update(stacked.drop_vars("score"))
-    result = result.assign_coords(
+        stacked["gain"] = stacked["score"] - stacked["covariate_score"]
+        stacked.update(tests.estimates("score", stacked["score"]))
+    result = stacked.assign_coords(
         channel_position=(("channel", "axis"), positions),
         word_fold=np.arange(stacked.sizes["word_fold"]),
         time_fold=np.arange(stacked.sizes["time_fold"]),
     )
     merged = merge_notes(note for of_model in own_notes for note in of_model)
-    return describe(result, VARIABLES).assign_attrs(
-        correction=tests.method, notes=[*notes, *merged]
-    )
+    return result.assign_attrs(notes=[*notes, *merged])

@@ -8,22 +8,18 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
+from clusterrsa.analyses import erp_costs
 from clusterrsa.analyses.base import SignalChoice, Value, WordChoice, holds
 from clusterrsa.analyses.conditions import described_events, sort_into_conditions
-from clusterrsa.analyses.map_inference import (
-    MapInference,
-    flip_stages,
-    map_coordinates,
-    significance,
-)
+from clusterrsa.analyses.inference import MapInference, Size, flip_stages, map_coordinates
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.roles import PairChoice, kept_trials
 from clusterrsa.errors import InputError, listing, suggestion
 from clusterrsa.kernels import group
 from clusterrsa.kernels.components import components, field_power
 from clusterrsa.labelled import intervals
-from clusterrsa.labelled.map_test import MapTest, Verdict
-from clusterrsa.labelled.trials import READING_MEMORY, View, group_means
+from clusterrsa.labelled.group import BOUNDS, GroupTests
+from clusterrsa.labelled.trials import View, group_means
 from clusterrsa.schema import Variable, describe
 from clusterrsa.settings import OneOrMore
 from clusterrsa.stage import Stage
@@ -40,6 +36,7 @@ VARIABLES = {
     "overall_erp": Variable("Mean of `erp` over conditions", "µV"),
     "overall_gfp": Variable("Global field power of `overall_erp`", "µV"),
     "difference": Variable("Mean difference over the subjects who have both conditions", "µV"),
+    "difference_interval": Variable("Pointwise interval of `difference`, over subjects", "µV"),
     "difference_gfp": Variable("Global field power of `difference`", "µV"),
     "p_group": Variable("Two-tailed p across subjects, corrected within each difference"),
     "p_group_uncorrected": Variable("Two-tailed p across subjects, uncorrected"),
@@ -81,38 +78,37 @@ class Erp(MapInference, PairChoice, SignalChoice, WordChoice):
             }
             for subject, own in trials.groupby("subject", sort=False)
         }
-        test = self.map_test(materials, view, needed=bool(contrasts) and len(subjects) > 1)
-        maps = len(conditions) + len(contrasts)
+        tests = self.map_tests(materials, view, needed=bool(contrasts) and len(subjects) > 1)
+        size = Size(len(subjects), len(conditions) + len(contrasts), view.size)
         averages = Stage(
             f"{name}: averages",
             subject_averages,
             {"trials": materials.trials},
             {"count": len(conditions), "contrasts": list(contrasts.values()), "view": view},
             subjects=subjects,
-            memory=READING_MEMORY + 16 * maps * len(materials.channels) * len(materials.times),
-            seconds=5e-9 * view.size * len(trials) / len(subjects),
-            disk=4 * maps * view.size * len(subjects),
+            **erp_costs.averaging(materials, size, len(trials)),
         )
-        flips = flip_stages(name, averages, "difference", list(contrasts), test, view)
+        flips = []
+        if contrasts:
+            flipped = size._replace(maps=len(contrasts))
+            flips = flip_stages(name, averages, subject_differences, tests, flipped)
         labels = {"condition": conditions, "contrast": list(contrasts)}
         coordinates = {dim: (dim, np.array(values, object)) for dim, values in labels.items()}
         parameters = {
             "coordinates": coordinates | map_coordinates(materials, view),
-            "test": test,
-            "min_duration": self.min_duration,
-            "notes": notes + self.correction_notes(test.method),
+            "tests": tests,
+            "notes": notes + self.correction_notes(tests.method),
         }
-        size = 4 * maps * view.size * (len(subjects) + 8)
-        inputs: dict = {"subjects": averages, "nulls": flips}
-        return [
-            Stage(f"{name}: result", assemble, inputs, parameters, memory=4 * size + 5e7, disk=size)
-        ]
+        inputs: dict = {"subjects": averages, "flips": flips}
+        return [Stage(f"{name}: result", assemble, inputs, parameters, **erp_costs.result(size))]
 
     def _sorted_trials(self, materials: Materials) -> tuple[pd.DataFrame, list[str]]:
         """The trials to average, with their condition as `group`, and notes on the others."""
         events = described_events(self, materials, materials.subjects)
         trials = events.assign(trial=kept_trials(events, materials)).query("trial >= 0")
-        notes = [f"{n} filler trials are left out." for n in [trials["filler"].sum()] if n]
+        notes = []
+        if trials["filler"].any():
+            notes.append(f"{trials['filler'].sum()} filler trials are left out.")
         trials = trials[~trials["filler"] & trials["word"].isin(self.chosen_words(materials))]
         if not len(trials):
             raise InputError("no trial is left to average. Check `fillers`, `pairs` and `subset`.")
@@ -120,7 +116,8 @@ class Erp(MapInference, PairChoice, SignalChoice, WordChoice):
             name for name in ("role", "condition") if name in trials and trials[name].nunique() > 1
         ]
         groups = sort_into_conditions(trials, usual[:1] if self.by is None else self.by)
-        if blank := groups.isna().sum():
+        blank = groups.isna().sum()
+        if blank:
             notes.append(f"{blank} trials have no value for the condition, and are left out.")
         return trials[["subject", "trial"]].assign(group=groups).dropna(), notes
 
@@ -161,18 +158,23 @@ def subject_averages(
     )
 
 
+def subject_differences(subjects: Mapping[str, xr.Dataset]) -> xr.DataArray:
+    """All subjects' differences, sorted by name so that the subjects' order changes no flip."""
+    maps = np.stack([subjects[name]["difference"].values for name in sorted(subjects)])
+    return xr.DataArray(maps, dims=("subject", "contrast", *_MAP))
+
+
 def assemble(
     subjects: Mapping[str, xr.Dataset],
-    nulls: Sequence[xr.Dataset],
+    flips: Sequence[xr.Dataset],
     coordinates: Mapping[str, tuple],
-    test: MapTest,
-    min_duration: float,
+    tests: GroupTests,
     notes: Sequence[str],
 ) -> xr.Dataset:
     """Grand averages, with their field power, components and tests."""
-    blocks = [subjects[name] for name in subjects]
+    datasets = [subjects[name] for name in subjects]
     own, differences, counts = (
-        np.stack([block[name].values for block in blocks])
+        np.stack([dataset[name].values for dataset in datasets])
         for name in ("erp", "difference", "n_trials")
     )
     erp, difference = group.mean(own), group.mean(differences)
@@ -190,10 +192,16 @@ def assemble(
         {**coordinates, "subject": np.array(list(subjects), object)},
     )
     result.update(_component_table(result))
-    if nulls:
-        verdicts = [Verdict(block, test) for block in nulls]
-        result.update(significance("p_group", result["difference"], verdicts, test, min_duration))
-    result.attrs = {"correction": test.method, "notes": [*notes, *_gaps(result)]}
+    if len(difference) and len(own) > 1:
+        bounds = group.t_interval(differences, tests.alpha)
+        about = {"method": "t intervals over subjects"}
+        result["difference_interval"] = ("bound", "contrast", *_MAP), bounds, about
+        result.coords["bound"] = BOUNDS
+    if len(difference) and len(own) > 1 and tests.permutations:
+        verdict = tests.across_subjects(subject_differences(subjects), flips)
+        effect = result["difference"]
+        result.update(tests.stated("p_group", verdict, effect, "difference", "subjects"))
+    result.attrs = {**tests.attributes(len(own)), "notes": [*notes, *_gaps(result)]}
     return describe(result if len(difference) else result.drop_dims("contrast"), VARIABLES)
 
 

@@ -48,9 +48,12 @@ class PairChoice(Settings):
             try:
                 table = read_table(self.pairs, required=names, text=names, aliases=aliases)
             except InputError as other:
-                raise (error if "no column is named" in str(other) else other) from None
+                if "no column is named" in str(other):
+                    raise error from None
+                raise other from None
         keys = _keys(table["prime"], table["target"])
-        if len(blank := table.index[(table[names] == "").any(axis=1)]):
+        blank = table.index[(table[names] == "").any(axis=1)]
+        if len(blank):
             raise InputError(f"{self.pairs}, line {blank[0]}: a word of the pair is missing.")
         twice = keys.duplicated(keep=False) & ~self._marked(table)
         if twice.any():

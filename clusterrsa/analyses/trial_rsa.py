@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
+from clusterrsa.analyses.inference import Size, result_stage, summary_memory
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.single_trials import (
     Lookup,
@@ -21,10 +22,10 @@ from clusterrsa.analyses.single_trials import (
 from clusterrsa.errors import InputError, listing
 from clusterrsa.kernels import pairs, regression
 from clusterrsa.labelled import group
-from clusterrsa.labelled.group import GroupTests, brief_variables
+from clusterrsa.labelled.group import GroupTests, brief_variables, estimate_variables
 from clusterrsa.labelled.pairs import TrialPairs, neural_similarity
 from clusterrsa.labelled.trials import READING_MEMORY, View, session_clock
-from clusterrsa.schema import Variable, columns, describe
+from clusterrsa.schema import Variable, columns
 from clusterrsa.stage import Stage, each
 
 # Pairs are counted in 32 bits.
@@ -34,12 +35,12 @@ _FEWEST_PAIRS = 3
 VARIABLES = {
     **group.VARIABLES,
     "score": Variable("Spearman correlation of EEG and model over pairs of trials"),
-    **brief_variables(
+    **estimate_variables(
         "adjusted_score",
         "The score less what slow changes and shared words explain; `p_group` tests this",
     ),
     **brief_variables("semipartial", "The score of the model's ranks less the other models'"),
-    **brief_variables(
+    **estimate_variables(
         "adjusted_semipartial", "`semipartial`, adjusted like the score; `p_semipartial` tests this"
     ),
     "n_trials": Variable("Trials analysed"),
@@ -75,14 +76,16 @@ class TrialRsa(SingleTrials):
             notes.append("`permutations` is not used: single trials are tested across subjects.")
         neural = _neural_stage(name, materials, tables, view)
         scores = self._score_stage(name, materials, tables, neural, scored, covariates)
-        summary = Stage(
-            f"{name}: group",
-            summarise,
+        size = Size(len(tables), len(scored), 1)
+        gathered = Stage(
+            f"{name}: all scores",
+            gather_scores,
             {"scores": scores},
             {"tests": tests, "notes": notes},
-            memory=tests.memory(len(tables), len(scored), 1),
+            memory=summary_memory(tests, size),
         )
-        return [neural, scores, summary]
+        tested = "adjusted_score" if scores.parameters["adjust"] else "score"
+        return [neural, scores, result_stage(name, gathered, tested, tests, VARIABLES, size)]
 
     def _check(
         self, tables: Mapping[str, pd.DataFrame], view: View, scored: Sequence[Predictor]
@@ -245,17 +248,18 @@ def _notes(block: xr.Dataset, flat: int) -> list[str]:
     return notes
 
 
-def summarise(
+def gather_scores(
     scores: Mapping[str, xr.Dataset], tests: GroupTests, notes: Sequence[str]
 ) -> xr.Dataset:
-    """The group's statistics. Where there are adjusted values, the tests are of those."""
-    stacked, own_notes = stack_subjects(scores)
-    prefix = "adjusted_" if "adjusted_score" in stacked else ""
-    result = tests.summary(stacked["score"], chance=stacked["score"] - stacked[f"{prefix}score"])
-    if "semipartial" in stacked:
-        result.update(tests.brief("semipartial", stacked[f"{prefix}semipartial"]))
-    for name in ("adjusted_score", "semipartial", "adjusted_semipartial"):
-        if name in stacked:
-            result.update(tests.estimates(name, stacked[name]))
-    result.update(stacked[["n_trials", "n_pairs"]])
-    return describe(result, VARIABLES).assign_attrs(notes=[*notes, *merge_notes(own_notes)])
+    """All subjects' values, with the statistics that `result_stage` does not add."""
+    result, own_notes = stack_subjects(scores)
+    adjusted = "adjusted_score" in result
+    if "semipartial" in result:
+        tested = "adjusted_semipartial" if adjusted else "semipartial"
+        unique = tests.brief(tested, result[tested])
+        names = {f"p_{tested}{end}": f"p_semipartial{end}" for end in ("", "_uncorrected")}
+        result.update(unique.rename(names))
+    for name in ("score", "semipartial"):
+        if adjusted and name in result:
+            result.update(tests.estimates(name, result[name]))
+    return result.assign_attrs(notes=[*notes, *merge_notes(own_notes)])

@@ -34,6 +34,11 @@ def signs(seed: int, purpose: str, numbers: range, size: int) -> np.ndarray:
     return numbered(seed, purpose, numbers, lambda rng: rng.integers(2, size=(BATCH, size)) * 2 - 1)
 
 
+def normals(seed: int, purpose: str, numbers: range, size: int) -> np.ndarray:
+    """Rows of `size` standard normal values."""
+    return numbered(seed, purpose, numbers, lambda rng: rng.standard_normal((BATCH, size)))
+
+
 def resamples(seed: int, purpose: str, numbers: range, size: int) -> np.ndarray:
     """Rows of `size` item numbers drawn with replacement."""
     return numbered(seed, purpose, numbers, lambda rng: rng.integers(size, size=(BATCH, size)))

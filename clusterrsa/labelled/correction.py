@@ -10,6 +10,7 @@ from clusterrsa.kernels.correction import fdr, p_against
 
 Method = Literal["none", "fdr", "max", "cluster", "tfce"]
 NEEDS_NEIGHBOURS = ("cluster", "tfce")
+NEEDS_NULL = ("max", *NEEDS_NEIGHBOURS)
 
 
 class Clusters(NamedTuple):
@@ -49,10 +50,6 @@ class Correction:
     threshold: float
     adjacency: np.ndarray | None = None
 
-    @property
-    def needs_null(self) -> bool:
-        return self.method not in ("none", "fdr")
-
     def extremes(self, maps: np.ndarray) -> np.ndarray:
         """The largest corrected statistic of each of the maps (map, channel, time)."""
         linked = self._linked(maps.shape[1])
@@ -69,7 +66,7 @@ class Correction:
         self, observed: np.ndarray, uncorrected: np.ndarray | None, extremes: np.ndarray | None
     ) -> np.ndarray:
         """Corrected p at each point. A cluster's points share its p, and other points have 1."""
-        if not self.needs_null:
+        if self.method not in NEEDS_NULL:
             assert uncorrected is not None
             p = np.where(np.isnan(observed), np.nan, uncorrected)
             return fdr(p) if self.method == "fdr" else p

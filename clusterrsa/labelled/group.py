@@ -1,58 +1,84 @@
-"""What subjects' scores say as a group."""
+"""Everything that is concluded from subjects' scores. All kinds of analysis share it."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from statistics import NormalDist
-from typing import Literal
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from clusterrsa.kernels import draws, group
-from clusterrsa.kernels.correction import fdr
-from clusterrsa.labelled import intervals
-from clusterrsa.labelled.channels import adjacency
-from clusterrsa.labelled.correction import NEEDS_NEIGHBOURS, Correction, Method
+from clusterrsa.kernels import group
+from clusterrsa.labelled import differences, intervals, sweeps, timing
+from clusterrsa.labelled.flips import (
+    FEW_SUBJECTS,
+    Statistic,
+    flip_count,
+    flip_subjects,
+    pointwise_p,
+    smallest_p,
+)
+from clusterrsa.labelled.nulls import MapTest, as_maps, in_order
+from clusterrsa.labelled.verdict import Verdict, p_attributes
 from clusterrsa.schema import Variable
 
 BOUNDS = np.array(["lower", "upper"], object)
 # Variables as xarray takes them: the dimensions, the values and perhaps attributes.
 Arrays = dict[str, tuple]
-_NULL_POINTS_AT_ONCE = 2_000_000
+# The outputs of a test's null stages, with a tally for each map between them.
+Tallies = Sequence[xr.Dataset]
+_INTERVAL_METHOD = "percentile bootstraps over subjects, widened to at least the t interval"
 
 VARIABLES = {
     "score_mean": Variable("Mean score over subjects"),
-    "score_interval": Variable("Bootstrap interval of the mean score, over subjects"),
-    "p_group": Variable("One-tailed p across subjects, corrected within each model"),
-    "p_group_uncorrected": Variable("One-tailed p across subjects, uncorrected"),
-    "p_wilcoxon_uncorrected": Variable("One-tailed p of the signed-rank test, uncorrected"),
-    "p_sign_uncorrected": Variable("One-tailed exact p of the sign test, uncorrected"),
+    "score_interval": Variable("Interval of the mean score, over subjects"),
+    "p_group": Variable("p across subjects, corrected within each model or sweep"),
+    "p_group_uncorrected": Variable("p across subjects, uncorrected"),
+    "p_wilcoxon_uncorrected": Variable("p of the signed-rank test, uncorrected"),
+    "p_sign_uncorrected": Variable("Exact p of the sign test, uncorrected"),
     "sign_z": Variable("The sign test's z: (2k - n) / sqrt(n) for k of n subjects above chance"),
-    "difference": Variable("Mean score of the model less that of the other model"),
-    "difference_interval": Variable("Bootstrap interval of the difference, over subjects"),
-    "p_difference": Variable("Two-tailed paired p, corrected by FDR over all pairs and points"),
-    "p_difference_uncorrected": Variable("Two-tailed paired p, uncorrected"),
-    "onset_time": Variable("Start of the first significant interval", "s"),
-    "peak_time": Variable("Time of the highest mean score, averaged over any channels", "s"),
-    "peak_time_interval": Variable("Bootstrap interval of the peak time, over subjects", "s"),
+    "p_words": Variable("p of the mean score with word labels permuted, corrected like `p_group`"),
+    "p_words_uncorrected": Variable("p with word labels permuted, uncorrected"),
+    **differences.VARIABLES,
+    **timing.VARIABLES,
+    **sweeps.VARIABLES,
     **intervals.VARIABLES,
+    **intervals.table_variables("words_cluster", "Cluster of the word permutation test"),
 }
+
+
+def estimate_variables(name: str, description: str, units: str = "1") -> dict[str, Variable]:
+    """Descriptions for `GroupTests.estimates`."""
+    return {
+        name: Variable(description, units),
+        f"{name}_mean": Variable(f"Mean of `{name}` over subjects", units),
+        f"{name}_interval": Variable(f"Interval of the mean of `{name}`, over subjects", units),
+    }
 
 
 def brief_variables(name: str, description: str) -> dict[str, Variable]:
     """Descriptions for `GroupTests.brief`."""
     return {
-        name: Variable(description),
-        f"{name}_mean": Variable(f"Mean of `{name}` over subjects"),
-        f"{name}_interval": Variable(f"Bootstrap interval of the mean of `{name}`"),
-        f"p_{name}": Variable(f"One-tailed p of `{name}` across subjects, corrected"),
-        f"p_{name}_uncorrected": Variable(f"One-tailed p of `{name}` across subjects, uncorrected"),
+        **estimate_variables(name, description),
+        f"p_{name}": Variable(f"p of `{name}` across subjects, corrected"),
+        f"p_{name}_uncorrected": Variable(f"p of `{name}` across subjects, uncorrected"),
     }
 
 
 @dataclass(frozen=True)
-class GroupTests:
+class GroupTests(MapTest):
     """Tests and intervals for labelled scores (subject, model, and perhaps channel and time).
+
+    Attributes
+    ----------
+    test
+        The statistic across subjects.
+    bootstrap
+        Resamples of subjects for intervals. With 0 there are none.
+    min_duration
+        Seconds that a significant interval must last to be listed.
+    joint
+        Whether the correction spans a family of maps, such as the layers of a sweep.
 
     Examples
     --------
@@ -61,193 +87,173 @@ class GroupTests:
     0.125
     """
 
-    test: Literal["wilcoxon", "sign"] = "wilcoxon"
-    method: Method = "fdr"
-    cluster_alpha: float = 0.05
-    permutations: int = 10_000
+    test: Statistic = "wilcoxon"
     bootstrap: int = 10_000
     alpha: float = 0.05
     min_duration: float = 0
-    seed: int = 0
-    channels: tuple[str, ...] = ()
-    positions: np.ndarray | None = None
+    joint: bool = True
 
-    @cached_property
-    def correction(self) -> Correction:
-        linked = None
-        if self.positions is not None and self.method in NEEDS_NEIGHBOURS:
-            linked = adjacency(self.channels, self.positions)
-        return Correction(self.method, False, NormalDist().inv_cdf(1 - self.cluster_alpha), linked)
+    @property
+    def map_test(self) -> MapTest:
+        """What a null stage takes, so that changing the other settings does not repeat it."""
+        return MapTest(**{field.name: getattr(self, field.name) for field in fields(MapTest)})
 
-    def memory(self, subjects: int, models: int, points: int) -> float:
-        """Peak bytes of `summary`."""
-        paired = 40 * models**2 * points + 100 * subjects * models * points
-        return group.BOOTSTRAP_MEMORY + 8 * subjects * self.bootstrap + paired + 5e7
+    def attributes(self, subjects: int, **used: Any) -> dict[str, str]:
+        """A result's record of what ran, with any further values that the analysis `used`."""
+        ran: dict[str, Any] = {"correction": self.method, "permutations": self.permutations}
+        ran |= {"bootstrap": self.bootstrap}
+        if self.bootstrap:
+            ran["interval_method"] = _INTERVAL_METHOD
+        if self.needs_null and subjects in FEW_SUBJECTS:
+            ran["flips"] = flip_count(subjects, self.permutations)
+            ran["flip_statistic"] = "sign" if self.test == "sign" else "t"
+        return {"correction": self.method, "used": json.dumps(ran | used)}
 
     def summary(
         self,
         score: xr.DataArray,
         chance: xr.DataArray | float = 0,
-        second_p: xr.DataArray | None = None,
+        *,
+        name: str = "score",
+        flips: Tallies = (),
+        words: Tallies = (),
+        influence: xr.DataArray | None = None,
+        compare: bool = True,
     ) -> xr.Dataset:
-        """The scores with all of `VARIABLES` that apply.
+        """The scores, under `name`, with all of `VARIABLES` that apply.
 
-        The tests are of `score - chance`. A significant interval needs `second_p` too.
+        Parameters
+        ----------
+        chance
+            The tests are of `score - chance`.
+        flips
+            The null across subjects. Where it is needed and not given, it is made here.
+        words
+            The null with words relabelled. A significant interval must then pass both tests.
+        influence
+            For the comparison of models over words: see `differences.word_tests`.
+        compare
+            Whether the models' scores share a scale, so that they can be compared.
         """
-        score = _ordered(score)
-        above, dims = (score - chance).values, score.dims[1:]
-        p_sign, z = group.sign_test(above)
-        p_wilcoxon = group.wilcoxon(above)
-        uncorrected = p_sign if self.test == "sign" else p_wilcoxon
-        p, extremes = self._corrected(above, uncorrected, dims)
-        maps = {
-            "p_group": p,
-            "p_group_uncorrected": uncorrected,
-            "p_wilcoxon_uncorrected": p_wilcoxon,
-            "p_sign_uncorrected": p_sign,
-            "sign_z": z,
-        }
-        variables = self._estimates("score", score) | {k: (dims, v) for k, v in maps.items()}
-        result = xr.Dataset(variables | self._differences(above, dims), self._coordinates(score))
-        if "time" in dims:
-            significant = result["p_group"] < self.alpha
-            if second_p is not None:
-                significant &= second_p < self.alpha
-            result.update(self._timing(score, result["score_mean"], significant))
-            if self.method == "cluster":
-                result.update(self._clusters(above, result["score_mean"], extremes))
+        score = in_order(score)
+        above = score - chance
+        result = self.estimates(name, score)
+        mean = result[f"{name}_mean"]
+        verdict = self.across_subjects(above, flips)
+        result.update(verdict.variables("p_group", mean, name, "subjects", self.alpha))
+        result.update(self._rank_tests(above, name))
+        significant = result["p_group"] < self.alpha
+        if words:
+            relabelled = self.permuted(words, score)
+            result.update(relabelled.variables("p_words", mean, name, "words", self.alpha))
+            result.update(relabelled.cluster_table("words_cluster", mean))
+            significant &= result["p_words"] < self.alpha
+        result.update(verdict.cluster_table("cluster", mean))
+        if "time" in score.dims:
+            result.update(self._timing(score, mean, significant))
+        if compare and score.sizes["model"] > 1:
+            result.update(self._differences(above, influence))
+            result.update(sweeps.sweep_table(above, self.alpha, self.seed))
         return result
 
-    def brief(self, name: str, values: xr.DataArray) -> xr.Dataset:
+    def brief(self, name: str, values: xr.DataArray, flips: Tallies = ()) -> xr.Dataset:
         """Further values of each subject, with their mean, interval and test against zero."""
-        values = _ordered(values)
-        dims, uncorrected = values.dims[1:], self._p(values.values)
-        p, _ = self._corrected(values.values, uncorrected, dims)
-        tests = {f"p_{name}": (dims, p), f"p_{name}_uncorrected": (dims, uncorrected)}
-        return xr.Dataset(self._estimates(name, values) | tests, {**values.coords, "bound": BOUNDS})
+        result = self.estimates(name, values)
+        verdict = self.across_subjects(values, flips)
+        mean = result[f"{name}_mean"]
+        result.update(verdict.variables(f"p_{name}", mean, name, "subjects", self.alpha))
+        return result
 
     def estimates(self, name: str, values: xr.DataArray) -> xr.Dataset:
         """Like `brief`, with no test."""
-        values = _ordered(values)
-        return xr.Dataset(self._estimates(name, values), {**values.coords, "bound": BOUNDS})
+        values = in_order(values)
+        dims = values.dims[1:]
+        estimates: dict = {name: values.variable, f"{name}_mean": (dims, group.mean(values.values))}
+        if self.bootstrap:
+            about = {"resamples": self.bootstrap, "method": _INTERVAL_METHOD}
+            estimates[f"{name}_interval"] = (("bound", *dims), self._interval(values.values), about)
+        return xr.Dataset(estimates, {**values.coords, "bound": BOUNDS})
 
-    def _coordinates(self, score: xr.DataArray) -> dict:
-        others = {"other_model": score["model"].values} if score.sizes["model"] > 1 else {}
-        return {**score.coords, **others, "bound": BOUNDS}
+    def across_subjects(
+        self, values: xr.DataArray, flips: Tallies = (), joint: Sequence[str] = ()
+    ) -> Verdict:
+        """The test that the values centre on zero. The correction also spans the `joint` dims."""
+        maps, families = as_maps(values), self._families(values, joint)
+        p = np.stack([pointwise_p(own, self.test, self.tails) for own in maps.swapaxes(0, 1)])
+        lowest = smallest_p(maps, self.test, self.tails)
+        joins_scores = self.method == "none" and families is not None and self.permutations > 0
+        if not flips and (self.needs_null or joins_scores):
+            numbers = range(flip_count(len(maps), self.permutations))
+            flips = [flip_subjects(maps, self.test, self.map_test, numbers)]
+        if not flips:
+            return Verdict(self, p, None, families, lowest)
+        if self.needs_null:
+            lowest = smallest_p(maps, "sign", self.tails)
+        return Verdict.of(flips, self, families).with_uncorrected(p, lowest)
 
-    def _p(self, values: np.ndarray, two_sided: bool = False) -> np.ndarray:
-        if self.test == "sign":
-            return group.sign_test(values, two_sided)[0]
-        return group.wilcoxon(values, two_sided)
+    def permuted(self, tallies: Tallies, like: xr.DataArray, joint: Sequence[str] = ()) -> Verdict:
+        """Any other permutation test, of maps that are labelled as `like` is."""
+        return Verdict.of(tallies, self, self._families(like, joint))
+
+    def stated(
+        self,
+        name: str,
+        verdict: Verdict,
+        effect: xr.DataArray,
+        tested: str,
+        resampled: str,
+        prefix: str = "",
+    ) -> xr.Dataset:
+        """The p-values `name` of an effect, and the tables `prefix` + `interval` and `cluster`."""
+        result = verdict.variables(name, effect, tested, resampled, self.alpha)
+        result.update(verdict.cluster_table(f"{prefix}cluster", effect))
+        if "time" in effect.dims:
+            significant, table = result[name] < self.alpha, f"{prefix}interval"
+            result.update(intervals.interval_table(effect, significant, self.min_duration, table))
+        return result
+
+    def _families(self, values: xr.DataArray, joint: Sequence[str]) -> np.ndarray | None:
+        """None where every map stands alone."""
+        families = sweeps.families(in_order(values), joint)
+        return families if self.joint and len(set(families)) < len(families) else None
 
     def _weights(self, subjects: int) -> np.ndarray:
         return group.resample_weights(subjects, self.bootstrap, self.seed)
 
     def _interval(self, values: np.ndarray) -> np.ndarray:
-        return group.bootstrap_interval(values, self._weights(len(values)), self.alpha)
+        return group.mean_interval(values, self._weights(len(values)), self.alpha)
 
-    def _estimates(self, name: str, values: xr.DataArray) -> dict:
-        dims = values.dims[1:]
-        estimates: dict = {name: values.variable, f"{name}_mean": (dims, group.mean(values.values))}
-        if self.bootstrap:
-            bounds, drawn = self._interval(values.values), {"resamples": self.bootstrap}
-            estimates[f"{name}_interval"] = (("bound", *dims), bounds, drawn)
-        return estimates
-
-    def _differences(self, above: np.ndarray, dims: tuple) -> Arrays:
-        count = above.shape[1]
-        if count < 2:
-            return {}
-        first, second = np.triu_indices(count, 1)
-        means, p = np.empty((2, len(first), *above.shape[2:]))
-        for model in range(count - 1):
-            paired = above[:, model, None] - above[:, model + 1 :]
-            means[first == model], p[first == model] = group.mean(paired), self._p(paired, True)
-        corrected, paired_dims = fdr(p), ("model", "other_model", *dims[1:])
-        differences: Arrays = {
-            "difference": (paired_dims, _square(means, -means, count)),
-            "p_difference": (paired_dims, _square(corrected, corrected, count)),
-            "p_difference_uncorrected": (paired_dims, _square(p, p, count)),
+    def _rank_tests(self, values: xr.DataArray, tested: str) -> Arrays:
+        dims, two_sided = values.dims[1:], self.tails == 2
+        testable = smallest_p(values.values, "sign", self.tails) < self.alpha
+        about = p_attributes(tested, "subjects", self.tails, "none", testable)
+        p_sign, z = group.sign_test(values.values, two_sided)
+        return {
+            "p_wilcoxon_uncorrected": (dims, group.wilcoxon(values.values, two_sided), about),
+            "p_sign_uncorrected": (dims, p_sign, about),
+            "sign_z": (dims, z),
         }
-        if self.bootstrap and above.ndim == 2:
-            bounds = self._interval(above[:, first] - above[:, second]).T
-            square = _square(bounds, -bounds[:, ::-1], count)
-            differences["difference_interval"] = (
-                ("bound", *paired_dims),
-                square.transpose(2, 0, 1),
-            )
-        return differences
-
-    def _signed(self, values: np.ndarray) -> np.ndarray:
-        """Each subject's share of the test's z, so that the z is their sum."""
-        signed = (
-            np.sign(np.nan_to_num(values)) if self.test == "sign" else group.signed_ranks(values)
-        )
-        shares = signed / np.maximum(np.sqrt((signed**2).sum(0)), 1)
-        return shares.reshape(len(values), -1, values.shape[-1])
-
-    def _corrected(
-        self, values: np.ndarray, uncorrected: np.ndarray, dims: tuple
-    ) -> tuple[np.ndarray, list[np.ndarray]]:
-        if "time" not in dims or self.method == "none":
-            return uncorrected, []
-        if not self.correction.needs_null:
-            return np.stack([fdr(p) for p in uncorrected]), []
-        corrected, extremes = np.empty_like(uncorrected), []
-        for model, p in enumerate(uncorrected):
-            shares = self._signed(values[:, model])
-            extremes.append(self._flipped_extremes(shares))
-            z = np.where(np.isnan(p), np.nan, shares.sum(0))
-            corrected[model] = self.correction.p_values(z, None, extremes[-1]).reshape(p.shape)
-        return corrected, extremes
-
-    def _flipped_extremes(self, shares: np.ndarray) -> np.ndarray:
-        flat = shares.reshape(len(shares), -1)
-        batch, extremes = max(1, _NULL_POINTS_AT_ONCE // flat.shape[1]), []
-        for start in range(0, self.permutations, batch):
-            numbers = range(start, min(start + batch, self.permutations))
-            null = draws.signs(self.seed, "subject signs", numbers, len(shares)) @ flat
-            extremes.append(self.correction.extremes(null.reshape(-1, *shares.shape[1:])))
-        return np.concatenate(extremes)
-
-    def _clusters(
-        self, above: np.ndarray, mean: xr.DataArray, extremes: list[np.ndarray]
-    ) -> xr.Dataset:
-        clusters = {
-            label: self.correction.clusters(self._signed(above[:, model]).sum(0), extremes[model])
-            for model, label in enumerate(mean["model"].values)
-        }
-        return intervals.cluster_table(mean, clusters)
 
     def _timing(
         self, score: xr.DataArray, mean: xr.DataArray, significant: xr.DataArray
     ) -> xr.Dataset:
-        table = intervals.interval_table(mean, significant, self.min_duration)
-        times, starts = score["time"].values, table["interval_start"].values
-        labels = table["interval_model"].values
-        onsets = [min(starts[labels == label], default=np.nan) for label in score["model"].values]
-        courses = score.mean("channel").values if "channel" in score.dims else score.values
-        defined = np.isfinite(courses).any((0, 2))
-        peaks = times[np.nansum(courses, 0).argmax(1)]
-        timing = {
-            "onset_time": ("model", onsets),
-            "peak_time": ("model", np.where(defined, peaks, np.nan)),
-        }
-        if self.bootstrap:
-            weights = self._weights(len(courses))
-            resampled = [times[group.bootstrap_peaks(c, weights)] for c in courses.swapaxes(0, 1)]
-            bounds = group.percentile_interval(np.array(resampled), self.alpha)
-            bounds[:, ~defined | (len(courses) < 2)] = np.nan
-            return table.assign(timing | {"peak_time_interval": (("bound", "model"), bounds)})
-        return table.assign(timing)
+        result = intervals.interval_table(mean, significant, self.min_duration)
+        result["onset_time"] = "model", timing.onsets(result, score["model"].values)
+        result.update(timing.latencies(score, self._weights(len(score)), self.alpha, self.tails))
+        return result
 
-
-def _ordered(values: xr.DataArray) -> xr.DataArray:
-    return values.transpose("subject", "model", "channel", "time", missing_dims="ignore")
-
-
-def _square(upper: np.ndarray, lower: np.ndarray, count: int) -> np.ndarray:
-    first, second = np.triu_indices(count, 1)
-    square = np.full((count, count, *upper.shape[1:]), np.nan)
-    square[first, second], square[second, first] = upper, lower
-    return square
+    def _differences(self, score: xr.DataArray, influence: xr.DataArray | None) -> xr.Dataset:
+        difference = differences.mean_differences(score)
+        result = differences.paired_tests(
+            "p_difference", score, "difference", self.test, self.alpha
+        )
+        result["difference"] = difference
+        if influence is not None:
+            result.update(differences.word_tests(difference, influence, self.alpha))
+        if self.bootstrap and score.ndim == 2:
+            paired = np.concatenate(list(differences.paired_differences(score.values)), 1)
+            bounds = self._interval(paired).T
+            square = differences.square(bounds, -bounds[:, ::-1], score.sizes["model"])
+            dims, about = ("bound", *difference.dims), {"method": _INTERVAL_METHOD}
+            result["difference_interval"] = dims, square.transpose(2, 0, 1), about
+        return result

@@ -1,6 +1,7 @@
 """Significant intervals and clusters, as tables that sit beside the maps in a result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ _COLUMNS = {
     "model": Variable("Model"),
     "other_model": Variable("Second model of the pair"),
     "contrast": Variable("Difference between conditions"),
+    "condition": Variable("Condition"),
     "channel": Variable("Channel"),
     "start": Variable("First sample", "s"),
     "stop": Variable("Last sample", "s"),
@@ -58,10 +60,12 @@ def interval_table(
     score = score.transpose(..., "time")
     dims, times, values = score.dims[:-1], score["time"].values, score.values
     labels = [score[dim].values for dim in dims]
-    edges = np.diff(significant.transpose(*score.dims).values.astype(np.int8), prepend=0, append=0)
+    passed = significant.transpose(*score.dims).values.astype(np.int8)
+    edges = np.diff(passed, prepend=0, append=0)
+    starts, stops = np.argwhere(edges > 0), np.argwhere(edges < 0)[:, -1]
     period = times[1] - times[0] if len(times) > 1 else np.inf
     rows = []
-    for (*place, start), stop in zip(np.argwhere(edges > 0), np.where(edges < 0)[-1], strict=True):
+    for (*place, start), stop in zip(starts, stops, strict=True):
         if (stop - start) * period >= min_duration * (1 - 1e-6):
             course = values[tuple(place)]
             peak = start + np.abs(course[start:stop]).argmax()
@@ -71,28 +75,52 @@ def interval_table(
 
 
 def cluster_table(
-    score: xr.DataArray, clusters: Mapping[str, Clusters], name: str = "cluster", by: str = "model"
+    score: xr.DataArray, clusters: Sequence[Clusters], name: str = "cluster"
 ) -> xr.Dataset:
-    """Each model's clusters with p under 1, heaviest first. `score` may lack `channel`."""
-    columns = [by, "start", "stop", "peak_time", "peak", "size", "mass", "p"]
-    spatial = "channel" in score.dims
-    times = score["time"].values
-    channels = score["channel"].values if spatial else np.array([""])
+    """Each map's clusters with p under 1, heaviest first.
+
+    `score` has labels such as `model`, and then `channel`, `time` or both. `clusters` has an
+    entry for each combination of the labels.
+    """
+    dims = [str(dim) for dim in score.dims if dim not in ("channel", "time")]
+    columns = [*dims]
+    if "time" in score.dims:
+        columns += ["start", "stop", "peak_time"]
+    columns += ["peak", "size", "mass", "p"]
+    if "channel" in score.dims:
+        columns += ["peak_channel", "channels"]
+    names = product(*(score[dim].values for dim in dims))
+    maps = score.transpose(*dims, "channel", "time", missing_dims="ignore").values
     rows = []
-    for model, (labels, masses, p) in clusters.items():
-        values = score.sel({by: model}).transpose(..., "time").values.ravel()
-        inside = np.flatnonzero(labels >= 0)
-        inside = inside[np.argsort(labels.flat[inside], kind="stable")]
-        ends = np.cumsum(np.bincount(labels.flat[inside] + 1))
-        for number in np.flatnonzero(p < 1):
-            points = inside[ends[number] : ends[number + 1]]
-            where, when = np.divmod(points, len(times))
-            peak = np.abs(values[points]).argmax()
-            row = [model, times[when.min()], times[when.max()], times[when[peak]]]
-            row += [values[points[peak]], len(points), masses[number], p[number]]
-            places = [channels[where[peak]], ", ".join(channels[np.unique(where)])]
-            rows.append(row + places if spatial else row)
-    return _table(name, [*columns, "peak_channel", "channels"] if spatial else columns, rows)
+    for labels, values, own in zip(names, maps.reshape(len(clusters), -1), clusters, strict=True):
+        for cells in _described(own, values, score):
+            cells |= dict(zip(dims, labels, strict=True))
+            rows.append([cells[column] for column in columns])
+    return _table(name, columns, rows)
+
+
+def _described(clusters: Clusters, values: np.ndarray, score: xr.DataArray) -> Iterator[dict]:
+    """The cells of each cluster's row, given the map's flattened values."""
+    times = score["time"].values if "time" in score.dims else np.zeros(1)
+    channels = score["channel"].values if "channel" in score.dims else np.array([""])
+    inside = np.flatnonzero(clusters.labels >= 0)
+    inside = inside[np.argsort(clusters.labels.flat[inside], kind="stable")]
+    ends = np.cumsum(np.bincount(clusters.labels.flat[inside] + 1))
+    for number in np.flatnonzero(clusters.p < 1):
+        points = inside[ends[number] : ends[number + 1]]
+        where, when = np.divmod(points, len(times))
+        peak = np.abs(values[points]).argmax()
+        yield {
+            "start": times[when.min()],
+            "stop": times[when.max()],
+            "peak_time": times[when[peak]],
+            "peak": values[points[peak]],
+            "size": len(points),
+            "mass": clusters.masses[number],
+            "p": clusters.p[number],
+            "peak_channel": channels[where[peak]],
+            "channels": ", ".join(channels[np.unique(where)]),
+        }
 
 
 def _table(name: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> xr.Dataset:

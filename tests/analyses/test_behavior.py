@@ -81,9 +81,9 @@ def test_memory_does_not_grow_with_subjects_times_pairs_of_conditions():
     trials = pd.DataFrame({"subject": subjects, "condition": pd.Categorical(conditions)})
     trials["reaction_time"] = np.random.default_rng(0).random(len(trials))
     included = dict.fromkeys(range(300), True)
-    summarise(trials[:200], included, [])  # Imports what it needs.
+    summarise(trials[:200], included, 0.05, {}, [])  # Imports what it needs.
     tracemalloc.start()
-    summarise(trials, included, [])
+    summarise(trials, included, 0.05, {}, [])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 500 * len(trials)

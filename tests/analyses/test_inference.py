@@ -39,3 +39,19 @@ def test_single_trials_say_that_they_use_no_permutations():
     data, models = single_trials.study()
     result = clusterrsa.trial_rsa(data, models["a"], permutations=20, bootstrap=0)
     assert "`permutations` is not used" in result.attrs["notes"][0]
+
+
+@pytest.mark.parametrize("kind", ["rsa", "trial_rsa", "encoding", "priming", "erp", "behavior"])
+def test_every_p_value_describes_itself(kind):
+    paired = kind in ("priming", "erp", "behavior")
+    data, models, *_ = helpers.study() if paired else single_trials.study()
+    settings = {} if kind == "behavior" else {"permutations": 20}
+    result = clusterrsa.analyse(
+        kind, data, None if kind in ("erp", "behavior") else models, **settings
+    )
+    p_values = [result[name].attrs for name in result if name.startswith("p_")]
+    assert len(p_values) > 1
+    for attrs in p_values:
+        assert attrs["tested"] in result and attrs["tails"] in (1, 2)
+        assert attrs["resampled"] in ("subjects", "words", "subjects and words")
+        assert attrs["correction"] in ("none", "fdr", "cluster")

@@ -25,7 +25,7 @@ def test_intervals_reach_both_ends_and_respect_the_least_duration():
 
 def test_clusters_come_heaviest_first():
     correction = Correction("cluster", True, 2, np.ones((2, 2), bool))
-    clusters = {"a": correction.clusters(SCORE.values[0], np.array([1, 2, 9.5]))}
+    clusters = [correction.clusters(SCORE.values[0], np.array([1, 2, 9.5]))]
     assert rows(cluster_table(SCORE, clusters), "cluster") == [
         ["a", 0, 0.01, 0, 4, 3, 10, 0.25, "Pz", "Cz, Pz"],
         ["a", 0.03, 0.04, 0.04, -5, 2, -9, 0.5, "Cz", "Cz"],
@@ -34,6 +34,6 @@ def test_clusters_come_heaviest_first():
 
 def test_a_time_course_with_nothing_significant_gives_empty_tables():
     course = SCORE.sel(channel="Cz", drop=True)
-    clusters = {"a": Correction("cluster", True, 9).clusters(course.values, np.zeros(9))}
+    clusters = [Correction("cluster", True, 9).clusters(course.values, np.zeros(9))]
     assert rows(cluster_table(course, clusters), "cluster") == []
     assert rows(interval_table(course, course > 9), "interval") == []

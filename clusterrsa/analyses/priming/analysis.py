@@ -6,7 +6,7 @@ import pandas as pd
 from pydantic import Field
 
 from clusterrsa.analyses.base import SignalChoice, WordChoice, notes_stage
-from clusterrsa.analyses.map_inference import MapInference, map_coordinates
+from clusterrsa.analyses.inference import MapInference, map_coordinates
 from clusterrsa.analyses.materials import Materials, Model, names_model
 from clusterrsa.analyses.priming import comparison, result
 from clusterrsa.analyses.priming.design import Design, find_design
@@ -74,14 +74,14 @@ class Priming(MapInference, PairChoice, SignalChoice, WordChoice):
 
     def stages(self, name: str, materials: Materials) -> list[Stage]:
         view = self.view(materials)
-        test = self.map_test(materials, view)
+        tests = self.map_tests(materials, view)
         design, scored, held, items = self._choose(materials)
         compared = self._compared(list(scored), design.notes)
         similarities = predictor_stages(name, scored, items)
         covariates = list(predictor_stages(name, held, items).values())
-        plan = Plan(name, view, test, len(items))
-        by_subject = plan.subject_effects(materials, design)
-        averaged = plan.item_effects(by_subject, items)
+        plan = Plan(name, view, tests, design, items)
+        by_subject = plan.subject_effects(materials)
+        averaged = plan.item_effects(by_subject)
         standardised = plan.standardised(averaged, covariates)
         inputs = {
             "effects": averaged,
@@ -95,14 +95,12 @@ class Priming(MapInference, PairChoice, SignalChoice, WordChoice):
         }
         parameters = {
             "compared": compared,
-            "test": test,
-            "min_duration": self.min_duration,
+            "tests": tests,
             "coordinates": map_coordinates(materials, view),
-            "attrs": {"contrast": design.contrast, "correction": test.method},
-            "notes": design.notes + self.correction_notes(test.method),
+            "attrs": {"contrast": design.contrast},
+            "notes": design.notes + self.correction_notes(tests.method),
         }
-        count = len(scored) * (20 + 5 * len(materials.subjects) + 25 * len(compared))
-        return [plan.stage("result", result.assemble, inputs, parameters, 2 * len(items) + count)]
+        return [plan.result(inputs, parameters)]
 
     def _choose(self, materials: Materials) -> tuple[Design, Predictors, Predictors, pd.DataFrame]:
         """The design, the predictors to score, the covariates, and the items that they cover."""
@@ -135,7 +133,8 @@ class Priming(MapInference, PairChoice, SignalChoice, WordChoice):
         if self.compare is None and len(labels) > _MOST_COMPARED_UNASKED:
             notes.append(f"The {len(labels)} models are not compared. Name some with `compare`.")
             compared = []
-        compared = compared if len(compared) > 1 else []
+        if len(compared) < 2:
+            compared = []
         if "comparison_null" in self.model_fields_set and not (compared and self.permutations):
             raise InputError("comparison_null needs two models to compare, and permutations.")
         return compared

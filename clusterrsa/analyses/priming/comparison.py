@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from statistics import NormalDist
 from typing import Literal
 
 import numpy as np
 import xarray as xr
 
 from clusterrsa.analyses.priming.maps import Patterns, predictor_values
-from clusterrsa.kernels import draws, group
-from clusterrsa.kernels.correlation_maps import shuffles
+from clusterrsa.kernels import group
+from clusterrsa.labelled.group import GroupTests
 from clusterrsa.labelled.intervals import interval_table
-from clusterrsa.labelled.map_test import MapTest, Tally, Verdict, batches
+from clusterrsa.labelled.nulls import MapTest, Tally, batches
+from clusterrsa.labelled.verdict import Verdict
 
 Null = Literal["swap", "shuffle"]
 TALLIES = "map", "course"
@@ -33,15 +33,15 @@ def compare_pair(
         observed[:] = np.nan
     draw = _NULLS[null]
     map_scale, course_scale = _scales(patterns, models, draw, test.seed)
-    by_channel = Tally(map_scale * observed, test, _normal)
-    overall = Tally(course_scale * channel_mean(observed)[None], test, _normal)
+    by_channel = Tally(map_scale * observed, test)
+    overall = Tally(course_scale * channel_mean(observed)[None], test)
     channels = np.maximum(patterns.defined.sum(0), 1).astype(np.float32)
     for numbers in batches(span, observed.size):
         maps = draw(patterns, models, test.seed, numbers)
         overall.add(maps.reshape(-1, *observed.shape).sum(1) * (course_scale / channels))
         maps *= map_scale
         by_channel.add(maps)
-    return xr.Dataset({**by_channel.block("map"), **overall.block("course")})
+    return xr.Dataset({**by_channel.dataset("map"), **overall.dataset("course")})
 
 
 def channel_mean(maps: np.ndarray) -> np.ndarray:
@@ -53,8 +53,7 @@ def comparison_results(
     score: xr.DataArray,
     compared: Sequence[str],
     nulls: Mapping[tuple[str, str], xr.Dataset],
-    test: MapTest,
-    min_duration: float,
+    tests: GroupTests,
 ) -> xr.Dataset:
     """Differences between models, their tests, and the intervals in which one beats all others."""
     size = abs(score.reset_coords(drop=True))
@@ -62,32 +61,50 @@ def comparison_results(
     by_channel = (size - others).transpose("model", "other_model", ...)
     overall = by_channel.isel(channel=0, drop=True).copy(data=channel_mean(by_channel.values))
     result = xr.Dataset({"difference": overall, "channel_difference": by_channel})
-    for tally, prefix in (("map", "channel_"), ("course", "")) if nulls else ():
+    if not nulls:
+        return result
+    for tally, prefix in ("map", "channel_"), ("course", ""):
         difference = result[f"{prefix}difference"]
-        p, uncorrected = (xr.full_like(difference, np.nan, float) for _ in range(2))
-        for pair, block in nulls.items():
-            verdict = Verdict(block, test, tally)
-            for table, values in ((p, verdict.corrected()), (uncorrected, verdict.uncorrected)):
-                table.loc[pair] = table.loc[pair[::-1]] = values.reshape(table.shape[2:])
-        better = (p < test.alpha) & (difference > 0)
+        result.update(_p_values(difference, nulls, tally, tests))
+        better = (result[f"p_{difference.name}"] < tests.alpha) & (difference > 0)
         best = better.sum("other_model") == len(compared) - 1
         lead = difference.where(better, np.inf).min("other_model")
-        result[f"p_{difference.name}"], result[f"p_{difference.name}_uncorrected"] = p, uncorrected
-        result.update(interval_table(difference, better, min_duration, f"{prefix}better"))
-        result.update(interval_table(lead, best, min_duration, f"{prefix}best"))
+        result.update(interval_table(difference, better, tests.min_duration, f"{prefix}better"))
+        result.update(interval_table(lead, best, tests.min_duration, f"{prefix}best"))
     return result
 
 
+def _p_values(
+    difference: xr.DataArray,
+    nulls: Mapping[tuple[str, str], xr.Dataset],
+    tally: str,
+    tests: GroupTests,
+) -> dict[str, xr.DataArray]:
+    """The corrected and uncorrected p-values of (model, other_model, ...), NaN where untested."""
+    verdict = Verdict.of(list(nulls.values()), tests, name=tally)
+    like = xr.DataArray(np.empty((len(nulls), *difference.shape[2:])))
+    tested = str(difference.name)
+    by_pair = verdict.variables(f"p_{tested}", like, tested, "words", tests.alpha)
+    tables = {}
+    for name, p in by_pair.items():
+        table = xr.full_like(difference, np.nan, float).assign_attrs(p.attrs)
+        for pair, values in zip(nulls, p.values, strict=True):
+            table.loc[pair] = table.loc[pair[::-1]] = values
+        tables[str(name)] = table
+    return tables
+
+
 def _swapped(patterns: Patterns, models: np.ndarray, seed: int, numbers: range) -> np.ndarray:
-    """The two models change places for random targets, which keeps what they share."""
-    signs = draws.signs(seed, "swaps", numbers, patterns.targets.max() + 1)[:, patterns.targets]
-    swapped = np.where(signs > 0, models[0], models[1]), np.where(signs > 0, models[1], models[0])
-    return _size_difference(patterns, *swapped)
+    """The two models change places for random items, which keeps what they share."""
+    shared = (models[0] + models[1]) / 2
+    apart = patterns.pairings.flipped((models[0] - models[1]) / 2, seed, numbers)
+    return _size_difference(patterns, shared + apart, shared - apart)
 
 
 def _shuffled(patterns: Patterns, models: np.ndarray, seed: int, numbers: range) -> np.ndarray:
     """The paper's null, under which neither model has anything to do with the EEG."""
-    return _size_difference(patterns, *models[:, shuffles(seed, numbers, patterns.targets)])
+    first, second = (patterns.pairings.shuffled(model, seed, numbers) for model in models)
+    return _size_difference(patterns, first, second)
 
 
 def _size_difference(patterns: Patterns, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -105,11 +122,10 @@ def _scales(patterns: Patterns, models: np.ndarray, draw: Callable, seed: int) -
     unit = patterns.unit.reshape(-1, channels, times)[:, :, some].reshape(len(patterns.unit), -1)
     maps = draw(replace(patterns, unit=unit), models, seed, range(_PILOT_DRAWS))
     maps = np.where(patterns.defined[:, some], maps.reshape(_PILOT_DRAWS, channels, -1), np.nan)
-    powers = [
-        np.nan_to_num(x**2).sum() / max(1, np.isfinite(x).sum()) for x in (maps, channel_mean(maps))
-    ]
-    return [float(power**-0.5) if power > 0 else 1.0 for power in powers]
+    return [_unit_scale(maps), _unit_scale(channel_mean(maps))]
 
 
-def _normal(p: float) -> float:
-    return -NormalDist().inv_cdf(p / 2)
+def _unit_scale(values: np.ndarray) -> float:
+    """The factor that gives the finite values a mean square of 1."""
+    power = np.nansum(values**2) / max(1, np.isfinite(values).sum())
+    return float(power**-0.5) if power > 0 else 1.0

@@ -41,15 +41,13 @@ class Design:
     def trial_groups(self) -> dict[str, dict[str, pd.DataFrame]]:
         """Each subject's own rows, as stage parameters."""
         primes = dict(iter(self.primes.groupby("subject", sort=False)))
-        return {
-            str(subject): {
-                "targets": rows[["trial", *PAIR]].reset_index(drop=True),
-                "primes": primes[subject][["trial", "word"]].reset_index(drop=True)
-                if self.contrast == "difference"
-                else None,
-            }
-            for subject, rows in self.targets.groupby("subject", sort=False)
-        }
+        groups = {}
+        for subject, rows in self.targets.groupby("subject", sort=False):
+            own = {"targets": rows[["trial", *PAIR]].reset_index(drop=True), "primes": None}
+            if self.contrast == "difference":
+                own["primes"] = primes[subject][["trial", "word"]].reset_index(drop=True)
+            groups[str(subject)] = own
+        return groups
 
 
 def find_design(
@@ -58,16 +56,18 @@ def find_design(
     """Match targets with their primes, and note all that is left out."""
     events = described_events(choice, materials, materials.subjects)
     events["trial"] = kept_trials(events, materials)
-    notes = _filler_notes(events, choice)
+    notes = _filler_notes(events)
     shown = events[(events["role"] == "target") & ~events["filler"]]
     primes = events[(events["role"] == "prime") & ~events["filler"]]
-    if len(unprimed := shown[shown["prime"] == ""]):
+    unprimed = shown[shown["prime"] == ""]
+    if len(unprimed):
         notes.append(
             f"{len(unprimed)} targets name no prime: {listing(unprimed['word'].unique())}."
         )
     shown = _respelled(shown[shown["prime"] != ""], materials.words.index)
     if not len(shown):
         raise InputError(_no_targets(choice))
+    notes += _unseen_pairs(events, choice, materials.drop_missing)
     contrast = _settle_contrast(contrast, shown["word"], primes["word"], notes)
     targets, primes = shown[shown["trial"] >= 0], primes[primes["trial"] >= 0]
     if contrast == "difference":
@@ -115,37 +115,52 @@ def _settle_contrast(
     return "target"
 
 
-def _filler_notes(events: pd.DataFrame, choice: PairChoice) -> list[str]:
-    notes, targets = [], events[events["role"] == "target"]
-    if count := events["filler"].sum():
-        notes.append(f"{count} of {len(events)} events belong to fillers, and are left out.")
-    if len(
-        odd := events.loc[~events["filler"] & ~events["role"].isin(["prime", "target"]), "role"]
-    ):
+def _filler_notes(events: pd.DataFrame) -> list[str]:
+    notes = []
+    fillers = events["filler"].sum()
+    if fillers:
+        notes.append(f"{fillers} of {len(events)} events belong to fillers, and are left out.")
+    odd = events.loc[~events["filler"] & ~events["role"].isin(["prime", "target"]), "role"]
+    if len(odd):
         notes.append(f"{len(odd)} events with the role {listing(odd.unique())} are left out.")
-    if choice.pairs is not None:
-        unseen = np.ones(len(choice.pair_table) + 1, bool)
-        unseen[choice.pair_rows(targets["prime"], targets["word"])] = False
-        missing = choice.critical_pairs(unseen[:-1]).rename(columns={"target": "word"})
-        if len(missing):
-            notes.append(f"{len(missing)} listed pairs are in no trial: {pair_names(missing)}.")
     return notes
+
+
+def _unseen_pairs(events: pd.DataFrame, choice: PairChoice, drop: bool) -> list[str]:
+    """A listed pair that no event shows is likely misspelt. It is an error unless dropped."""
+    if choice.pairs is None:
+        return []
+    targets = events[events["role"] == "target"]
+    seen = choice.pair_rows(targets["prime"], targets["word"])
+    unseen = ~np.isin(np.arange(len(choice.pair_table)), seen)
+    missing = choice.critical_pairs(unseen).rename(columns={"target": "word"})
+    if not len(missing):
+        return []
+    problem = f"{len(missing)} listed pairs are in no trial: {pair_names(missing)}."
+    if not drop:
+        remedy = 'Check their spelling, remove them, or set missing = "drop" under [words].'
+        raise InputError(f"{choice.pairs}: {problem} {remedy}")
+    return [problem]
 
 
 def _loss_notes(
     never_primes: pd.DataFrame, shown: pd.DataFrame, kept: pd.DataFrame, contrast: Contrast
 ) -> list[str]:
     notes = []
-    if contrast == "difference" and len(words := never_primes["word"].unique()):
+    words = never_primes["word"].unique()
+    if contrast == "difference" and len(words):
         notes.append(
             f"{len(words)} targets have no kept presentation as a prime, and are left out: "
             f"{listing(words)}."
         )
-    if lost := len(shown) - len(kept):
+    lost = len(shown) - len(kept)
+    if lost:
         notes.append(f"{lost} of {len(shown)} target trials lack an epoch that the effect needs.")
-    if len(again := kept[kept.duplicated(["subject", *PAIR])]):
+    again = kept[kept.duplicated(["subject", *PAIR])]
+    if len(again):
         notes.append(f"Pairs that are repeated within a subject are averaged: {pair_names(again)}.")
-    if absent := sorted(set(shown["subject"]) - set(kept["subject"])):
+    absent = sorted(set(shown["subject"]) - set(kept["subject"]))
+    if absent:
         notes.append(f"These subjects have no usable pair: {listing(absent)}.")
     return notes
 

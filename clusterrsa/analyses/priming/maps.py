@@ -1,17 +1,19 @@
 """The stages that correlate effects with similarities, and shuffle the pairing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clusterrsa.analyses.priming.design import PAIR
 from clusterrsa.analyses.priming.effects import MAP, item_labels, item_rows
 from clusterrsa.errors import InputError
-from clusterrsa.kernels.correlation_maps import nuisance_basis, shuffles, unit_residuals
-from clusterrsa.labelled.map_test import MapTest, Tally, batches, critical_cosine
+from clusterrsa.kernels.correlation_maps import nuisance_basis, unit_residuals
+from clusterrsa.kernels.pairings import Pairings
 from clusterrsa.labelled.models import word_similarity
+from clusterrsa.labelled.nulls import MapTest, Tally, batches, critical_correlation
 
 _PAIRS_AT_ONCE = 500
 # Keeps the Fisher z of a perfect correlation finite.
@@ -61,14 +63,14 @@ class Patterns:
     unit: np.ndarray
     basis: np.ndarray
     defined: np.ndarray
-    targets: np.ndarray
+    pairings: Pairings
 
     @classmethod
-    def of(cls, block: xr.Dataset) -> "Patterns":
-        unit, targets = block["unit"].values, pd.factorize(block["word"].values)[0]
-        return cls(
-            unit.reshape(len(unit), -1), block["basis"].values, block["defined"].values, targets
-        )
+    def of(cls, standardised: xr.Dataset) -> "Patterns":
+        unit = standardised["unit"].values
+        primes, targets = (pd.factorize(standardised[name].values)[0] for name in PAIR)
+        basis, defined = standardised["basis"].values, standardised["defined"].values
+        return cls(unit.reshape(len(unit), -1), basis, defined, Pairings(primes, targets))
 
     @property
     def freedom(self) -> int:
@@ -93,18 +95,18 @@ class Patterns:
 
 
 def shuffle_pairing(
-    standardised: xr.Dataset, similarity: xr.Dataset, test: MapTest, span: range
+    standardised: xr.Dataset, similarity: xr.Dataset, test: MapTest, alpha: float, span: range
 ) -> xr.Dataset:
     """One model's null. Each shuffle serves the whole map."""
     patterns = Patterns.of(standardised)
     values = predictor_values([similarity], standardised).T
     observed = patterns.scale * patterns.correlations(values)[0]
-    tally = Tally(observed, test, critical_cosine(patterns.freedom))
+    tally = Tally(observed, test, critical_correlation(patterns.freedom), alpha=alpha)
     residual = patterns.weights(values)[0]
     for numbers in batches(span, observed.size):
-        shuffled = patterns.weights(residual[shuffles(test.seed, numbers, patterns.targets)])
+        shuffled = patterns.weights(patterns.pairings.shuffled(residual, test.seed, numbers))
         tally.add_mixes(patterns.scale * shuffled, patterns.unit)
-    return tally.block()
+    return tally.dataset()
 
 
 def subject_maps(
@@ -122,7 +124,13 @@ def subject_maps(
     return xr.Dataset({"z": (("model", *MAP), z), "n_items": analysed.sum()})
 
 
+def fisher_maps(subjects: Mapping[str, xr.Dataset], labels: Sequence[str]) -> xr.DataArray:
+    """All `subject_maps`, sorted by name so that the subjects' order changes no flip."""
+    z = np.stack([subjects[name]["z"].values for name in sorted(subjects)])
+    return xr.DataArray(z, {"model": list(labels)}, ("subject", "model", *MAP))
+
+
 def predictor_values(predictors: Sequence[xr.Dataset], items: xr.Dataset) -> np.ndarray:
     """Values (item, predictor), matched by the words of each pair."""
-    values = [block["similarity"].values[item_rows(block, items)] for block in predictors]
+    values = [own["similarity"].values[item_rows(own, items)] for own in predictors]
     return np.array(values, float).reshape(len(predictors), items.sizes["item"]).T

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from clusterrsa.analyses.materials import Materials, Model, names_model
-from clusterrsa.analyses.priming import maps
+from clusterrsa.analyses.priming import costs, maps
 from clusterrsa.analyses.priming.design import PAIR, Design, pair_names
 from clusterrsa.errors import InputError, listing, suggestion
 from clusterrsa.stage import Stage
@@ -27,7 +27,8 @@ def choose_predictors(
         scored: Predictors = {k: model for k, model in materials.models.items() if k not in held}
     else:
         scored = _find(models, numbers, design, materials, "models")
-    if both := [label for label in scored if label in held]:
+    both = [label for label in scored if label in held]
+    if both:
         raise InputError(f"{listing(both)} cannot be both a model and a covariate.")
     if not scored:
         varying = numbers.columns[numbers.nunique() > 1]
@@ -54,7 +55,8 @@ def covered_items(
                     'Fill it in, or set missing = "drop" under [words].'
                 )
             covered = covered & known
-    if len(lost := items[~covered]):
+    lost = items[~covered]
+    if len(lost):
         notes.append(f"{len(lost)} pairs with no vector or value are left out: {pair_names(lost)}.")
     return items[covered].reset_index(drop=True)
 
@@ -70,14 +72,13 @@ def predictor_stages(name: str, predictors: Predictors, items: pd.DataFrame) -> 
                 maps.model_similarity,
                 {"model": source.stage},
                 parameters,
-                memory=source.memory + 3e4 * source.features + 2e7,
+                memory=costs.similarity_memory(source),
             )
         else:
             values = _values(source, items)
             maps.predictor(values, label, items)  # Refuses a constant column before any work.
-            stages[label] = Stage(
-                title, maps.predictor, {}, {**parameters, "values": values}, memory=1e7
-            )
+            given, memory = {**parameters, "values": values}, costs.similarity_memory(None)
+            stages[label] = Stage(title, maps.predictor, {}, given, memory=memory)
     return stages
 
 

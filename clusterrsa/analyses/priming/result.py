@@ -7,21 +7,23 @@ from math import exp, lgamma, pi, sqrt
 import numpy as np
 import xarray as xr
 
-from clusterrsa.analyses.map_inference import significance
 from clusterrsa.analyses.priming.comparison import channel_mean, comparison_results
 from clusterrsa.analyses.priming.effects import MAP
-from clusterrsa.analyses.priming.maps import Patterns, predictor_values
+from clusterrsa.analyses.priming.maps import Patterns, fisher_maps, predictor_values
 from clusterrsa.errors import listing
 from clusterrsa.kernels import group
 from clusterrsa.labelled import intervals
+from clusterrsa.labelled.group import BOUNDS, GroupTests
 from clusterrsa.labelled.intervals import table_variables
-from clusterrsa.labelled.map_test import MapTest, Verdict
+from clusterrsa.labelled.nulls import critical_z
 from clusterrsa.schema import Variable, describe
 
 VARIABLES = {
     "score": Variable("Pearson r over items between effect and similarity, less any covariates"),
+    "score_interval": Variable("Pointwise interval of r, over items"),
     "p_group": Variable("Two-tailed p from shuffling the pairing, corrected within each model"),
     "p_group_uncorrected": Variable("Two-tailed p from shuffling the pairing, uncorrected"),
+    "p_words": Variable("The same as `p_group`, which here is the test over words"),
     "threshold": Variable("Absolute r that is significant at this point, uncorrected"),
     "item": Variable("Number of the prime-target pair"),
     "item_prime": Variable("Prime of the pair"),
@@ -60,8 +62,7 @@ def assemble(
     comparisons: Sequence[xr.Dataset],
     subject_nulls: Sequence[xr.Dataset],
     compared: Sequence[str],
-    test: MapTest,
-    min_duration: float,
+    tests: GroupTests,
     coordinates: Mapping[str, tuple],
     attrs: Mapping[str, object],
     notes: Sequence[str],
@@ -72,18 +73,23 @@ def assemble(
     result = _maps(effects, patterns, similarities).assign_coords(coordinates)
     score = result["score"]
     if nulls:
-        verdicts = [Verdict(block, test) for block in nulls]
-        result.update(significance("p_group", score, verdicts, test, min_duration))
-        result["threshold"] = score.dims, [v.threshold() / patterns.scale for v in verdicts]
+        verdict = tests.permuted(nulls, score)
+        result.update(tests.stated("p_group", verdict, score, "score", "words"))
+        result["p_words"] = result["p_group"]
+        result["threshold"] = score.dims, verdict.thresholds(tests.alpha) / patterns.scale
+    result.update(_score_interval(result, patterns.freedom, tests.alpha))
     if compared:
         pairs = dict(zip(combinations(compared, 2), comparisons, strict=False))
-        result.update(comparison_results(score, compared, pairs, test, min_duration))
+        result.update(comparison_results(score, compared, pairs, tests))
     if subjects:
         result.update(_subject_maps(subjects))
-    if subject_nulls:
-        mean, verdicts = result["subject_score_mean"], [Verdict(b, test) for b in subject_nulls]
-        result.update(significance("p_subjects", mean, verdicts, test, min_duration, "subjects_"))
-    result.attrs = {**attrs, "notes": [*notes, *_undefined(result, patterns)]}
+    if subjects and tests.permutations:
+        z = fisher_maps(subjects, list(score["model"].values))
+        verdict = tests.across_subjects(z, subject_nulls)
+        mean, tested = result["subject_score_mean"], "subject_score"
+        result.update(tests.stated("p_subjects", verdict, mean, tested, "subjects", "subjects_"))
+    used = tests.attributes(len(subjects or ()), recurring=patterns.pairings.recurring, **attrs)
+    result.attrs = {**attrs, **used, "notes": [*notes, *_undefined(result, patterns)]}
     return describe(result, VARIABLES)
 
 
@@ -91,7 +97,9 @@ def _maps(
     effects: xr.Dataset, patterns: Patterns, similarities: Sequence[xr.Dataset]
 ) -> xr.Dataset:
     values = predictor_values(similarities, effects).T
-    score, half = patterns.correlations(values), (patterns.freedom + 1) / 2
+    score = patterns.correlations(values)
+    # The mean of |r| under the null is Γ(h) / (Γ(h + 1/2) √π), with h = (freedom + 1) / 2.
+    half = (patterns.freedom + 1) / 2
     return xr.Dataset(
         {
             "score": (("model", *MAP), score.astype(float)),
@@ -102,7 +110,7 @@ def _maps(
             "n_subjects": effects["n_subjects"].variable,
         },
         {
-            "model": np.array([block.attrs["label"] for block in similarities], object),
+            "model": np.array([own.attrs["label"] for own in similarities], object),
             "item": np.arange(values.shape[1]),
             "item_prime": effects["prime"].variable,
             "item_target": effects["word"].variable,
@@ -110,14 +118,29 @@ def _maps(
     )
 
 
+def _score_interval(result: xr.Dataset, freedom: int, alpha: float) -> xr.Dataset:
+    """Fisher's interval, widened where recurring words make the shuffled r spread further."""
+    score = result["score"]
+    reach = np.full(score.shape, critical_z(alpha / 2) / sqrt(max(freedom - 1, 1)))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if "threshold" in result:
+            reach = np.fmax(reach, np.arctanh(result["threshold"].values))
+        z = np.arctanh(score.values)
+        bounds = np.tanh([z - reach, z + reach])
+    about = {"method": "Fisher's z intervals over pairs"}
+    return xr.Dataset(
+        {"score_interval": (("bound", *score.dims), bounds, about)}, {"bound": BOUNDS}
+    )
+
+
 def _subject_maps(subjects: Mapping[str, xr.Dataset]) -> xr.Dataset:
-    blocks = [subjects[name] for name in subjects]
-    z = np.stack([block["z"].values for block in blocks])
+    datasets = [subjects[name] for name in subjects]
+    z = np.stack([own["z"].values for own in datasets])
     return xr.Dataset(
         {
             "subject_score_mean": (("model", *MAP), np.tanh(group.mean(z))),
             "subject_score": (("subject", "model", *MAP), np.tanh(z, out=z)),
-            "n_items": ("subject", [block["n_items"].item() for block in blocks]),
+            "n_items": ("subject", [own["n_items"].item() for own in datasets]),
         },
         {"subject": np.array(list(subjects), object)},
     )
@@ -125,7 +148,8 @@ def _subject_maps(subjects: Mapping[str, xr.Dataset]) -> xr.Dataset:
 
 def _undefined(result: xr.Dataset, patterns: Patterns) -> list[str]:
     notes, blank = [], result["score"].isnull().all(MAP)
-    if len(flat := result["channel"].values[~patterns.defined.all(1)]):
+    flat = result["channel"].values[~patterns.defined.all(1)]
+    if len(flat):
         notes.append(f"r is undefined where the effect is constant over items: {listing(flat)}.")
     if patterns.defined.any() and blank.any():
         explained = listing(result["model"].values[blank.values])

@@ -1,15 +1,17 @@
-"""Labelling the stages' blocks, and drawing the conclusions."""
+"""Labelling the stages' outputs, and drawing the conclusions."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clusterrsa.analyses.inference import Size, flip_stages
+from clusterrsa.analyses.rsa import inference_costs
 from clusterrsa.analyses.rsa.recipe import Recipe
-from clusterrsa.analyses.rsa.scope import MAP, RANK, Subjects
+from clusterrsa.analyses.rsa.scope import MAP, Subjects
 from clusterrsa.analyses.rsa.scoring import on_map, rows_of
 from clusterrsa.analyses.rsa.two_factor import two_factor_tests
 from clusterrsa.analyses.rsa.variables import VARIABLES
@@ -18,18 +20,18 @@ from clusterrsa.kernels import group
 from clusterrsa.kernels.correction import fdr
 from clusterrsa.kernels.relabelling import filled, square
 from clusterrsa.labelled.group import BOUNDS, Arrays, GroupTests
-from clusterrsa.labelled.intervals import cluster_table
+from clusterrsa.labelled.verdict import p_attributes
 from clusterrsa.labelled.words import word_coordinates
 from clusterrsa.schema import describe
 from clusterrsa.stage import Stage, Stream
 
-_ORDER = ("bound", "subject", "model", "other_model", "channel", "time", "word", "other_word")
 _MATRIX = ("word", "other_word")
+_ORDER = ("bound", "subject", "word_group", "model", "other_model", "channel", "time", *_MATRIX)
 
 
 @dataclass(frozen=True)
 class Labels:
-    """What the axes of the blocks stand for, and the notes from planning."""
+    """What the axes of the stages' outputs stand for, and the notes from planning."""
 
     recipe: Recipe
     models: list[str]
@@ -37,21 +39,19 @@ class Labels:
     properties: pd.DataFrame
     notes: list[str]
 
-    def variable(self, dims: tuple, values: np.ndarray) -> xr.Variable:
+    def variable(self, dims: tuple, values: np.ndarray, attrs: dict | None = None) -> xr.Variable:
         """Values without the axes that the result lacks, and the others in their usual order."""
-        kept = [dim for dim in dims if dim not in MAP or dim in self.recipe.patches.dims]
-        values = values.reshape(
-            [n for dim, n in zip(dims, values.shape, strict=True) if dim in kept]
-        )
-        order = sorted(kept, key=_ORDER.index)
-        return xr.Variable(order, values.transpose([kept.index(dim) for dim in order]))
+        lacking = [dim for dim in dims if dim in MAP and dim not in self.recipe.patches.dims]
+        variable = xr.Variable(dims, values, attrs).squeeze(lacking)
+        return variable.transpose(*sorted(variable.dims, key=_ORDER.index))
 
     def array(self, variable: xr.Variable) -> xr.DataArray:
-        """A block's variable with its labels."""
+        """A stage's variable with its labels."""
         variable = self.variable(variable.dims, variable.values)
         return xr.DataArray(variable, {dim: self.along(str(dim)) for dim in variable.dims})
 
     def along(self, dim: str) -> np.ndarray:
+        """The labels of a dimension."""
         if dim == "time":
             return self.recipe.patches.times
         names = {
@@ -67,19 +67,33 @@ def result_stage(
     name: str, inputs: Mapping[str, Stage | list[Stage]], labels: Labels, tests: GroupTests
 ) -> Stage:
     """The stage of `conclude`, whose arguments name the inputs."""
-    subjects, models, recipe = len(labels.counts), len(labels.models), labels.recipe
-    points, pairs = recipe.grid[0] * recipe.grid[1], recipe.pairs * ("geometry" in inputs)
-    resampled = tests.bootstrap + tests.permutations * (tests.method not in ("none", "fdr"))
-    matrices = pairs * (64 * points + 40 * models)
+    recipe, scores = labels.recipe, inputs["scores"]
+    size = Size(len(labels.counts), len(labels.models), recipe.grid[0] * recipe.grid[1])
+    assert isinstance(scores, Stage)
+    flips = {"flips": flip_stages(name, scores, partial(above_chance, labels=labels), tests, size)}
+    if scores.parameters["comparator"].is_correlation and size.maps > 1:
+        read = partial(semipartial_scores, labels=labels)
+        flips["semipartial_flips"] = flip_stages(f"{name}: semipartial", scores, read, tests, size)
+    cost = inference_costs.concluding(tests, size, recipe.pairs if "geometry" in inputs else 0)
     return Stage(
         name,
         conclude,
-        inputs,
+        {**inputs, **flips},
         {"labels": labels, "tests": tests},
-        memory=tests.memory(subjects, models, points) + matrices + 200 * points * models**2,
-        seconds=0.1 + 2 * RANK * points * models * resampled,
-        disk=8 * points * (pairs * (subjects + 1) + models * (4 * subjects + 3 * models)),
+        memory=cost.memory,
+        seconds=cost.seconds,
+        disk=cost.disk,
+        version=2,
     )
+
+
+def above_chance(scores: xr.Dataset, labels: Labels) -> xr.DataArray:
+    """The values that `p_group` tests."""
+    return labels.array(scores.variables["score"]) - _offset(scores, labels)
+
+
+def semipartial_scores(scores: xr.Dataset, labels: Labels) -> xr.DataArray:
+    return labels.array(scores.variables["semipartial"])
 
 
 def conclude(
@@ -87,17 +101,19 @@ def conclude(
     tests: GroupTests,
     scores: xr.Dataset,
     among: xr.Dataset,
+    flips: Sequence[xr.Dataset],
+    semipartial_flips: Sequence[xr.Dataset] = (),
     corrected: xr.Dataset | None = None,
     design: xr.Dataset | None = None,
     ceiling: xr.Dataset | None = None,
-    permuted: list[xr.Dataset] | None = None,
+    permuted: Sequence[xr.Dataset] = (),
     resampled: xr.Dataset | None = None,
     grand: xr.Dataset | None = None,
     vocabulary: xr.Dataset | None = None,
     geometry: Subjects | None = None,
     models: list[xr.Dataset] | None = None,
 ) -> xr.Dataset | Stream:
-    """The result. It has what each block that is given allows."""
+    """The result. It has what each input that is given allows."""
     raw, score = scores["score"].values, labels.array(scores.variables["score"])
     found: Arrays = {"n_trials": (("subject", "word"), labels.counts.to_numpy())}
     found |= _as_they_are(scores, "n_pairs") | _as_they_are(design) | _as_they_are(grand)
@@ -107,20 +123,20 @@ def conclude(
         found |= _over_ceiling(group.mean(raw), ceiling["noise_ceiling"].values)
     if resampled is not None:
         found |= two_factor_tests(raw, resampled, len(labels.recipe.words), tests.alpha)
-    if permuted is not None:
-        found |= _word_tests(permuted, tests, np.isfinite(raw))
-    variables = {name: labels.variable(*variable) for name, variable in found.items()}
-    offset = labels.array(scores.variables["offset"]) if "offset" in scores else 0
-    p_words = labels.array(variables["p_words"]) if permuted is not None else None
-    result = tests.summary(score, offset, p_words)
+    if permuted and permuted[0].sizes["subject"]:
+        found |= _subject_tests(permuted, tests.permutations, np.isfinite(raw))
+    offset, influence = _offset(scores, labels), _influence(permuted, labels)
+    result = tests.summary(score, offset, flips=flips, words=permuted, influence=influence)
     if "semipartial" in scores:
-        result.update(tests.brief("semipartial", labels.array(scores.variables["semipartial"])))
-    if permuted is not None and tests.method == "cluster":
-        result.update(_word_clusters(permuted, tests, result["score_mean"]))
-    result = result.assign(variables).assign_coords(_coordinates(labels))
+        unique = semipartial_scores(scores, labels)
+        result.update(tests.brief("semipartial", unique, semipartial_flips))
+    result.update({name: labels.variable(*variable) for name, variable in found.items()})
+    result = result.assign_coords(_coordinates(labels))
+    used = {"estimator": labels.recipe.estimator}
+    used_resamples = {"word_bootstrap": 0 if resampled is None else resampled.attrs["resamples"]}
     result.attrs = {
-        "estimator": labels.recipe.estimator,
-        "correction": tests.method,
+        **used,
+        **tests.attributes(len(score), **used, **used_resamples),
         "notes": labels.notes + _notes(result, among, design),
     }
     if geometry is None or models is None:
@@ -128,14 +144,29 @@ def conclude(
     return _with_matrices(result, labels, geometry, models)
 
 
-def subject_matrices(block: xr.Dataset, labels: Labels) -> xr.Variable:
+def subject_matrices(geometry: xr.Dataset, labels: Labels) -> xr.Variable:
     """One subject's similarity matrices. What the subject lacks is NaN."""
-    pairs = filled(on_map(rows_of(block, "similarity"), block), block["kept"].values, np.nan)
+    similarities = on_map(rows_of(geometry, "similarity"), geometry)
+    pairs = filled(similarities, geometry["kept"].values, np.nan)
     return labels.variable((*MAP, *_MATRIX), square(pairs, labels.recipe.metric.identical))
 
 
+def _offset(scores: xr.Dataset, labels: Labels) -> xr.DataArray | float:
+    """What a comparator such as the cosine scores by chance."""
+    return labels.array(scores.variables["offset"]) if "offset" in scores else 0
+
+
+def _influence(permuted: Sequence[xr.Dataset], labels: Labels) -> xr.DataArray | None:
+    if len(permuted) < 2 or "influence" not in permuted[0]:
+        return None
+    values = np.stack([own["influence"].values for own in permuted], -1)
+    variable = labels.variable((*MAP, "word_group", "model"), values)
+    return xr.DataArray(variable, {"model": labels.along("model")})
+
+
 def _notes(result: xr.Dataset, among: xr.Dataset, design: xr.Dataset | None) -> list[str]:
-    notes = [*(() if design is None else design.attrs["notes"]), *among.attrs["notes"]]
+    notes = [] if design is None else list(design.attrs["notes"])
+    notes += among.attrs["notes"]
     subjects, labels = result["subject"].values, result["model"].values
     lacking = np.isnan(result["score"].values).reshape(len(subjects), len(labels), -1).any(2)
     # A model that is undefined for everyone has its note already.
@@ -151,10 +182,11 @@ def _notes(result: xr.Dataset, among: xr.Dataset, design: xr.Dataset | None) -> 
     return notes
 
 
-def _as_they_are(block: xr.Dataset | None, *names: str) -> Arrays:
-    if block is None:
+def _as_they_are(output: xr.Dataset | None, *names: str) -> Arrays:
+    """The named variables of a stage's output, or else all of them."""
+    if output is None:
         return {}
-    return {str(name): (block[name].dims, block[name].values) for name in names or block}
+    return {str(name): (output[name].dims, output[name].values) for name in names or output}
 
 
 def _coordinates(labels: Labels) -> dict[str, xr.Variable]:
@@ -167,19 +199,23 @@ def _coordinates(labels: Labels) -> dict[str, xr.Variable]:
 
 def _chance(scores: xr.Dataset, corrected: xr.Dataset | None) -> Arrays:
     """What unequal counts add is the score less that of the same data with the counts corrected."""
-    parts = [scores["offset"].values] if "offset" in scores else []
     if corrected is not None:
-        own_offset = corrected["offset"].values if "offset" in corrected else 0
-        parts = [scores["score"].values - corrected["score"].values + own_offset]
-    return {"score_chance": (scores["score"].dims, parts[0])} if parts else {}
+        chance = scores["score"].values - corrected["score"].values
+        if "offset" in corrected:
+            chance = chance + corrected["offset"].values
+    elif "offset" in scores:
+        chance = scores["offset"].values
+    else:
+        return {}
+    return {"score_chance": (scores["score"].dims, chance)}
 
 
 def _between_models(among: xr.Dataset, vocabulary: xr.Dataset | None) -> Arrays:
-    blocks = {"model_correlation": among, "vocabulary_correlation": vocabulary}
+    outputs = {"model_correlation": among, "vocabulary_correlation": vocabulary}
     return {
-        name: (block["among"].dims, block["among"].values)
-        for name, block in blocks.items()
-        if block is not None and block.sizes["model"] > 1
+        name: (output["among"].dims, output["among"].values)
+        for name, output in outputs.items()
+        if output is not None and output.sizes["model"] > 1
     }
 
 
@@ -200,37 +236,18 @@ def _over_ceiling(mean: np.ndarray, bounds: np.ndarray) -> Arrays:
     }
 
 
-def _word_tests(permuted: list[xr.Dataset], tests: GroupTests, defined: np.ndarray) -> Arrays:
-    def p_of(name: str, known: np.ndarray | np.bool) -> np.ndarray:
-        reached = np.stack([block[name].values for block in permuted], -1)
-        return np.where(known, (reached + 1) / (tests.permutations + 1), np.nan)
-
-    uncorrected = p_of("reached", defined.any(0))
-    corrected = [
-        tests.correction.p_values(
-            np.where(np.isnan(p), p, block["z"].values.T), p, block["extreme"].values
-        )
-        for block, p in zip(permuted, uncorrected.T, strict=True)
-    ]
-    dims = (*MAP, "model")
-    found: Arrays = {
-        "p_words": (dims, np.array(corrected).T),
-        "p_words_uncorrected": (dims, uncorrected),
+def _subject_tests(
+    permuted: Sequence[xr.Dataset], permutations: int, defined: np.ndarray
+) -> Arrays:
+    """Each subject's own permutation test, with FDR over subjects and points within a model."""
+    reached = np.stack([own["subject_reached"].values for own in permuted], -1)
+    p = np.where(defined, (reached + 1) / (permutations + 1), np.nan)
+    adjusted = fdr(p.reshape(-1, len(permuted)), 0).reshape(p.shape)
+    dims = ("subject", *MAP, "model")
+    return {
+        "p_subject": (dims, adjusted, p_attributes("score", "words", 1, "fdr")),
+        "p_subject_uncorrected": (dims, p, p_attributes("score", "words", 1, "none")),
     }
-    if permuted[0].sizes["subject"]:
-        own = p_of("subject_reached", defined)
-        adjusted = fdr(own.reshape(-1, len(permuted)), 0).reshape(own.shape)
-        found["p_subject"] = (("subject", *dims), adjusted)
-        found["p_subject_uncorrected"] = (("subject", *dims), own)
-    return found
-
-
-def _word_clusters(permuted: list[xr.Dataset], tests: GroupTests, mean: xr.DataArray) -> xr.Dataset:
-    clusters = {
-        label: tests.correction.clusters(block["z"].values.T, block["extreme"].values)
-        for label, block in zip(mean["model"].values, permuted, strict=True)
-    }
-    return cluster_table(mean, clusters, "words_cluster")
 
 
 def _with_matrices(
@@ -238,21 +255,22 @@ def _with_matrices(
 ) -> Stream:
     """The subjects' matrices are stored one by one, and averaged on the way."""
     dims = (*sorted(labels.recipe.patches.dims, key=_ORDER.index), *_MATRIX)
-    sums: dict[str, Any] = {"total": np.float32(0), "holders": np.float32(0)}
+    total = holders = np.zeros((), np.float32)
 
     def pieces() -> Iterator[np.ndarray]:
-        for block in geometry.values():
-            matrices = subject_matrices(block, labels).values
+        nonlocal total, holders
+        for own in geometry.values():
+            matrices = subject_matrices(own, labels).values
             known = ~np.isnan(matrices)
-            sums["total"] = sums["total"] + np.where(known, matrices, 0)
-            sums["holders"] = sums["holders"] + known
+            total = total + np.where(known, matrices, 0)
+            holders = holders + known
             yield matrices[None]
 
     def rest() -> xr.Dataset:
         theirs = [square(m["closeness"].values) + m.attrs["identical"] for m in models]
         with np.errstate(invalid="ignore"):
             matrices = {
-                "grand_similarity": (dims, sums["total"] / sums["holders"]),
+                "grand_similarity": (dims, total / holders),
                 "model_similarity": (("model", *_MATRIX), np.array(theirs, np.float32)),
             }
         return describe(result.assign(matrices | {"other_word": labels.along("word")}), VARIABLES)

@@ -4,32 +4,37 @@ Words are resampled by weighting their pairs, with ranks as they were. The resam
 needs no draws, since the variance of a mean over them is known.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import xarray as xr
 
-from clusterrsa.analyses.rsa.scope import MAP, PRODUCT, Scope, Subjects
+from clusterrsa.analyses.rsa import inference_costs
+from clusterrsa.analyses.rsa.scope import MAP, Scope, Subjects
 from clusterrsa.analyses.rsa.scoring import each_subject, on_map, rows_of
 from clusterrsa.kernels import draws, group
 from clusterrsa.kernels.comparators import Comparator
 from clusterrsa.kernels.correction import fdr
 from clusterrsa.kernels.relabelling import filled, resampled_totals
 from clusterrsa.labelled.group import Arrays
+from clusterrsa.labelled.verdict import p_attributes
 from clusterrsa.stage import Stage
 
 _MODELS = (*MAP, "model", "other_model")
 
 
 def two_factor_stage(scope: Scope, count: int, seed: int) -> Stage:
-    recipe, models, words = scope.recipe, len(scope.models), len(scope.recipe.words)
-    memory = recipe.per_time * (24 + 64 * models * (count + models) / recipe.pairs)
-    return scope.across_subjects(
+    """The stage of `resample_words`, with `count` resamples."""
+    memory, span = inference_costs.resampling_words(scope, count)
+    stage = scope.across_subjects(
         "word bootstrap",
         resample_words,
-        {"words": words, "count": count, "seed": seed},
+        {"words": len(scope.recipe.words), "count": count, "seed": seed},
         with_models=True,
-        memory=40 * count * words,
-        span=scope.over_time(memory, 3 * PRODUCT * count * (models + 2) * recipe.per_time),
+        memory=memory,
+        span=span,
     )
+    return replace(stage, version=2)
 
 
 def resample_words(
@@ -47,23 +52,24 @@ def resample_words(
     weights = np.array([np.bincount(row, minlength=words) for row in drawn], np.float32)
     total = products = np.zeros(())
     last = None
-    for block, kept, comparison in each_subject(geometry.values(), comparator, models, covariates):
+    for own, kept, comparison in each_subject(geometry.values(), comparator, models, covariates):
         if comparison is not last:
+            last = comparison
             theirs = filled(comparison.directions(comparison.models), kept)
             size = resampled_totals(kept[None].astype(np.float32), weights)
-            their_moments, last = _moments(theirs, weights, size), comparison
-        rows = filled(comparison.directions(rows_of(block)), kept)
-        scores = [_correlations(row, theirs, their_moments, weights, size) for row in rows]
-        own = on_map(np.array(scores), block)
-        total, products = total + own, products + own @ own.swapaxes(-1, -2)
-    mean = total / len(geometry)
-    centred = mean - mean.mean(-1, keepdims=True)
-    over_words = centred @ centred.swapaxes(-1, -2) / (count - 1)
-    over_subjects = (
-        (products / len(geometry) - mean @ mean.swapaxes(-1, -2)) / count / len(geometry)
-    )
+            their_moments = _moments(theirs, weights, size)
+        rows = filled(comparison.directions(rows_of(own)), kept)
+        flat = [_correlations(row, theirs, their_moments, weights, size) for row in rows]
+        scores = on_map(np.array(flat), own)  # (time, channel, model, resample)
+        total = total + scores
+        products = products + _gram(scores)
+    subjects = len(geometry)
+    mean = total / subjects
+    over_words = _gram(mean - mean.mean(-1, keepdims=True)) / (count - 1)
+    over_subjects = (products / subjects - _gram(mean)) / count / subjects
     return xr.Dataset(
-        {"words": (_MODELS, over_words), "both": (_MODELS, over_words + over_subjects)}
+        {"words": (_MODELS, over_words), "both": (_MODELS, over_words + over_subjects)},
+        attrs={"resamples": count},
     )
 
 
@@ -73,19 +79,20 @@ def two_factor_tests(score: np.ndarray, resampled: xr.Dataset, words: int, alpha
 
     subjects, mean = len(score), group.mean(score)
     deviations = np.moveaxis(np.nan_to_num(score - mean), 0, -1)
-    covariances = [deviations @ deviations.swapaxes(-1, -2) / subjects**2]
-    covariances += [resampled["words"].values, resampled["both"].values]
+    over_subjects = _gram(deviations) / subjects**2
+    covariances = [over_subjects, resampled["words"].values, resampled["both"].values]
     variances = [np.diagonal(covariance, 0, -2, -1) for covariance in covariances]
     freedom = min(subjects, words) - 1
     reach = np.array([-1, 1]) * stdtrit(freedom, 1 - alpha / 2)
 
     error = _standard_error(variances, subjects, words)
     p = stdtr(freedom, -mean / error)
+    within_models = fdr(p.reshape(-1, p.shape[-1]), 0).reshape(p.shape)
     dims = _MODELS[:-1]
     found: Arrays = {
         "two_factor_interval": ((*dims, "bound"), mean[..., None] + error[..., None] * reach),
-        "p_two_factor": (dims, fdr(p.reshape(-1, p.shape[-1]), 0).reshape(p.shape)),
-        "p_two_factor_uncorrected": (dims, p),
+        "p_two_factor": (dims, within_models, _about("score", 1, "fdr")),
+        "p_two_factor_uncorrected": (dims, p, _about("score", 1, "none")),
     }
     if score.shape[-1] > 1:
         paired = zip(variances, covariances, strict=True)
@@ -96,20 +103,32 @@ def two_factor_tests(score: np.ndarray, resampled: xr.Dataset, words: int, alpha
         bounds = difference[..., None] + error[..., None] * reach
         found["two_factor_difference_interval"] = ((*_MODELS, "bound"), bounds)
         # Each pair appears twice, which leaves Benjamini and Hochberg's values as they are.
-        found["p_two_factor_difference"] = (_MODELS, fdr(p))
-        found["p_two_factor_difference_uncorrected"] = (_MODELS, p)
+        found["p_two_factor_difference"] = (_MODELS, fdr(p), _about("difference", 2, "fdr"))
+        found["p_two_factor_difference_uncorrected"] = (_MODELS, p, _about("difference", 2, "none"))
     return found
 
 
+def _about(tested: str, tails: int, correction: str) -> dict:
+    return p_attributes(tested, "subjects and words", tails, correction)
+
+
+def _gram(rows: np.ndarray) -> np.ndarray:
+    """The products of every two rows of (..., row, value)."""
+    return rows @ rows.swapaxes(-1, -2)
+
+
 def _standard_error(variances: list[np.ndarray], subjects: int, words: int) -> np.ndarray:
-    """Resampling both factors counts the noise three times; the single bootstraps say how much."""
+    """The corrected error, from the variances when subjects, words and both are resampled.
+
+    Resampling both counts the noise three times. Its excess over the sum of the two single
+    bootstraps is the noise, once. The result is kept between the single and double bootstraps'.
+    """
     over_subjects, over_words, both = variances
-    first, second = subjects / (subjects - 1), words / (words - 1)
-    noise = first * second * (both - over_subjects - over_words)
-    variance = first * over_subjects + second * over_words - noise
-    variance = np.minimum(
-        np.maximum.reduce([variance, first * over_subjects, second * over_words]), both
-    )
+    for_subjects, for_words = subjects / (subjects - 1), words / (words - 1)
+    noise = for_subjects * for_words * (both - over_subjects - over_words)
+    over_subjects, over_words = for_subjects * over_subjects, for_words * over_words
+    variance = np.maximum.reduce([over_subjects + over_words - noise, over_subjects, over_words])
+    variance = np.minimum(variance, both)
     return np.sqrt(np.where(variance > 1e-14, variance, np.nan))
 
 

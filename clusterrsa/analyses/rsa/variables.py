@@ -1,16 +1,13 @@
 """What the variables of an `rsa` result mean."""
 
-from clusterrsa.labelled import group, intervals
+from clusterrsa.labelled import group
 from clusterrsa.schema import Variable
 
 VARIABLES = {
     **group.VARIABLES,
     **group.brief_variables("semipartial", "Score of the part of the model that no other explains"),
-    **intervals.table_variables("words_cluster", "Cluster of the word permutation test"),
     "score": Variable("Agreement of the subject's similarities with the model's"),
     "score_chance": Variable("The score that trial counts, or the cosine's offset, alone produce"),
-    "p_words": Variable("One-tailed p of the mean score with word labels permuted, corrected"),
-    "p_words_uncorrected": Variable("One-tailed p with word labels permuted, uncorrected"),
     "p_subject": Variable("Each subject's p with word labels permuted, corrected by FDR"),
     "p_subject_uncorrected": Variable("Each subject's p with word labels permuted, uncorrected"),
     "noise_ceiling": Variable("Subjects' score against the pool of the others, and of all"),

@@ -133,3 +133,14 @@ def test_a_column_can_be_named_in_place_of_the_models():
     eeg = np.random.default_rng(0).normal(size=(8, 1, 2))
     result = clusterrsa.priming(targets(eeg, FAS=eeg[:, 0, 0]), "FAS", permutations=0)
     assert result["score"].sel(model="FAS")[0, 0] == pytest.approx(1)
+
+
+def test_a_listed_pair_that_no_trial_has_is_refused_unless_dropped(small, tmp_path):
+    data, models, experiment = small
+    table, path = experiment.pairs.copy(), tmp_path / "pairs.csv"
+    table.loc[0, "prime"] = "rivre"
+    table.to_csv(path, index=False)
+    with pytest.raises(InputError, match="1 listed pairs are in no trial: 'rivre"):
+        run(data, models, pairs=path)
+    result = run(data, models, pairs=path, missing="drop")
+    assert table["target"][0] not in result["item_target"] and "rivre" in notes(result)

@@ -12,8 +12,8 @@ import clusterrsa
 from clusterrsa.api import notebook
 from clusterrsa.engine.direct import DirectRunner
 from clusterrsa.kernels import draws
-from clusterrsa.kernels.correlation_maps import shuffles
-from clusterrsa.labelled import map_test
+from clusterrsa.kernels.pairings import shuffles
+from clusterrsa.labelled import nulls
 from tests.analyses.priming.helpers import pairs_of, slow_effects, study, targets
 
 
@@ -49,7 +49,7 @@ def test_maps_match_scipy_when_subjects_lack_different_epochs(contrast):
 
 
 def test_p_values_match_a_null_that_is_kept_whole(monkeypatch):
-    monkeypatch.setattr(map_test, "_TILE", 8)
+    monkeypatch.setattr(nulls, "_TILE", 8)
     rng = np.random.default_rng(0)
     eeg, value = rng.normal(size=(20, 3, 7)), rng.normal(size=20)
     result = clusterrsa.priming(targets(eeg, x=value), ["x"], correction="max", permutations=700)
@@ -161,7 +161,7 @@ def test_a_model_and_its_negative_are_not_told_apart():
 @pytest.mark.parametrize("correction", ["max", "cluster", "tfce"])
 def test_sharding_and_the_order_of_subjects_change_nothing(correction, monkeypatch):
     data, models, _ = study()
-    monkeypatch.setattr(map_test, "_NULL_POINTS_AT_ONCE", 7000)
+    monkeypatch.setattr(nulls, "_NULL_POINTS_AT_ONCE", 7000)
     whole = clusterrsa.priming(data, models, permutations=150, correction=correction)
     monkeypatch.setattr(notebook, "DirectRunner", partial(DirectRunner, shard_seconds=1e-9))
     cut = clusterrsa.priming(

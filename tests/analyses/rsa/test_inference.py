@@ -177,3 +177,19 @@ def test_one_subject_with_one_channel_or_one_sample(cut):
     result = clusterrsa.rsa(data["s0"].isel(cut), models, permutations=99)
     assert np.isfinite(result[["score", "p_words"]].to_array()).all()
     assert result["p_group"].isnull().all() and "one subject" in " ".join(result.attrs["notes"])
+
+
+def test_the_test_of_a_difference_over_words_matches_a_jackknife():
+    data, models = example(words=40, subjects=4, effect=8, rate=10)
+    result = clusterrsa.rsa(data, models, comparator="pearson", permutations=1, bootstrap=0)
+
+    def lead(words):
+        first, second = (
+            upper(own[words][:, words]) for own in result["model_similarity"].values[:2]
+        )
+        neural = [upper(own[words][:, words]) for own in result["similarity"].values]
+        return np.mean([np.subtract(*np.corrcoef([own, first, second])[0, 1:]) for own in neural])
+
+    error = np.sqrt(39 * np.var([lead(np.arange(40) != word) for word in range(40)]))
+    t = stats.t.isf(result["p_difference_words_uncorrected"][0, 1] / 2, 39)
+    assert t == pytest.approx(abs(lead(np.arange(40))) / error, rel=0.12)

@@ -1,0 +1,179 @@
+"""The settings of tests and corrections, and the `GroupTests` that they come to."""
+
+import numpy as np
+from pydantic import Field
+
+from clusterrsa.analyses.base import Analysis, Significance
+from clusterrsa.analyses.materials import Materials
+from clusterrsa.errors import InputError
+from clusterrsa.labelled.channels import known_positions, locate
+from clusterrsa.labelled.correction import NEEDS_NEIGHBOURS, Method
+from clusterrsa.labelled.flips import FEW_SUBJECTS, Statistic
+from clusterrsa.labelled.group import GroupTests
+from clusterrsa.labelled.trials import View
+
+MOST_DRAWS = 10_000_000
+
+
+class CorrectionChoice(Significance):
+    """How the many tests in a time course or a map are corrected."""
+
+    correction: Method | None = Field(
+        default=None,
+        description="Correction within each model's map. Default: `fdr` over time, or `cluster` "
+        "with 5 to 7 subjects; `cluster` over channels, or `max` if a channel has no position.",
+    )
+    cluster_alpha: float = Field(
+        default=0.05, gt=0, lt=0.5, description="The pointwise p under which points join a cluster."
+    )
+    min_duration: float = Field(
+        default=0, ge=0, description="Seconds that a significant interval must last to be listed."
+    )
+
+    def settle_correction(
+        self, usual: Method, channels: tuple[str, ...], stored: np.ndarray
+    ) -> tuple[Method, np.ndarray | None]:
+        """The method, and the channels' positions if it needs them."""
+        method = self.correction or usual
+        tuned = "cluster_alpha" in self.model_fields_set
+        if tuned and method != "cluster":
+            raise InputError('cluster_alpha applies only with correction = "cluster".')
+        if method not in NEEDS_NEIGHBOURS or not channels:
+            return method, None
+        asked = tuned or (self.correction and "correction" in self.model_fields_set)
+        if not asked and len(channels) > 1 and np.isnan(known_positions(channels, stored)).any():
+            return "max", None
+        return method, locate(channels, stored)
+
+    def correction_notes(self, settled: Method) -> list[str]:
+        """What the user should know of the method that `settle_correction` gave."""
+        if settled == "max" and self.correction != "max":
+            return ['Some channels have no position, so the correction is "max".']
+        return []
+
+
+class GroupTesting(CorrectionChoice):
+    """How subjects' scores are tested."""
+
+    test: Statistic = Field(
+        default="wilcoxon", description="The test behind `p_group` and the tests between models."
+    )
+    permutations: int = Field(
+        default=10_000,
+        ge=0,
+        le=MOST_DRAWS,
+        description="Draws for permutation tests. 0 turns them off, and makes `fdr` the default.",
+    )
+    bootstrap: int | None = Field(
+        default=None,
+        ge=0,
+        le=MOST_DRAWS // 10,
+        description="Resamples of subjects for intervals. 0 turns them off. Default: 100,000, "
+        "or 10,000 for results over time.",
+    )
+
+    def tests(
+        self,
+        seed: int,
+        over_time: bool,
+        channels: tuple[str, ...],
+        stored: np.ndarray,
+        *,
+        subjects: int = 0,
+        tails: int = 1,
+    ) -> GroupTests:
+        """The tests for scores that run over time or not, and over channels at these positions."""
+        is_map = over_time or bool(channels)
+        self._refuse_idle_settings(over_time, is_map)
+        # The smallest p of few subjects is too large to survive FDR.
+        by_clusters = self.permutations and (channels or subjects in FEW_SUBJECTS)
+        usual: Method = "cluster" if by_clusters and is_map else "fdr"
+        method, positions = self.settle_correction(usual, channels, stored)
+        usual_bootstrap = 10_000 if is_map else 100_000
+        return GroupTests(
+            method=method if is_map else "none",
+            tails=tails,
+            cluster_alpha=self.cluster_alpha,
+            permutations=self.permutations,
+            seed=seed,
+            channels=channels,
+            positions=positions,
+            test=self.test,
+            bootstrap=usual_bootstrap if self.bootstrap is None else self.bootstrap,
+            alpha=self.alpha,
+            min_duration=self.min_duration,
+            joint=self.correction != "none",
+        )
+
+    def _refuse_idle_settings(self, over_time: bool, is_map: bool) -> None:
+        idle_correction = not is_map and self.correction not in (None, "none")
+        if idle_correction or (self.min_duration and not over_time):
+            raise InputError(
+                "correction and min_duration apply to results over time, and this analysis gives "
+                "one score for each model. Remove them."
+            )
+        if self.correction not in (None, "none", "fdr") and not self.permutations:
+            raise InputError(f'correction = "{self.correction}" needs permutations above 0.')
+
+
+class GroupInference(GroupTesting, Analysis):
+    """An analysis in which each subject has a score for each model."""
+
+    def group_tests(
+        self,
+        materials: Materials,
+        *,
+        over_time: bool,
+        channels: tuple[str, ...] = (),
+        tails: int = 1,
+    ) -> GroupTests:
+        """The tests for this study's scores, which may run over time and over `channels`."""
+        stored, subjects = materials.positions_of(channels), len(materials.subjects)
+        return self.tests(
+            materials.seed, over_time, channels, stored, subjects=subjects, tails=tails
+        )
+
+
+class MapInference(CorrectionChoice, Analysis):
+    """An analysis whose maps have a sign, and are tested by permutation with two tails."""
+
+    permutations: int = Field(
+        1000, ge=0, le=MOST_DRAWS, description="Draws for permutation tests. 0 turns them off."
+    )
+    correction: Method = Field(
+        "cluster",
+        description="Correction within each map. The default gives way to `max` if a channel has "
+        "no position.",
+    )
+
+    def map_tests(self, materials: Materials, view: View, *, needed: bool = True) -> GroupTests:
+        """The tests for maps of this view. Positions matter only if they are `needed`."""
+        idle = sorted({"correction", "cluster_alpha", "min_duration"} & self.model_fields_set)
+        if idle and not self.permutations:
+            raise InputError(f"{idle[0]} needs permutations above 0. Remove one of them.")
+        tested = view.channels if needed and self.permutations else ()
+        stored = materials.positions_of(tested)
+        method, positions = self.settle_correction("cluster", tested, stored)
+        return GroupTests(
+            method=method,
+            tails=2,
+            cluster_alpha=self.cluster_alpha,
+            permutations=self.permutations,
+            seed=materials.seed,
+            channels=view.channels,
+            positions=positions,
+            test="t",
+            bootstrap=0,
+            alpha=self.alpha,
+            min_duration=self.min_duration,
+            joint=method != "none",
+        )
+
+
+def map_coordinates(materials: Materials, view: View) -> dict[str, tuple]:
+    """The coordinates of a result's maps."""
+    return {
+        "channel": ("channel", np.array(view.channels, object)),
+        "time": ("time", materials.times[view.samples.start : view.samples.stop]),
+        "channel_position": (("channel", "axis"), materials.positions_of(view.channels)),
+    }

@@ -1,0 +1,118 @@
+"""The stages that test a labelled score."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import xarray as xr
+
+from clusterrsa.analyses.inference import costs
+from clusterrsa.analyses.inference.costs import Size
+from clusterrsa.labelled.flips import FEW_SUBJECTS, Statistic, flip_count, flip_subjects
+from clusterrsa.labelled.group import GroupTests, Tallies
+from clusterrsa.labelled.nulls import MapTest, as_maps
+from clusterrsa.schema import Variable, describe
+from clusterrsa.stage import Stage
+
+# Gives subjects' labelled values from a stage's output. It is a module's function, or a
+# `partial` of one, so that it has a fingerprint.
+Reader = Callable[[Any], xr.DataArray]
+# Flips of few subjects are turned into t in double precision.
+_BUFFERS_FOR_T = 8
+
+
+def result_stage(
+    name: str,
+    scores: Stage,
+    tested: str,
+    tests: GroupTests,
+    variables: Mapping[str, Variable],
+    size: Size,
+    *,
+    words: Sequence[Stage] = (),
+    compare: bool = True,
+) -> Stage:
+    """The last stage of an analysis: its scores with all that is concluded from them.
+
+    Parameters
+    ----------
+    scores
+        An unsplit stage. Its dataset has `tested` (subject, model, and perhaps channel and time),
+        and the attribute `notes`. It may have `influence` (see `differences.word_tests`), which
+        is used up. Its other variables and attributes pass into the result.
+    variables
+        Descriptions of all the result's variables, `labelled.group.VARIABLES` among them.
+    words
+        Stages that tally the null with words relabelled, one map for each model between them.
+    compare
+        Whether the models' scores share a scale, so that they can be compared.
+    """
+    flips = flip_stages(name, scores, partial(variable_of, name=tested), tests, size)
+    return Stage(
+        f"{name}: result",
+        conclude,
+        {"scores": scores, "flips": flips, "words": list(words)},
+        {"tested": tested, "tests": tests, "variables": dict(variables), "compare": compare},
+        memory=costs.summary_memory(tests, size) + 2 * scores.disk,
+        seconds=costs.summary_seconds(tests, size),
+        disk=scores.disk + costs.summary_disk(size),
+    )
+
+
+def flip_stages(
+    name: str, source: Stage, read: Reader, tests: GroupTests, size: Size
+) -> list[Stage]:
+    """The sharded null across subjects of `read(source)`: one stage, or none if none is needed."""
+    if not tests.needs_null or not tests.permutations or size.subjects < 2:
+        return []
+    span = costs.null_span(tests, size.points, size.subjects, maps=size.maps)
+    buffers = _BUFFERS_FOR_T if size.subjects in FEW_SUBJECTS else 1
+    nulls = costs.null_memory(size.points, size.subjects, buffers)
+    stage = Stage(
+        f"{name}: flip subjects",
+        flip,
+        {"source": source},
+        {"read": read, "statistic": tests.test, "test": tests.map_test},
+        span=replace(span, size=flip_count(size.subjects, tests.permutations)),
+        memory=nulls + costs.scores_memory(size) + _loaded(source),
+        seconds=costs.scores_seconds(size),
+        disk=costs.tally_disk(size),
+    )
+    return [stage]
+
+
+def variable_of(dataset: xr.Dataset, name: str) -> xr.DataArray:
+    """The `Reader` for a stage whose output is labelled already."""
+    return dataset[name]
+
+
+def flip(source: Any, read: Reader, statistic: Statistic, test: MapTest, span: range) -> xr.Dataset:
+    """One shard of the sign flips."""
+    return flip_subjects(as_maps(read(source)), statistic, test, span)
+
+
+def conclude(
+    scores: xr.Dataset,
+    flips: Tallies,
+    words: Tallies,
+    tested: str,
+    tests: GroupTests,
+    variables: Mapping[str, Variable],
+    compare: bool,
+) -> xr.Dataset:
+    """The result of `result_stage`."""
+    influence = scores.get("influence")
+    result = tests.summary(
+        scores[tested], name=tested, flips=flips, words=words, influence=influence, compare=compare
+    )
+    result.update(scores.drop_vars([tested, "influence", "word_group"], errors="ignore"))
+    used = json.loads(scores.attrs.get("used", "{}"))
+    result.attrs = scores.attrs | tests.attributes(scores.sizes["subject"], **used)
+    return describe(result, variables)
+
+
+def _loaded(source: Stage) -> float:
+    """The bytes of a stage's output that are held at once. Subjects are loaded one at a time."""
+    return source.disk / len(source.subjects or [None])

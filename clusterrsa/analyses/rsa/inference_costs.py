@@ -1,0 +1,75 @@
+"""Memory (bytes), time (seconds) and disk (bytes) of the stages that test word RSA."""
+
+from typing import NamedTuple
+
+from clusterrsa.analyses.inference import costs
+from clusterrsa.analyses.inference.costs import Size
+from clusterrsa.analyses.rsa.scope import PASS, PRODUCT, Scope
+from clusterrsa.kernels.influence import MOST_GROUPS
+from clusterrsa.labelled.group import GroupTests
+from clusterrsa.stage import Span
+
+# Relabelled similarities, or their products, that the permutations hold at once.
+VALUES_AT_ONCE = 10_000_000
+
+_FLOAT32, _FLOAT64 = 4, 8
+# Bytes for each value that a step holds, its temporary copies included.
+_POOLED_SIMILARITY = 32
+_KEPT_FLAG = 3
+_RELABELLED_VALUE = 40
+_MODEL_PAIR = 200
+_RESAMPLED_WORD = 40
+_RESAMPLED_SCORE = 64
+_SCORED_SIMILARITY = 24
+_STORED_SIMILARITY = 64
+_STORED_MODEL_PAIR = 40
+_COMPARED_POINT = 200
+_INFLUENCE = 32
+# A correlation takes three sums in each resample: of the values, their squares and the products.
+_SUMS = 3
+
+
+class Cost(NamedTuple):
+    memory: float
+    seconds: float
+    disk: float = 0
+
+
+def pooling(scope: Scope, groups: int) -> Cost:
+    """Summing the subjects' standardised similarities within each group."""
+    recipe = scope.recipe
+    values = recipe.per_time * recipe.grid[0]
+    disk = _FLOAT32 * groups * values / recipe.repeats
+    flags = _KEPT_FLAG * scope.subjects * recipe.pairs
+    memory = _POOLED_SIMILARITY * values + flags + 2 * disk
+    return Cost(memory, 2 * PASS * values * scope.subjects, disk)
+
+
+def permuting(scope: Scope, pooled: Cost) -> Cost:
+    """A shard's memory, and the seconds of one permutation."""
+    recipe = scope.recipe
+    influence = _INFLUENCE * MOST_GROUPS * recipe.grid[0] * recipe.grid[1]
+    memory = _RELABELLED_VALUE * VALUES_AT_ONCE + _MODEL_PAIR * recipe.pairs + influence
+    return Cost(memory + pooled.disk, PASS * recipe.pairs + PRODUCT * pooled.disk / _FLOAT32)
+
+
+def resampling_words(scope: Scope, count: int) -> tuple[float, Span]:
+    """The memory of `count` resamples, and the span over time."""
+    recipe, models = scope.recipe, len(scope.models)
+    scores = _RESAMPLED_SCORE * models * (count + models) / recipe.pairs
+    memory = recipe.per_time * (_SCORED_SIMILARITY + scores)
+    seconds = _SUMS * PRODUCT * count * (models + 2) * recipe.per_time
+    return _RESAMPLED_WORD * count * len(recipe.words), scope.over_time(memory, seconds)
+
+
+def concluding(tests: GroupTests, size: Size, pairs: int) -> Cost:
+    """The result. `pairs` is 0 unless it keeps the similarity matrices."""
+    subjects, models, points = size
+    matrices = pairs * (_STORED_SIMILARITY * points + _STORED_MODEL_PAIR * models)
+    comparing = points * models * (_COMPARED_POINT * models + _INFLUENCE * MOST_GROUPS)
+    stored = points * pairs * (subjects + 1) + 4 * size.values
+    return Cost(
+        memory=costs.summary_memory(tests, size) + matrices + comparing,
+        seconds=costs.summary_seconds(tests, size),
+        disk=_FLOAT64 * stored + costs.summary_disk(size),
+    )
