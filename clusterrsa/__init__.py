@@ -6,7 +6,8 @@ from typing import Any
 from clusterrsa.errors import ClusterRsaError, IncompleteError, InputError, RunError
 from clusterrsa.version import __version__
 
-# Imported on first use, so that the command line starts at once.
+# Imported on first use, so that the command line starts at once. Editors and type checkers read
+# __init__.pyi instead, which docs/generate.py writes from this table.
 _MODULES = {
     "api.conversions": ("to_evoked", "to_rdms"),
     "api.kinds": ("rsa", "trial_rsa", "priming", "erp", "behavior", "encoding"),
@@ -18,18 +19,21 @@ _MODULES = {
     "api.studies": ("run", "check"),
     "embeddings.training": ("train",),
 }
-_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
 __all__ = ["ClusterRsaError", "IncompleteError", "InputError", "RunError", "__version__"]
-__all__ += ["figures", *_HOMES]
+__all__ += ["figures", *HOMES]
 
 
 def __getattr__(name: str) -> Any:
     if name == "figures":
         return import_module("clusterrsa.report.figures")
-    if name not in _HOMES:
+    if name not in HOMES:
         raise AttributeError(f"module 'clusterrsa' has no attribute {name!r}")
-    return getattr(import_module(f"clusterrsa.{_HOMES[name]}"), name)
+    signatures = import_module("clusterrsa.api.signatures")
+    if name in signatures.__all__:
+        return getattr(signatures, name)
+    return getattr(import_module(f"clusterrsa.{HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,11 +1,11 @@
-"""Writes the pages that come from the code: `python docs/generate.py`."""
+"""Writes the pages and signatures that follow from the code: `python docs/generate.py`."""
 
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
+from generate_signatures import ROOT, package_stub, signatures_module
 from pydantic.fields import FieldInfo
 
 from clusterrsa.analyses import KINDS, analysis_class
@@ -122,8 +122,16 @@ def _row(*cells: str) -> str:
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
 
-PAGES = {"settings.md": settings_page, "variables.md": variables_page}
+def generated_files() -> dict[str, str]:
+    """Each file's text, by its path in the project."""
+    return {
+        "docs/settings.md": "\n".join(settings_page()) + "\n",
+        "docs/variables.md": "\n".join(variables_page()) + "\n",
+        "clusterrsa/__init__.pyi": package_stub(),
+        "clusterrsa/api/signatures.py": signatures_module(),
+    }
+
 
 if __name__ == "__main__":
-    for name, page in PAGES.items():
-        Path(__file__).with_name(name).write_text("\n".join(page()) + "\n", encoding="utf-8")
+    for name, text in generated_files().items():
+        (ROOT / name).write_text(text, encoding="utf-8")

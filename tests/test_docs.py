@@ -60,9 +60,10 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_generated_pages_are_current():
-    for name, page in runpy.run_path(str(ROOT / "docs/generate.py"))["PAGES"].items():
-        assert (ROOT / "docs" / name).read_text(encoding="utf-8") == "\n".join(page()) + "\n"
+def test_generated_files_are_current(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "docs")
+    for name, text in runpy.run_path(str(ROOT / "docs/generate.py"))["generated_files"]().items():
+        assert (ROOT / name).read_text(encoding="utf-8") == text, "run python docs/generate.py"
 
 
 def follow(page):

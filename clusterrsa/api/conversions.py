@@ -34,10 +34,19 @@ def to_evoked(values: xr.DataArray, result: xr.Dataset | xr.DataTree | None = No
         The result that it came from, for the recordings' own channel positions. Without it,
         channels with 10-05 names get the standard positions.
 
+    Returns
+    -------
+    mne.Evoked
+        Its comment names the variable and what was selected.
+
     Examples
     --------
-    >>> erps = open_results("out")["erps"]  # doctest: +SKIP
-    >>> to_evoked(erps["erp"].sel(condition="target"), erps).plot_joint()  # doctest: +SKIP
+    >>> import clusterrsa
+    >>> from clusterrsa.simulate import example
+    >>> averages = clusterrsa.average(example(subjects=2)[0])
+    >>> evoked = clusterrsa.to_evoked(averages["erp"].mean(["subject", "word"]), averages)
+    >>> len(evoked.ch_names)
+    8
     """
     import mne
 
@@ -74,10 +83,22 @@ def to_rdms(similarity: xr.DataArray) -> RDMs:
     correlation, and the distance again for a negated distance. Words and their properties become
     pattern descriptors. rsatoolbox matches words by position, so convert all from one result.
 
+    Parameters
+    ----------
+    similarity
+        Matrices with the dimensions `word` and `other_word`. Their two triangles are averaged.
+
+    Returns
+    -------
+    rsatoolbox.rdm.RDMs
+        With the other dimensions' labels as RDM descriptors.
+
     Examples
     --------
-    >>> to_rdms(open_results("out")["main"]["similarity"]).n_rdm  # doctest: +SKIP
-    34
+    >>> import clusterrsa
+    >>> from clusterrsa.simulate import example
+    >>> clusterrsa.to_rdms(clusterrsa.similarity(example(subjects=2)[0])).n_rdm
+    2
     """
     try:
         from rsatoolbox.rdm import RDMs

@@ -29,21 +29,37 @@ from clusterrsa.settings import parse
 from clusterrsa.study.responses import responses_stage
 from clusterrsa.study.words import WordSettings
 
-_NEURAL_KEYS = {"features", "metric", "estimator", "blocks", "radius", "width", "step"}
-_NEURAL_KEYS |= {*SignalChoice.model_fields, *WordChoice.model_fields}
+# The settings of `rsa` that `similarity` takes.
+NEURAL_KEYS = {"features", "metric", "trusted", "estimator", "blocks", "radius", "width", "step"}
+NEURAL_KEYS |= {*SignalChoice.model_fields, *WordChoice.model_fields}
 
 
 def average(data: Any, *, columns: Mapping[str, str] | None = None) -> xr.Dataset:
-    """Each subject's `erp(subject, word, channel, time)`, with `n_trials`.
+    """Average each subject's trials by word.
+
+    Parameters
+    ----------
+    data
+        The subjects' trials, in any form that `rsa` takes.
+    columns
+        Your names for trial columns, such as `{"word": "association"}`.
+
+    Returns
+    -------
+    xarray.Dataset
+        `erp(subject, word, channel, time)`, with `n_trials`. It serves as `data` in other calls.
 
     Examples
     --------
+    >>> import clusterrsa
     >>> from clusterrsa.simulate import example
-    >>> average(example()[0])["erp"].dims
+    >>> trials, _ = example(subjects=2)
+    >>> clusterrsa.average(trials)["erp"].dims
     ('subject', 'word', 'channel', 'time')
     """
-    runner, blocks = DirectRunner(), subject_trials(data, columns or {})
-    stage = responses_stage(given_materials(Rsa(), blocks, None, WordSettings(), None, 0, runner))
+    runner = DirectRunner()
+    trials = subject_trials(data, columns or {})
+    stage = responses_stage(given_materials(Rsa(), trials, None, WordSettings(), None, 0, runner))
     runner.compute([stage])
     # As a coordinate the counts stay with `erp`, and the right estimator depends on them.
     return runner.read(stage).set_coords("n_trials")
@@ -58,20 +74,29 @@ def similarity(
 ) -> xr.DataArray:
     """Each subject's similarity matrices, from trials or from averages.
 
-    The settings are those of `rsa` that concern the EEG, such as `features` and `estimator`.
+    The settings are those of `rsa` that concern the EEG.
+
+    Returns
+    -------
+    xarray.DataArray
+        (subject, word, other_word), over time and channels where `features` asks for them. A pair
+        that a subject lacks is NaN.
 
     Examples
     --------
+    >>> import clusterrsa
     >>> from clusterrsa.simulate import example
-    >>> similarity(example()[0], features="time").dims
+    >>> trials, _ = example(subjects=2)
+    >>> clusterrsa.similarity(trials, features="time").dims
     ('subject', 'time', 'word', 'other_word')
     """
-    for key in settings.keys() - _NEURAL_KEYS:
-        raise InputError(f"similarity has no setting {key!r}. {suggestion(key, _NEURAL_KEYS)}")
-    analysis, runner = parse(Rsa, settings, folder=Path()), DirectRunner()
-    blocks = subject_trials(data, columns or {})
+    for key in settings.keys() - NEURAL_KEYS:
+        raise InputError(f"similarity has no setting {key!r}. {suggestion(key, NEURAL_KEYS)}")
+    analysis = parse(Rsa, settings, folder=Path())
+    runner = DirectRunner()
+    trials = subject_trials(data, columns or {})
     materials = given_materials(
-        analysis, blocks, None, WordSettings(), as_word_table(words), 0, runner
+        analysis, trials, None, WordSettings(), as_word_table(words), 0, runner
     )
     recipe = make_recipe(analysis, materials, analysis.chosen_words(materials))
     stage = geometry_stage("similarity", materials, recipe, COMPARATORS["spearman"], raw=True)
@@ -83,20 +108,35 @@ def similarity(
 
 
 def model_similarity(models: Any, words: Sequence[str] | xr.DataArray) -> xr.DataArray:
-    """Each model's similarity matrix for these words. Models are given as to `rsa`.
+    """Each model's similarity matrix for these words.
+
+    Parameters
+    ----------
+    models
+        One model, or a mapping from names to models, in any form that `rsa` takes.
+    words
+        The words, such as `neural["word"]`. Every model must cover them.
+
+    Returns
+    -------
+    xarray.DataArray
+        (model, word, other_word). Vectors are compared by their cosine.
 
     Examples
     --------
-    >>> model_similarity({"a": [1, 0], "b": [1, 1]}, ["a", "b"]).shape
+    >>> import clusterrsa
+    >>> clusterrsa.model_similarity({"a": [1, 0], "b": [1, 1]}, ["a", "b"]).shape
     (1, 2, 2)
     """
     if np.ndim(words) != 1 or models is None:
         raise InputError('give the models, and a list of words such as neural["word"].')
-    labels, runner = np.array([str(word) for word in np.asarray(words)], object), DirectRunner()
+    labels = np.array([str(word) for word in np.asarray(words)], object)
+    runner = DirectRunner()
     lexicon = Lexicon(pd.DataFrame(index=pd.Index(labels).unique()), pd.DataFrame())
     found = given_models(models, lexicon, runner)
     for model in found.values():
-        if lacking := [word for word in labels if word not in model.words]:
+        lacking = [word for word in labels if word not in model.words]
+        if lacking:
             raise InputError(f"model {model.label!r} has no vector for {listing(lacking)}.")
     runner.compute([model.stage for model in found.values()])
     matrices = [
@@ -112,14 +152,28 @@ def compare(
 ) -> xr.DataArray:
     """Score matrices against models' matrices, matching words by label and leaving NaN out.
 
-    Both have the dimensions `word` and `other_word`. The result keeps all their others.
+    Parameters
+    ----------
+    neural, models
+        Similarities with the dimensions `word` and `other_word`. A pair has the mean of its two
+        cells, or the one that is not NaN.
+    comparator
+        "spearman", "pearson", "rho_a", "tau_a", "cosine", or a function that turns the neural
+        similarities of all pairs and a model's, as two vectors, into one number.
+
+    Returns
+    -------
+    xarray.DataArray
+        The scores, with all the other dimensions of both sides.
 
     Examples
     --------
+    >>> import clusterrsa
     >>> from clusterrsa.simulate import example
-    >>> trials, vectors = example()
-    >>> neural = similarity(trials)
-    >>> compare(neural, model_similarity(vectors, neural["word"])).dims
+    >>> trials, vectors = example(subjects=2)
+    >>> neural = clusterrsa.similarity(trials)
+    >>> models = clusterrsa.model_similarity(vectors, neural["word"])
+    >>> clusterrsa.compare(neural, models).dims
     ('subject', 'model')
     """
     choices = {name: row for name, row in COMPARATORS.items() if not row.needs_covariates}
@@ -136,17 +190,28 @@ def compare(
 def group_test(score: xr.DataArray, *, seed: int = 0, **settings: Any) -> xr.Dataset:
     """Means, intervals and tests against zero of scores (subject, model, channel, time).
 
-    Only `subject` is required. The settings are `test`, `correction`, `cluster_alpha`,
-    `min_duration`, `permutations`, `bootstrap` and `alpha`.
+    Parameters
+    ----------
+    score
+        Each subject's scores. Only the dimension `subject` is required, and NaN is left out.
+
+    Returns
+    -------
+    xarray.Dataset
+        `score_mean`, `score_interval`, the one-tailed `p_group`, and the tests between models.
 
     Examples
     --------
-    >>> group_test(xr.DataArray([0.1, 0.2, 0.3], dims="subject"))["p_group"].item()
+    >>> import clusterrsa
+    >>> import xarray as xr
+    >>> score = xr.DataArray([0.1, 0.2, 0.3], dims="subject")
+    >>> clusterrsa.group_test(score)["p_group"].item()
     0.125
     """
     score = _labelled_scores(score)
     channels = tuple(score["channel"].values) if "channel" in score.dims else ()
-    positions, choice = np.full((len(channels), 3), np.nan), parse(GroupTesting, settings)
+    positions = np.full((len(channels), 3), np.nan)
+    choice = parse(GroupTesting, settings)
     tests = choice.tests(as_seed(seed), "time" in score.dims, channels, positions)
     result = describe(tests.summary(score), VARIABLES)
     return result.assign_attrs(correction=tests.method, notes=choice.correction_notes(tests.method))

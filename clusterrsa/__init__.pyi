@@ -1,0 +1,55 @@
+# Written by docs/generate.py. Change the code, and run that.
+from clusterrsa.api.conversions import to_evoked, to_rdms
+from clusterrsa.api.notebook import analyse
+from clusterrsa.api.queries import query
+from clusterrsa.api.reports import write_report
+from clusterrsa.api.results import open_quality, open_responses, open_results, open_trials
+from clusterrsa.api.signatures import (
+    behavior,
+    encoding,
+    erp,
+    group_test,
+    priming,
+    rsa,
+    similarity,
+    train,
+    trial_rsa,
+)
+from clusterrsa.api.steps import average, compare, model_similarity
+from clusterrsa.api.studies import check, run
+from clusterrsa.errors import ClusterRsaError, IncompleteError, InputError, RunError
+from clusterrsa.report import figures
+from clusterrsa.version import __version__
+
+HOMES: dict[str, str]
+__all__ = [
+    "ClusterRsaError",
+    "IncompleteError",
+    "InputError",
+    "RunError",
+    "__version__",
+    "analyse",
+    "average",
+    "behavior",
+    "check",
+    "compare",
+    "encoding",
+    "erp",
+    "figures",
+    "group_test",
+    "model_similarity",
+    "open_quality",
+    "open_responses",
+    "open_results",
+    "open_trials",
+    "priming",
+    "query",
+    "rsa",
+    "run",
+    "similarity",
+    "to_evoked",
+    "to_rdms",
+    "train",
+    "trial_rsa",
+    "write_report",
+]
