@@ -53,5 +53,5 @@ def test_every_p_value_describes_itself(kind):
     assert len(p_values) > 1
     for attrs in p_values:
         assert attrs["tested"] in result and attrs["tails"] in (1, 2)
-        assert attrs["resampled"] in ("subjects", "words", "subjects and words")
+        assert attrs["resampled"] in ("subjects", "words", "subjects and words", "pairs")
         assert attrs["correction"] in ("none", "fdr", "cluster")

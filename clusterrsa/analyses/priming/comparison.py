@@ -84,7 +84,7 @@ def _p_values(
     verdict = Verdict.of(list(nulls.values()), tests, name=tally)
     like = xr.DataArray(np.empty((len(nulls), *difference.shape[2:])))
     tested = str(difference.name)
-    by_pair = verdict.variables(f"p_{tested}", like, tested, "words", tests.alpha)
+    by_pair = verdict.variables(f"p_{tested}", like, tested, "pairs", tests.alpha)
     tables = {}
     for name, p in by_pair.items():
         table = xr.full_like(difference, np.nan, float).assign_attrs(p.attrs)

@@ -74,7 +74,7 @@ def assemble(
     score = result["score"]
     if nulls:
         verdict = tests.permuted(nulls, score)
-        result.update(tests.stated("p_group", verdict, score, "score", "words"))
+        result.update(tests.stated("p_group", verdict, score, "score", "pairs"))
         result["p_words"] = result["p_group"]
         result["threshold"] = score.dims, verdict.thresholds(tests.alpha) / patterns.scale
     result.update(_score_interval(result, patterns.freedom, tests.alpha))
