@@ -102,7 +102,7 @@ class Checked:
             f"Disk: about {byte_size(cost.disk)} in {cost.files} files",
         ]
         if self.site and self.site.is_queue:
-            from clusterrsa.engine.scripts import job_script
+            from clusterrsa.engine.jobs import job_script
 
             lines += ["Each worker's job script:", "", job_script(self.site)]
         return "\n".join(lines)

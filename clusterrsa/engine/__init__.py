@@ -10,7 +10,9 @@ Storing
     `store` keeps each part under its `fingerprint`, as a `blockfile` or, if published, as zarr
     (`zarrwrite`, `zarrread`). `records` proves what is complete, and `lock` keeps other runs out.
 Computing
-    `placement` chooses between `threads`, a `remote` dask cluster, and the run's own `cluster`.
-    That one's `fleet` has `launchers` start each `worker`, by `scripts` and `queues` on SLURM
-    and PBS. A worker is sent a `task`.
+    `placement` chooses between `threads`, the user's dask cluster and the run's own `cluster`, and
+    `execute` runs shards on either cluster. A `worker` is sent a `task`, and waits out `nfs`.
+Queues
+    `jobs` are dask-jobqueue's, with `scripts` from the site file. `watch` replaces them or gives
+    up, by what `queues` report.
 """

@@ -79,8 +79,16 @@ class Capacity:
             else "Use fewer workers, a larger machine, or a cluster (--site).",
         )
 
+    def on_gpu(self, shard: Shard) -> bool:
+        return shard.part.stage.gpu and self.site.gpus > 0
+
+    def most_jobs(self, gpu: bool) -> int:
+        return self.site.gpus if gpu else self.jobs
+
     def share(self, shard: Shard) -> float:
         """The fraction of a job that a shard takes up."""
+        if self.on_gpu(shard):
+            return 1
         return max(1 / self.cores, shard.memory / self.memory)
 
     def threads(self, shard: Shard) -> int:

@@ -1,196 +1,186 @@
-"""A dask cluster that belongs to one run, and outlives any of its workers."""
+"""A dask cluster that belongs to one run, grows with its work, and outlives any of its workers."""
 
 from __future__ import annotations
 
 import logging
 import math
-import time
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from queue import Empty, SimpleQueue
 from typing import Any
 
 import dask
-from distributed import Client, Future, KilledWorker, SchedulerPlugin, Security
+from distributed import Client, LocalCluster, SchedulerPlugin, Security, SpecCluster
 
 from clusterrsa.engine.capacity import Capacity
-from clusterrsa.engine.fleet import Fleet
-from clusterrsa.engine.launchers import BatchJobs, Launcher, Processes
+from clusterrsa.engine.execute import Cluster
 from clusterrsa.engine.plan import Shard
-from clusterrsa.engine.queues import log_folder
-from clusterrsa.engine.remote import Task, submit
-from clusterrsa.errors import RunError, byte_size
+from clusterrsa.engine.queues import JobState, Queue, log_folder
+from clusterrsa.engine.watch import Watch
+from clusterrsa.engine.worker import CONFIG, LocalWorker, key_files
+from clusterrsa.errors import RunError
 
-_ATTEMPTS = 4
 _ROUNDING = 1e-9
 _CONFIG = {
+    **CONFIG,
     "distributed.scheduler.http.routes": [],
-    "distributed.scheduler.work-stealing": False,
-    "distributed.worker.profile.enabled": False,
+    # The run hears of every death, and decides whether the shard is tried again.
+    "distributed.scheduler.allowed-failures": 0,
+    # dask looks this often for workers that have been silent this long, and drops them.
+    "distributed.scheduler.worker-ttl": "45s",
+    "distributed.scheduler.work-stealing-interval": "100ms",
 }
+# dask would serve HTTP on every interface.
+_NO_DASHBOARD = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
 
 
-class _Roll(SchedulerPlugin):
-    """The connected workers' addresses by name, oldest first."""
+class _Connected(SchedulerPlugin):
+    """The scheduler's workers by name. Each change makes a new table, for other threads' sake."""
 
-    def __init__(self, wake: Callable[[None], None]) -> None:
-        self.addresses: dict[str, str] = {}
-        self._wake = wake
+    def __init__(self) -> None:
+        self.workers: dict[str, Any] = {}
 
     def add_worker(self, scheduler: Any, worker: str) -> None:
-        self.addresses = self.addresses | {scheduler.workers[worker].name: worker}
-        self._wake(None)
+        self.workers = {state.name: state for state in scheduler.workers.values()}
 
     def remove_worker(self, scheduler: Any, worker: str, **_: Any) -> None:
-        self.addresses = {name: a for name, a in self.addresses.items() if a != worker}
-        self._wake(None)
+        self.add_worker(scheduler, worker)
 
 
-@dataclass(frozen=True)
-class _Attempt:
-    shard: Shard
-    worker: str
-    started: float
-
-
-class Cluster:
-    """Gives a shard only to a worker with room for it now, so it knows what a death has cost."""
+class OwnCluster(Cluster):
+    """Workers with a GPU and workers without are two groups, each with its own work and watch."""
 
     def __init__(
-        self,
-        client: Client,
-        roll: _Roll,
-        events: SimpleQueue[Any],
-        fleet: Fleet,
-        capacity: Capacity,
+        self, client: Client, cluster: SpecCluster, capacity: Capacity, watches: dict[bool, Watch]
     ) -> None:
-        self._client, self._roll, self._events = client, roll, events
-        self._fleet, self._capacity = fleet, capacity
-        self._waiting: list[Shard] = []
-        self._running: dict[Future, _Attempt] = {}
-        self._losses: Counter[Shard] = Counter()
+        super().__init__(client)
+        self._cluster, self._capacity, self._watches = cluster, capacity, watches
+        self._planned: dict[str, bool] = {}  # Each worker's name, and whether it has a GPU.
+        self._connected = _Connected()
+        cluster.scheduler.add_plugin(self._connected)
 
-    @contextmanager
-    def running(self, task: Task) -> Iterator[Cluster]:
-        self._task = task
-        try:
-            yield self
-        finally:
-            self._waiting.clear()
-            self._running.clear()
+    def tend(self, shards: Sequence[Shard]) -> None:
+        busy = {name: bool(state.processing) for name, state in self._connected.workers.items()}
+        started = self._cluster.workers.copy()
+        for gpu, watch in self._watches.items():
+            wanted = min(self._jobs_needed(shards, gpu), self._capacity.most_jobs(gpu))
+            watch.tend(wanted, started, busy)
+        planned = {name: gpu for gpu, watch in self._watches.items() for name in watch.live}
+        if planned != self._planned:
+            self._planned = planned
+            self._cluster.loop.add_callback(self._scale, planned)
 
-    def has_room(self, shard: Shard) -> bool:
-        shards = [shard, *self._in_hand()]
-        capacity = self._capacity
-        return (
-            self._jobs(shards) <= capacity.jobs and sum(s.memory for s in shards) <= capacity.pool
-        )
+    def has_room(self, others: Sequence[Shard], shard: Shard) -> bool:
+        shards, gpu = [*others, shard], self._capacity.on_gpu(shard)
+        fits_jobs = self._jobs_needed(shards, gpu) <= self._capacity.most_jobs(gpu)
+        return fits_jobs and sum(shard.memory for shard in shards) <= self._capacity.pool
 
-    def start(self, shard: Shard) -> None:
-        self._waiting.append(shard)
+    def is_ready(self, others: Sequence[Shard], shard: Shard) -> bool:
+        # dask queues no task that needs resources: the first worker to come would get them all.
+        gpu = self._capacity.on_gpu(shard)
+        workers = self._watches[gpu].live & self._connected.workers.keys()
+        return self._jobs_needed([*others, shard], gpu) <= len(workers)
 
-    def next_done(self) -> tuple[Shard, Any]:
-        while True:
-            self._supervise()
-            try:
-                future = self._events.get(timeout=0.25)
-            except Empty:
-                continue
-            if future not in self._running:
-                continue
-            # The result is on disk. Asking for it would wait for ever if its worker has died.
-            error = future.exception() if future.status in ("error", "cancelled") else None
-            attempt = self._running.pop(future)
-            future.release()
-            if not isinstance(error, KilledWorker):
-                self._fleet.progressed()
-                return attempt.shard, error
-            self._retry(attempt)
+    def resources(self, shard: Shard) -> dict[str, int]:
+        if self._capacity.on_gpu(shard):
+            return {"GPU": 1}
+        return {"memory": max(1, int(shard.memory))}
 
-    def _in_hand(self) -> list[Shard]:
-        return [*self._waiting, *(attempt.shard for attempt in self._running.values())]
+    def note_progress(self, shard: Shard) -> None:
+        self._watches[self._capacity.on_gpu(shard)].note_progress()
 
-    def _jobs(self, shards: list[Shard]) -> int:
-        return math.ceil(sum(map(self._capacity.share, shards)) - _ROUNDING)
-
-    def _supervise(self) -> None:
-        if self._client.status != "running":
-            raise RunError("The dask scheduler has stopped. Run the study again to resume.")
-        addresses = self._roll.addresses
-        wanted = min(self._capacity.jobs, self._jobs(self._in_hand()))
-        working = self._fleet.tend(wanted, addresses, {a.worker for a in self._running.values()})
-        used: dict[str, float] = defaultdict(float)
-        for future, attempt in list(self._running.items()):
-            if attempt.worker in working:
-                used[attempt.worker] += self._capacity.share(attempt.shard)
-            elif future.status == "pending":
-                future.release()
-                self._retry(self._running.pop(future))
-        # The newest workers have the most time left.
-        names = [name for name in reversed(addresses) if name in working]
-        for shard in list(self._waiting) if names else []:
-            name, share = min(names, key=used.__getitem__), self._capacity.share(shard)
-            if used[name] + share <= 1 + _ROUNDING:
-                used[name] += share
-                self._waiting.remove(shard)
-                future = submit(self._client, self._task(shard), workers=[addresses[name]])
-                self._running[future] = _Attempt(shard, name, time.monotonic())
-                future.add_done_callback(self._events.put)
-
-    def _retry(self, attempt: _Attempt) -> None:
-        shard, seconds = attempt.shard, time.monotonic() - attempt.started
-        self._losses[shard] += 1
+    def note_loss(self, shard: Shard, worker: str, seconds: float) -> str:
         if not self._capacity.local and seconds > 0.9 * self._capacity.site.walltime:
             raise RunError(
                 f"A shard of {shard.part} takes longer than a job lasts: it was stopped after "
                 f"{seconds:.0f} seconds. Raise walltime in the site file, and run the study again."
             )
-        if self._losses[shard] >= _ATTEMPTS:
-            raise RunError(
-                f"{_ATTEMPTS} workers died while running one shard of {shard.part}, which was "
-                f"expected to need {byte_size(shard.memory)}. They may need more memory or "
-                f"walltime. {self._fleet.log_end(attempt.worker)}"
-            )
-        self._waiting.insert(0, shard)
+        return self._watches[self._capacity.on_gpu(shard)].log_end(worker)
+
+    def _jobs_needed(self, shards: Sequence[Shard], gpu: bool) -> int:
+        capacity = self._capacity
+        shares = (capacity.share(shard) for shard in shards if capacity.on_gpu(shard) == gpu)
+        return math.ceil(sum(shares) - _ROUNDING)
+
+    def _scale(self, planned: dict[str, bool]) -> None:
+        """Name the workers, where `scale` alone would use a dead one's name, and log, again."""
+        spec = self._cluster.new_spec
+        self._cluster.worker_spec = {
+            name: spec | {"options": spec["options"] | {"gpu": gpu}}
+            for name, gpu in planned.items()
+        }
+        self._cluster.scale(len(planned))
 
 
 @contextmanager
 def open_cluster(
     out: Path, scratch: Path, capacity: Capacity, say: Callable[[str], None]
-) -> Iterator[Cluster]:
+) -> Iterator[OwnCluster]:
     """Start a scheduler. Its workers come with the work, and all are gone at the end."""
     logs = log_folder(out)
     logs.mkdir(exist_ok=True)
-    for old in logs.glob("worker-*"):
-        old.unlink()
-    launcher: Launcher = (
-        Processes(out, scratch, capacity.cores)
-        if capacity.local
-        else BatchJobs(out, scratch, capacity.site)
-    )
-    events: SimpleQueue[Any] = SimpleQueue()
-    roll = _Roll(events.put)
+    for pattern in ("*worker-*", "rsa-w-*"):
+        for old in logs.glob(pattern):
+            old.unlink()
+    start = _local_cluster if capacity.local else _queue_cluster
     with ExitStack() as stack:
         stack.enter_context(_logging_to(logs / "scheduler.log"))
-        stack.enter_context(dask.config.set(_CONFIG))
-        cluster = stack.enter_context(launcher.scheduler(_new_keys(scratch)))
-        cluster.scheduler.add_plugin(roll)
+        stack.enter_context(dask.config.set(_CONFIG, temporary_directory=str(scratch)))
+        cluster, states = start(out, scratch, capacity, stack)
         client = stack.enter_context(Client(cluster, set_as_default=False))
-        stack.callback(launcher.close)
-        fleet = Fleet(out, launcher, capacity, cluster.scheduler_address, say)
-        yield Cluster(client, roll, events, fleet, capacity)
+        watches = {gpu: Watch(out, capacity, states, say, gpu=gpu) for gpu in (False, True)}
+        yield OwnCluster(client, cluster, capacity, watches)
+
+
+def _local_cluster(
+    out: Path, scratch: Path, capacity: Capacity, stack: ExitStack
+) -> tuple[SpecCluster, Callable[[], dict[str, JobState]]]:
+    cluster = LocalCluster(
+        n_workers=0,
+        threads_per_worker=capacity.cores,
+        host="127.0.0.1",
+        security=_new_keys(scratch),
+        scheduler_kwargs=_NO_DASHBOARD,
+        silence_logs=False,
+        worker_class=LocalWorker,
+        logs=log_folder(out),
+        keys=scratch,
+        room=capacity.memory,
+    )
+    stack.callback(_close, cluster)
+
+    def states() -> dict[str, JobState]:
+        workers = cluster.workers.copy().values()
+        return {worker.job_id: JobState(pending=False) for worker in workers if worker.is_running()}
+
+    return cluster, states
+
+
+def _queue_cluster(
+    out: Path, scratch: Path, capacity: Capacity, stack: ExitStack
+) -> tuple[SpecCluster, Callable[[], dict[str, JobState]]]:
+    from clusterrsa.engine.jobs import queue_cluster
+
+    queue = Queue.create(out, "worker", capacity.site.scheduler)
+    cluster = queue_cluster(capacity.site, queue, scratch, _new_keys(scratch), _NO_DASHBOARD)
+    stack.callback(_close, cluster)
+    # This goes first: one command cancels every job, where the cluster would give one for each.
+    stack.callback(queue.close_quietly)
+    return cluster, queue.states
+
+
+def _close(cluster: SpecCluster) -> None:
+    with suppress(TimeoutError):  # A submission may be waiting for a queue that does not answer.
+        cluster.close(timeout=15)
 
 
 def _new_keys(folder: Path) -> Security:
     """Without TLS, anyone who can reach the scheduler's port could run code as the user."""
     temporary = Security.temporary()
-    key, certificate = folder / "key.pem", folder / "certificate.pem"
+    key, certificate = key_files(folder)
     for file, text in ((key, temporary.tls_worker_key), (certificate, temporary.tls_ca_file)):
         file.touch(mode=0o600)
-        file.write_text(text)
+        file.write_text(text, "ascii")
     files = {
         f"tls_{role}_{kind}": str(file)
         for role in ("client", "scheduler", "worker")
@@ -202,7 +192,7 @@ def _new_keys(folder: Path) -> Security:
 @contextmanager
 def _logging_to(file: Path) -> Iterator[None]:
     """Keep dask's tracebacks about lost workers off the terminal. The run handles those."""
-    handler = logging.FileHandler(file, "w")
+    handler = logging.FileHandler(file, "w", "utf-8", errors="backslashreplace")
     loggers = [logging.getLogger(name) for name in ("distributed", "tornado", "asyncio")]
     usual = [(logger.handlers, logger.propagate) for logger in loggers]
     for logger in loggers:

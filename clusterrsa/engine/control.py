@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clusterrsa.engine.lock import SILENCE, is_alive, last_driver
-from clusterrsa.engine.queues import Queue, describe, log_end
+from clusterrsa.engine.queues import Queue, describe, log_end, log_folder
 from clusterrsa.engine.records import STATE, missing_outputs, read_promise
 from clusterrsa.errors import RunError, listing
 
@@ -31,13 +31,7 @@ class Status:
 
 
 def status(out: Path) -> Status:
-    """How far a run is, what its jobs are doing, and why it stopped.
-
-    Examples
-    --------
-    >>> print(status(Path("out")))
-    out: complete, with 4 outputs.
-    """
+    """How far a run is, what its jobs are doing, and why it stopped."""
     promised, finished = read_promise(out)
     driver, missing = last_driver(out), missing_outputs(out)
     submitted = _jobs(out, "driver") if is_alive(driver) or not _has_run(out) else []
@@ -64,13 +58,7 @@ def status(out: Path) -> Status:
 
 
 def cancel(out: Path) -> str:
-    """Stop a run and remove its jobs, from any node that sees the folder. Its work is kept.
-
-    Examples
-    --------
-    >>> cancel(Path("out"))
-    'Stopped the run in out. Running the study again resumes it.'
-    """
+    """Stop a run and remove its jobs, from any node that sees the folder. Its work is kept."""
     read_promise(out)
     stopped = is_alive(last_driver(out))
     if stopped:
@@ -99,13 +87,13 @@ def _jobs(out: Path, role: str) -> list[str]:
         states = queue.states() if (queue := Queue.recorded(out, role)) else {}
     except RunError as error:
         return [f"The queue did not answer. {error}"]
-    return [describe(role, states.values())] if states else []
+    return [describe(role.title(), states.values())] if states else []
 
 
 def _has_run(out: Path) -> bool:
     """Whether a driver has started since the last submission."""
     with suppress(FileNotFoundError):
-        submitted = (out / STATE / "driver-jobs.json").stat().st_mtime
+        submitted = (log_folder(out) / "driver.sh").stat().st_mtime
         return (out / STATE / "driver.json").stat().st_mtime > submitted
     return (out / STATE / "driver.json").exists()
 

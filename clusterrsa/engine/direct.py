@@ -9,8 +9,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from clusterrsa.engine import machine
+from clusterrsa.engine.execute import Cluster, Execution
 from clusterrsa.engine.plan import Budget, Graph, Part, Shard, identity, needed
-from clusterrsa.engine.remote import Remote, threads_of
 from clusterrsa.engine.schedule import execute
 from clusterrsa.engine.shards import bind, join, whole
 from clusterrsa.engine.threads import Threads, blas_threads
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class DirectRunner:
-    """Keeps the blocks that were asked for, and frees the others after their last use.
+    """Keeps the datasets that were asked for, and frees the others after their last use.
 
     Parameters
     ----------
@@ -32,12 +32,6 @@ class DirectRunner:
         A dask client, whose workers then do the work.
     shard_seconds
         Cuts every span into shards of about this estimated time.
-
-    Examples
-    --------
-    >>> runner = DirectRunner()
-    >>> runner.compute([stage])
-    >>> block = runner.read(stage)
     """
 
     def __init__(
@@ -56,7 +50,10 @@ class DirectRunner:
         if not parts:
             return
         client = None if here else self._client
-        count = max(1, threads_of(client)) if client else self._workers or blas_threads()
+        if client:
+            count = max(1, sum(client.nthreads().values()))
+        else:
+            count = self._workers or blas_threads()
         room = machine.memory() - machine.INTERPRETER
         budget = Budget(
             count,
@@ -67,13 +64,13 @@ class DirectRunner:
         )
         shards = [shard for part in parts for shard in budget.cut(part)]
         kept = {*self._pieces, *(part.key for part in targets)}
-        with Remote(client, self._task) if client else Threads(self._run, count, room) as workers:
+        with self._open_workers(client, count, room) as workers:
             left = Counter(shard.part for shard in shards)
             uses = Counter(upstream.key for part in parts for upstream in part.upstream())
             arrived: dict[Part, dict[range, xr.Dataset]] = defaultdict(dict)
-            for shard, block in execute(shards, workers):
+            for shard, dataset in execute(shards, workers):
                 part = shard.part
-                arrived[part][shard.piece] = block
+                arrived[part][shard.piece] = dataset
                 if len(arrived[part]) == left[part]:
                     self._pieces[part.key] = arrived.pop(part)
                     for upstream in part.upstream():
@@ -84,6 +81,11 @@ class DirectRunner:
     def read(self, stage: Stage, subject: str | None = None) -> xr.Dataset:
         part = self._graph.part(stage, subject)
         return self._load(part, part.extent)
+
+    def _open_workers(self, client: Client | None, count: int, room: float) -> Execution | Threads:
+        if client:
+            return Execution(Cluster(client), self._task, fetch=True)
+        return Threads(self._run, count, room)
 
     def _load(self, part: Part, wanted: range) -> xr.Dataset:
         pieces = self._pieces[part.key]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import errno
 import os
 import signal
 import socket
@@ -12,13 +13,18 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
+import locket
 import psutil
 
+from clusterrsa.engine.nfs import refresh
 from clusterrsa.engine.records import STATE, read_json, read_promise, write_json
 from clusterrsa.errors import InputError, RunError, listing
 
 BEAT, SILENCE = 1.0, 30.0  # A driver that writes nothing for SILENCE seconds is dead.
+_NO_LOCKS = {errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL}
+_NO_LOCKS.add(524)  # Linux's own ENOTSUPP, which some network file systems let out.
 _CLUTTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
 
 
@@ -42,6 +48,7 @@ def claim(out: Path) -> Path | None:
 
 
 def last_driver(out: Path) -> dict[str, Any]:
+    refresh(out / STATE)
     return read_json(out / STATE / "driver.json")
 
 
@@ -69,25 +76,43 @@ def busy(out: Path) -> RunError:
 
 
 @contextmanager
-def locked(out: Path) -> Iterator[None]:
+def locked(out: Path, name: str = "lock") -> Iterator[None]:
     """Hold the folder. The system frees the lock when its process dies, however it dies."""
-    from filelock import FileLock, Timeout
-
     with ExitStack() as stack:
         try:
-            stack.enter_context(FileLock(out / STATE / "lock", timeout=0))
-        except Timeout:
+            stack.enter_context(locket.lock_file(out / STATE / name, timeout=0))
+        except locket.LockError:
             raise busy(out) from None
-        # Some shared file systems lock within one node only, so listen for a driver elsewhere.
-        first = last_driver(out)
-        deadline = time.monotonic() + SILENCE
-        while is_alive(first) and first["host"] != socket.gethostname():
-            time.sleep(BEAT / 2)
-            if (now := last_driver(out)) != first and now.get("running"):
-                raise busy(out)
-            if now != first or time.monotonic() > deadline:
-                break
+        except OSError as error:
+            if error.errno not in _NO_LOCKS:
+                raise
+            _take_without_lock(out, name)
+        _outlast_distant_driver(out)
         yield
+
+
+def _take_without_lock(out: Path, name: str) -> None:
+    """Of runs that start together, the last to sign goes on. Later ones hear its heartbeat."""
+    file, signed = out / STATE / f"{name}.json", {"by": uuid4().hex}
+    write_json(file, signed)
+    time.sleep(BEAT)
+    driver = last_driver(out)
+    is_here = driver.get("host") == socket.gethostname()
+    if read_json(file) != signed or (is_here and is_alive(driver)):
+        raise busy(out)
+
+
+def _outlast_distant_driver(out: Path) -> None:
+    """Some shared file systems lock within one node only, so listen for a driver elsewhere."""
+    first = last_driver(out)
+    deadline = time.monotonic() + SILENCE
+    while is_alive(first) and first["host"] != socket.gethostname():
+        time.sleep(BEAT / 2)
+        latest = last_driver(out)
+        if latest != first and latest.get("running"):
+            raise busy(out)
+        if latest != first or time.monotonic() > deadline:
+            break
 
 
 @contextmanager

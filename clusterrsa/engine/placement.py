@@ -3,28 +3,27 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from clusterrsa.engine.capacity import Capacity
+from clusterrsa.engine.execute import Cluster, Execution, Task
+from clusterrsa.engine.nfs import await_files
 from clusterrsa.engine.plan import Budget, Shard
 from clusterrsa.engine.queues import Queue
-from clusterrsa.engine.remote import Remote, Task
 from clusterrsa.engine.schedule import Workers
 from clusterrsa.engine.site import Site
 from clusterrsa.engine.store import Store
-from clusterrsa.engine.task import run_shard, save_plan
+from clusterrsa.engine.task import Plan, run_shard, save_plan
 from clusterrsa.engine.threads import Threads
 from clusterrsa.errors import InputError, RunError
 from clusterrsa.version import __version__
 
 if TYPE_CHECKING:
     from distributed import Client
-
-    from clusterrsa.engine.cluster import Cluster
 
 START_SECONDS = 3  # What a local cluster must save to be worth starting.
 
@@ -54,8 +53,7 @@ class Placement:
     def open(self, store: Store) -> None:
         self._store = store
         if leftovers := Queue.recorded(store.out, "worker"):
-            with suppress(RunError):
-                leftovers.close()
+            leftovers.close_quietly()
 
     def close(self) -> None:
         self._stack.close()
@@ -73,7 +71,7 @@ class Placement:
     def workers(self, shards: list[Shard], here: bool) -> AbstractContextManager[Workers]:
         capacity = self._capacity
         if not here and (client := self._their_client()):
-            return Remote(client, self._task(shards), self._site.max_wait)
+            return self._on_cluster(Cluster(client, self._site.max_wait), shards)
         if here or not self._repays_cluster(shards):
             # On a busy machine, BLAS threads that wait for each other slow small work down.
             large = max(shard.seconds for shard in shards) > START_SECONDS
@@ -84,7 +82,15 @@ class Placement:
 
             opened = open_cluster(self._store.out, self._store.scratch, capacity, self._say)
             self._cluster = self._stack.enter_context(opened)
-        return self._cluster.running(self._task(shards))
+        return self._on_cluster(self._cluster, shards)
+
+    @contextmanager
+    def _on_cluster(self, cluster: Cluster, shards: list[Shard]) -> Iterator[Workers]:
+        with Execution(cluster, self._task(shards)) as execution:
+            yield execution
+        if not self._capacity.local:
+            written = [file for shard in shards for file in self._store.files(shard)]
+            await_files(self._store.out, written)
 
     def _repays_cluster(self, shards: list[Shard]) -> bool:
         capacity = self._capacity
@@ -113,7 +119,7 @@ class Placement:
     def _task(self, shards: list[Shard]) -> Task:
         # A new name each time, since other nodes may still have the last plan in their cache.
         plan = self._store.scratch / f"{uuid4().hex}.plan"
-        digest = save_plan(plan, self._store, shards)
+        digest = save_plan(plan, Plan(self._store, shards, self._capacity.local))
         numbers = {shard: number for number, shard in enumerate(shards)}
         return lambda shard: partial(
             run_shard, __version__, str(plan), digest, numbers[shard], self._capacity.threads(shard)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Runner(Protocol):
-    """Computes stages, and gives back their blocks."""
+    """Computes stages, and gives back their datasets."""
 
     def compute(self, stages: Sequence[Stage], *, here: bool = False) -> None:
         """Compute the stages, and whatever they need that is not there yet.
@@ -21,4 +21,4 @@ class Runner(Protocol):
         """
 
     def read(self, stage: Stage, subject: str | None = None) -> xr.Dataset:
-        """The block of a stage that has been computed."""
+        """The dataset of a stage that has been computed."""

@@ -20,6 +20,9 @@ class Workers(Protocol):
     def start(self, shard: Shard) -> None:
         """Begin the shard's work."""
 
+    def take_back(self) -> list[Shard]:
+        """Give up the shards that were started, but still wait for a worker."""
+
     def next_done(self) -> tuple[Shard, Any]:
         """Wait for a shard, and give its result or the exception that it raised."""
 
@@ -35,22 +38,28 @@ def execute(shards: Sequence[Shard], workers: Workers) -> Iterator[tuple[Shard, 
     failure: BaseException | None = None
     running = 0
     while True:
-        while (shard := queue.peek()) and (not running or workers.has_room(shard)):
-            workers.start(queue.pop())
-            running += 1
+        # Shards that wait for a GPU stand in a line of their own, and hold up no others.
+        for gpu in (False, True):
+            while (shard := queue.peek(gpu)) and (not running or workers.has_room(shard)):
+                workers.start(queue.pop(gpu))
+                running += 1
         if not running:
             break
         shard, outcome = workers.next_done()
         running -= 1
+        if not isinstance(outcome, BaseException):
+            yield shard, outcome
+            queue.done(shard)
+            continue
         if isinstance(outcome, InputError):
             refused[shard.part] = outcome
             queue.narrow(list(refused))
-        elif isinstance(outcome, BaseException):
+        else:
             failure = failure or outcome
             queue.narrow([])
-        else:
-            yield shard, outcome
-            queue.done(shard)
+        for waiting in workers.take_back():
+            queue.push(waiting)
+            running -= 1
     if failure:
         raise failure
     if refused:
@@ -65,25 +74,35 @@ class _Queue:
         self._parts = {shard.part.key: shard.part for shard in shards}
         self._allowed = set(self._parts)
         self._left = Counter(shard.part.key for shard in shards)
-        self._positions: dict[str, list[int]] = defaultdict(list)
-        for position, shard in enumerate(shards):
-            self._positions[shard.part.key].append(position)
+        self._positions = {shard: position for position, shard in enumerate(shards)}
+        self._shards_of: dict[str, list[Shard]] = defaultdict(list)
+        for shard in shards:
+            self._shards_of[shard.part.key].append(shard)
         self._users: dict[str, list[str]] = defaultdict(list)
         self._awaited: Counter[str] = Counter()
         for key, part in self._parts.items():
             for upstream in {upstream.key for upstream in part.upstream()} & self._allowed:
                 self._users[upstream].append(key)
                 self._awaited[key] += 1
-        self._ready = [i for i, shard in enumerate(shards) if not self._awaited[shard.part.key]]
         self._stopped = False
+        self._ready: dict[bool, list[int]] = {False: [], True: []}
+        for shard in shards:
+            if not self._awaited[shard.part.key]:
+                self.push(shard)
 
-    def peek(self) -> Shard | None:
-        while self._ready and self._shards[self._ready[0]].part.key not in self._allowed:
-            self.pop()
-        return self._shards[self._ready[0]] if self._ready and not self._stopped else None
+    def push(self, shard: Shard) -> None:
+        heapq.heappush(self._ready[shard.part.stage.gpu], self._positions[shard])
 
-    def pop(self) -> Shard:
-        return self._shards[heapq.heappop(self._ready)]
+    def peek(self, gpu: bool) -> Shard | None:
+        while self._ready[gpu] and not self._stopped:
+            shard = self._shards[self._ready[gpu][0]]
+            if shard.part.key in self._allowed:
+                return shard
+            self.pop(gpu)
+        return None
+
+    def pop(self, gpu: bool) -> Shard:
+        return self._shards[heapq.heappop(self._ready[gpu])]
 
     def done(self, shard: Shard) -> None:
         self._left[shard.part.key] -= 1
@@ -91,8 +110,8 @@ class _Queue:
             for user in self._users[shard.part.key]:
                 self._awaited[user] -= 1
                 if not self._awaited[user]:
-                    for position in self._positions[user]:
-                        heapq.heappush(self._ready, position)
+                    for ready in self._shards_of[user]:
+                        self.push(ready)
 
     def narrow(self, refused: Sequence[Part]) -> None:
         """Keep only the other subjects of the refused parts' stages, and what they need."""

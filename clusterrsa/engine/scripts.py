@@ -1,171 +1,137 @@
-"""Job scripts, from dask-jobqueue, with everything that goes into them quoted."""
+"""What a site file puts in a job's script, as dask-jobqueue's options. Paths are quoted."""
 
 from __future__ import annotations
 
 import math
-import signal
+import os
+import re
 import sys
-import threading
-from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
-from shlex import join, quote
-from types import ModuleType
+from shlex import quote
 from typing import Any
 
+from clusterrsa.engine import machine, worker
 from clusterrsa.engine.capacity import job_memory
 from clusterrsa.engine.site import Site
-from clusterrsa.errors import InputError, RunError, suggestion
+from clusterrsa.errors import InputError, suggestion
 
-WORKER_MODULE = "clusterrsa.engine.worker"
 _CLUSTER_OPTIONS = ("scheduler_options", "silence_logs")
 _JOB_OPTIONS = (
     *("config_name", "death_timeout", "job_cpu", "job_directives_skip", "job_extra_directives"),
     *("job_mem", "job_script_prologue", "local_directory", "python", "resource_spec", "shebang"),
     "worker_extra_args",
 )
+# The variables by which a job finds its libraries, models, queue and locale.
+_CARRIED = re.compile(
+    r"PYTHON(PATH|HOME|USERBASE|NOUSERSITE)|LD_LIBRARY_PATH|LANG|LC_(ALL|CTYPE)|XDG_CACHE_HOME"
+    r"|(HF|TRANSFORMERS|TORCH)_(\w+_)?(HOME|CACHE|OFFLINE)|PBS_(CONF_FILE|DEFAULT|SERVER)"
+)
 
 
-@cache
-def jobqueue() -> ModuleType:
-    """dask-jobqueue, without the handler by which it turns Ctrl-C into a successful exit."""
-    if "dask_jobqueue" not in sys.modules:
-        if threading.current_thread() is not threading.main_thread():
-            raise RunError(
-                "Import dask_jobqueue in the main thread before using a queue in another."
-            )
-        usual = signal.getsignal(signal.SIGINT)
-        try:
-            __import__("dask_jobqueue")
-        finally:
-            signal.signal(signal.SIGINT, usual)
-    return sys.modules["dask_jobqueue"]
-
-
-def cluster_class(site: Site) -> Any:
-    return jobqueue().SLURMCluster if site.scheduler == "slurm" else jobqueue().PBSCluster
-
-
-def cluster_options(site: Site) -> dict[str, Any]:
-    return {key: value for key, value in _options(site).items() if key in _CLUSTER_OPTIONS}
-
-
-def worker_arguments(keys: Path) -> list[str]:
-    """What every worker is told. The driver keeps to the memory, so dask must never pause one."""
-    key, certificate = str(keys / "key.pem"), str(keys / "certificate.pem")
-    return [
-        *(
-            "--no-nanny",
-            "--memory-limit",
-            "0",
-            "--no-dashboard",
-            "--dashboard-address",
-            "127.0.0.1:0",
-        ),
-        *("--tls-ca-file", certificate, "--tls-cert", certificate, "--tls-key", key),
-    ]
-
-
-def worker_script(site: Site, job_name: str, address: str, keys: Path, log: Path) -> str:
-    job = _job(site, job_name, log, address, worker_arguments(keys))
-    return job.job_script()
-
-
-def driver_script(site: Site, job_name: str, log: Path, arguments: Sequence[str]) -> str:
-    """A script that runs `clusterrsa` with the arguments, alone or beside the workers' jobs."""
-    if site.nested:
-        sizes = {"job_cpu", "job_mem", "resource_spec"}
-        small = {
-            "cores": 1,
-            "memory": site.driver_memory,
-            "walltime": site.driver_walltime or site.walltime,
-            "jobqueue": {k: v for k, v in _options(site).items() if k not in sizes},
-        }
-        site = site.model_copy(update=small)
-    head = _job(site, job_name, log, "", []).job_script().rstrip().rpartition("\n")[0]
-    return f"{head}\nexec {join([_python(site), '-m', 'clusterrsa', *arguments])}\n"
-
-
-def job_script(site: Site) -> str:
-    """The script that a run would submit, with stand-ins for what only the run knows.
-
-    Examples
-    --------
-    >>> print(job_script(read_site(Path("configs/sites/slurm.toml"))))
-    """
-    if not site.is_queue:
-        return ""
-    state = Path("OUT/.clusterrsa")
-    if site.nested:
-        return worker_script(
-            site, "rsa-w", "tls://DRIVER", state / "KEYS", state / "logs/worker-1.log"
-        )
-    arguments = ["run", "STUDY", "--out", "OUT", "--site", "SITE"]
-    return driver_script(site, "rsa-d", state / "logs/driver.log", arguments)
-
-
-def _options(site: Site) -> dict[str, Any]:
+def jobqueue_options(site: Site) -> dict[str, Any]:
+    """The site file's `[jobqueue]` table, once it is known to hold nothing that the run sets."""
     options = {key.replace("-", "_"): value for key, value in site.jobqueue.items()}
     for key, value in options.items():
+        if key in Site.model_fields:
+            raise InputError(f"jobqueue.{key} cannot be used. Put it at the top of the site file.")
         if key not in (*_JOB_OPTIONS, *_CLUSTER_OPTIONS):
-            advice = (
-                "Put it at the top of the site file."
-                if key in Site.model_fields
-                else f"It is unknown, or clusterrsa sets it itself. {suggestion(key, _JOB_OPTIONS)}"
+            raise InputError(
+                f"jobqueue.{key} cannot be used. It is unknown, or clusterrsa sets it itself. "
+                f"{suggestion(key, _JOB_OPTIONS)}"
             )
-            raise InputError(f"jobqueue.{key} cannot be used. {advice}")
         if isinstance(value, str) and key.endswith(("_skip", "_directives", "_prologue", "_args")):
             options[key] = [value]
     return options
 
 
-def _python(site: Site) -> str:
-    return str(Path(_options(site).get("python", sys.executable)).expanduser())
+def python(site: Site) -> str:
+    return str(Path(jobqueue_options(site).get("python", sys.executable)).expanduser())
 
 
-def _job(site: Site, job_name: str, log: Path, address: str, arguments: Sequence[str]) -> Any:
-    options = {key: value for key, value in _options(site).items() if key not in _CLUSTER_OPTIONS}
-    memory = job_memory(site)
-    if site.scheduler == "torque":
-        spec = f"nodes=1:ppn={site.cores},mem={math.ceil(memory / 2**20)}mb"
-        options.setdefault("resource_spec", spec)
-    if "local_directory" in options:
-        options["local_directory"] = _quoted_but_for_variables(options["local_directory"])
-    options |= {
-        "python": f"exec {quote(_python(site))}",
-        "job_extra_directives": [*site.directives, *options.get("job_extra_directives", [])],
-        "job_script_prologue": _prologue(site, log) + options.get("job_script_prologue", []),
-        "worker_extra_args": [*map(quote, arguments), *options.get("worker_extra_args", [])],
+def driver_site(site: Site) -> Site:
+    """The resources of the job that `submit` queues."""
+    if not site.nested:
+        return site
+    sizes = {"job_cpu", "job_mem", "resource_spec"}
+    small = {
+        "cores": 1,
+        "memory": site.driver_memory,
+        "walltime": site.driver_walltime or site.walltime,
+        "jobqueue": {k: v for k, v in jobqueue_options(site).items() if k not in sizes},
     }
+    return site.model_copy(update=small)
+
+
+def job_options(site: Site, log: Path, keys: Path, gpu: bool) -> dict[str, Any]:
+    """The arguments of dask-jobqueue's job class."""
+    given = {k: v for k, v in jobqueue_options(site).items() if k in _JOB_OPTIONS}
+    if "local_directory" in given:
+        given["local_directory"] = _quoted_but_for_variables(given["local_directory"])
+    if site.scheduler != "slurm":
+        given["resource_spec"] = _pbs_resources(site, given.get("resource_spec"), gpu)
+    directives = [*_directives(site, gpu), *given.get("job_extra_directives", [])]
+    setup = [*site.setup, *given.get("job_script_prologue", [])]
+    arguments = worker.arguments(keys, job_memory(site) - machine.INTERPRETER, gpu)
     hours, seconds = divmod(site.walltime, 3600)
-    try:
-        return cluster_class(site).job_cls(
-            address,
-            name=log.stem,
-            job_name=job_name,
-            worker_command=WORKER_MODULE,
-            processes=1,
-            cores=site.cores,
-            memory=memory,
-            walltime=f"{hours:02}:{seconds // 60:02}:{seconds % 60:02}",
-            queue=site.queue,
-            account=site.account,
-            interface=site.interface,
-            # PBS passes on no environment, and `module` is defined by a login shell.
-            **({"shebang": "#!/bin/bash -l" if site.modules else "#!/bin/bash"} | options),
+    return {
+        # `module` is defined by a login shell.
+        "shebang": "#!/bin/bash -l" if site.modules else "#!/bin/bash",
+        **given,
+        "python": f"exec {quote(python(site))}",
+        "processes": 1,
+        "cores": site.cores,
+        "memory": job_memory(site),
+        "walltime": f"{hours:02}:{seconds // 60:02}:{seconds % 60:02}",
+        "queue": (gpu and site.gpu_queue) or site.queue,
+        "account": site.account,
+        "interface": site.interface,
+        "job_extra_directives": list(map(_as_typed, directives)),
+        "job_script_prologue": [*_prologue(site, log), *map(_as_typed, setup)],
+        "worker_extra_args": [*map(quote, arguments), *given.get("worker_extra_args", [])],
+    }
+
+
+def _pbs_resources(site: Site, given: str | None, gpu: bool) -> str:
+    megabytes = math.ceil(job_memory(site) / 2**20)
+    if site.scheduler == "torque":
+        nodes, comma, rest = (given or f"nodes=1:ppn={site.cores},mem={megabytes}mb").partition(",")
+        request = ":gpus=1"
+    else:
+        nodes, comma, rest = (given or f"select=1:ncpus={site.cores}:mem={megabytes}MB").partition(
+            ","
         )
-    except (TypeError, ValueError) as error:
-        raise InputError(f"jobqueue: {error}. Check that table in the site file.") from None
+        request = ":ngpus=1"
+    if gpu and not site.gpu_directives:
+        nodes += request
+    return nodes + comma + rest
+
+
+def _directives(site: Site, gpu: bool) -> list[str]:
+    is_slurm = site.scheduler == "slurm"
+    lines = [] if is_slurm else ["-j oe"]
+    if gpu and is_slurm and not site.gpu_directives:
+        lines.append("--gres=gpu:1")
+    return [*lines, *site.directives, *(site.gpu_directives if gpu else ())]
 
 
 def _prologue(site: Site, log: Path) -> list[str]:
+    # PBS passes on no variables, and a login shell resets PATH. `qsub -V` would mend only the
+    # first, and show passwords and tokens to all who can list the job.
+    variables = {name: value for name, value in os.environ.items() if _CARRIED.fullmatch(name)}
+    variables |= worker.text_variables()
     return [
         # PBS hands over a job's output only at its end, and starts it in the home folder.
         f"exec >>{quote(str(log))} 2>&1",
         f"cd {quote(str(Path.cwd()))}",
+        f'export PATH={quote(os.pathsep.join(os.get_exec_path()))}:"$PATH"',
+        *(f"export {name}={quote(value)}" for name, value in sorted(variables.items())),
         *(f"module load {module} || exit" for module in site.modules),
-        *site.setup,
     ]
+
+
+def _as_typed(line: str) -> str:
+    """A script is encoded as file names are. This keeps the site file's own bytes in any locale."""
+    return os.fsdecode(line.encode())
 
 
 def _quoted_but_for_variables(path: str) -> str:

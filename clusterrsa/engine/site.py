@@ -88,6 +88,19 @@ class Site(Settings):
     directives: OneOrMore[Line] = Field(
         (), description='More `#SBATCH` or `#PBS` lines, such as `"--qos=long"`.'
     )
+    gpus: int = Field(
+        0,
+        ge=0,
+        le=10_000,
+        description="The most jobs with a GPU at once, beside `jobs`. Each has one GPU, and only "
+        "extracts vectors from networks.",
+    )
+    gpu_queue: Name | None = Field(None, description="The queue of those jobs. Default: `queue`.")
+    gpu_directives: OneOrMore[Line] = Field(
+        (),
+        description='More lines for those jobs, such as `"--gres=gpu:a100:1"`. They take the place '
+        "of the usual request for one GPU.",
+    )
     nested: bool = Field(
         True,
         description="Whether a job may submit jobs. With `false`, `submit` runs the whole study "
@@ -127,8 +140,11 @@ class Site(Settings):
         idle = given & {"address"} if self.is_queue else given - _APPLIES[self.scheduler]
         if not idle and not self.nested:
             idle = given & {"driver_memory", "driver_walltime", "max_wait"}
+            idle |= {"gpus"} if self.gpus else set()
             idle |= {"jobs"} if (self.jobs or 1) > 1 else set()
             reason = "nested = false, which uses one job"
+        if not idle and not self.gpus:
+            idle, reason = given & {"gpu_queue", "gpu_directives"}, "gpus = 0"
         if idle:
             raise ValueError(f"{listing(sorted(idle))} cannot be used with {reason}. Remove it")
         if self.scheduler == "dask" and not self.address:

@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
+import asyncio
 import shlex
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 from clusterrsa.engine import lock
+from clusterrsa.engine.jobs import driver_job
 from clusterrsa.engine.queues import Queue, log_folder
-from clusterrsa.engine.scripts import driver_script
 from clusterrsa.engine.site import Site, read_site
 from clusterrsa.errors import InputError, RunError
 
 
 def submit(study: Path, out: Path, site_path: Path, arguments: Sequence[str] = ()) -> str:
-    """Queue `clusterrsa run`, with any further arguments, and say what was done.
-
-    Examples
-    --------
-    >>> print(submit(Path("study.toml"), Path("out"), Path("site.toml"), ["--no-report"]))
-    """
+    """Queue `clusterrsa run`, with any further arguments, and say what was done."""
     site, folder = read_site(site_path), out.absolute()
     if not site.is_queue:
         raise InputError(
@@ -29,7 +25,10 @@ def submit(study: Path, out: Path, site_path: Path, arguments: Sequence[str] = (
         )
     run = ["run", str(study.absolute()), "--out", str(folder), "--site", str(site_path.absolute())]
     created = lock.claim(folder)
+    # The run's own lock is not held while submitting, since the job may start at once.
     with lock.locked(folder):
+        pass
+    with lock.locked(folder, "submission"):
         try:
             number = _queue_driver(folder, site, [*run, *arguments])
         except (InputError, RunError):
@@ -48,14 +47,18 @@ def _queue_driver(out: Path, site: Site, arguments: Sequence[str]) -> str:
             f"Job {min(live)} is already in the queue for {out}. Wait for it, or stop it with "
             "`clusterrsa cancel`."
         )
-    queue, logs = Queue.create(out, "driver", site.scheduler), log_folder(out)
-    logs.mkdir(exist_ok=True)
-    script, log = logs / "driver.sh", logs / "driver.log"
-    script.write_text(driver_script(site, queue.name, log, arguments))
-    queue.check(script)
-    log.unlink(missing_ok=True)
-    number = queue.submit(script)
-    if (state := queue.states().get(number)) and state.is_hopeless:
-        queue.close()
+    queue = Queue.create(out, "driver", site.scheduler)
+    job = driver_job(site, queue, arguments)
+    queue.logs.mkdir(exist_ok=True)
+    (queue.logs / "driver.log").unlink(missing_ok=True)
+    asyncio.run(job.start())
+    if job.error:
+        raise job.error
+    try:
+        state = queue.states().get(job.job_id)
+    except RunError:
+        return job.job_id  # It is queued all the same.
+    if state and state.is_hopeless:
+        queue.close_quietly()
         raise state.refusal()
-    return number
+    return job.job_id

@@ -8,12 +8,14 @@ import pickle
 import socket
 import sys
 import threading
+from collections import defaultdict
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from threadpoolctl import threadpool_limits
 
+from clusterrsa.engine.nfs import await_files
 from clusterrsa.errors import RunError
 from clusterrsa.version import __version__
 
@@ -25,9 +27,29 @@ OWN_WORKER = "CLUSTERRSA_WORKER"  # Set in workers that exist for one run alone.
 _loading = threading.Lock()
 
 
-def save_plan(file: Path, store: Store, shards: list[Shard]) -> str:
+class Plan:
+    """The shards of one pass. With `one_node`, all who run them see files at once."""
+
+    def __init__(self, store: Store, shards: list[Shard], one_node: bool) -> None:
+        self._store, self._shards = store, shards
+        # By each part's key: the files that another node may have just written.
+        self._unseen: dict[str, list[Path]] = defaultdict(list)
+        if not one_node:
+            for shard in shards:
+                self._unseen[shard.part.key] += store.files(shard)
+
+    def run(self, number: int) -> None:
+        shard = self._shards[number]
+        keys = {part.key for part in shard.part.upstream()}
+        await_files(self._store.out, [file for key in keys for file in self._unseen.get(key, [])])
+        for key in keys:
+            self._unseen.pop(key, None)
+        self._store.run(shard)
+
+
+def save_plan(file: Path, plan: Plan) -> str:
     """Write the plan for the workers, and give the digest that they must find."""
-    content = pickle.dumps((store, shards), pickle.HIGHEST_PROTOCOL)
+    content = pickle.dumps(plan, pickle.HIGHEST_PROTOCOL)
     file.write_bytes(content)
     return hashlib.sha256(content).hexdigest()
 
@@ -39,14 +61,14 @@ def run_shard(version: str, plan: str, digest: str, number: int, threads: int) -
             f"and the driver has {version}. Give both the same environment."
         )
     with _loading:
-        store, shards = _load_plan(plan, digest)
+        loaded = _load_plan(plan, digest)
         if OWN_WORKER in os.environ:
             _limit_threads(threads)
-    store.run(shards[number])
+    loaded.run(number)
 
 
 @lru_cache(1)
-def _load_plan(plan: str, digest: str) -> tuple[Store, list[Shard]]:
+def _load_plan(plan: str, digest: str) -> Plan:
     try:
         content = Path(plan).read_bytes()
     except OSError as error:

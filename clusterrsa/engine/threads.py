@@ -65,6 +65,9 @@ class Threads:
     def start(self, shard: Shard) -> None:
         self._started.append(shard)
 
+    def take_back(self) -> list[Shard]:
+        return []
+
     def next_done(self) -> tuple[Shard, Any]:
         started, self._started = self._started, []
         if not self._running:

@@ -1,8 +1,11 @@
+import errno
+import fcntl
 import json
 import signal
 import subprocess
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -20,6 +23,45 @@ def test_a_second_run_is_refused_while_the_first_lives(home):
             toys.run(home / "out", toys.study(home))
         assert status(home / "out").state == "running"
     toys.run(home / "out", toys.study(home))
+
+
+@pytest.fixture(params=[errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP], ids=errno.errorcode.get)
+def no_flock(request, monkeypatch):
+    def refuse(*_):
+        raise OSError(request.param, "no locks here")
+
+    monkeypatch.setattr(fcntl, "flock", refuse)
+    monkeypatch.setattr(lock, "BEAT", 0.1)
+
+
+def test_without_flock_a_live_run_holds_the_folder_and_a_dead_one_does_not(home, no_flock):
+    out = home / "out"
+    with open_run(out, base=home):
+        with pytest.raises(RunError, match="Another run"):
+            toys.run(out, toys.study(home))
+        left = {file: file.read_bytes() for file in out.glob(".clusterrsa/lock*")}
+        record = lock.last_driver(out)
+    with subprocess.Popen(["true"]) as dead:
+        lock.write_json(out / ".clusterrsa/driver.json", record | {"pid": dead.pid})
+    for file, content in left.items():
+        file.write_bytes(content)
+    toys.run(out, toys.study(home))
+    assert status(out).complete
+
+
+def test_without_flock_one_of_the_runs_that_start_together_goes_on(home, no_flock, monkeypatch):
+    monkeypatch.setattr(lock, "BEAT", 0.5)
+    lock.claim(home / "out")
+    together = threading.Barrier(4)
+
+    def take():
+        together.wait()
+        with lock.locked(home / "out"):
+            pass
+
+    with ThreadPoolExecutor(4) as pool:
+        attempts = [pool.submit(take) for _ in range(4)]
+    assert sum(attempt.exception() is None for attempt in attempts) == 1
 
 
 def test_a_driver_on_another_node_is_known_by_its_heartbeat(home, monkeypatch):

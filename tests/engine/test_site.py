@@ -1,15 +1,13 @@
-"""Site files, the scripts made from them, and the answers of a PBS that the test stands in for."""
+"""Site files, and the scripts made from them."""
 
-import os
-import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from clusterrsa.engine.folder import open_run
-from clusterrsa.engine.queues import JobState, Queue
-from clusterrsa.engine.scripts import driver_script, job_script, worker_script
+from clusterrsa.engine.jobs import job_script
 from clusterrsa.engine.site import Site, read_site
 from clusterrsa.engine.submit import submit
 from clusterrsa.errors import InputError, RunError
@@ -17,16 +15,15 @@ from clusterrsa.errors import InputError, RunError
 ROOT = Path(__file__).parents[2]
 
 
-def program(file, text):
-    file.write_text(f"#!/bin/sh\n{text}\n")
-    file.chmod(0o755)
-
-
 @pytest.mark.parametrize("file", sorted(ROOT.glob("configs/sites/*.toml")), ids=lambda f: f.name)
 def test_the_examples_give_valid_scripts(file):
-    handler = signal.getsignal(signal.SIGINT)
     subprocess.run(["bash", "-n"], input=job_script(read_site(file)), text=True, check=True)
-    assert signal.getsignal(signal.SIGINT) is handler
+
+
+def test_ctrl_c_still_interrupts_once_dask_jobqueue_is_loaded():
+    program = "import signal, clusterrsa.engine.jobs; signal.raise_signal(signal.SIGINT)"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert "KeyboardInterrupt" in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -40,6 +37,8 @@ def test_the_examples_give_valid_scripts(file):
         ('scheduler = "pbs"\nqueue = "my queue"', "queue.*not a name"),
         ('scheduler = "pbs"\ndirectives = "-m a\\n-M b"', "one line"),
         ('scheduler = "pbs"\nnested = false\njobs = 3', "'jobs' cannot be used with nested"),
+        ("gpus = 1", "'gpus' cannot be used with scheduler"),
+        ('scheduler = "slurm"\ngpu_queue = "gpu"', "'gpu_queue' cannot be used with gpus = 0"),
         ('scheduler = "dask"', "needs an address"),
         ('scheduler = "slurm"\njobqueue.processes = 2', "jobqueue.processes"),
         ('scheduler = "slurm"\njobqueue.resource_spec = "x"', "resource_spec"),
@@ -68,42 +67,20 @@ def test_each_scheduler_gets_its_own_syntax(tmp_path, text, scheduler, lines):
     assert set(lines) <= set(job_script(read_site(tmp_path / "site.toml")).splitlines())
 
 
-def test_awkward_paths_reach_the_program_as_they_are(tmp_path, monkeypatch):
-    folder = tmp_path / "Jo's $HOME (100%s) 数据"
-    folder.mkdir()
-    monkeypatch.chdir(folder)
-    program(folder / "python", 'printf "%s\\n" "$PWD" "$@"')
-    options = {"python": str(folder / "python"), "local_directory": "$PWD/a b"}
-    site, log = Site(scheduler="pbs", jobqueue=options), folder / "job.log"
-    scripts = [
-        worker_script(site, "w", "tls://x", folder, log),
-        driver_script(site, "d", log, ["a b"]),
-    ]
-    for script in scripts:
-        subprocess.run(["bash"], input=script, text=True, check=True, cwd=tmp_path)
-    wanted = {str(folder), str(folder / "key.pem"), str(folder / "a b"), "a b"}
-    assert wanted <= set(log.read_text().splitlines())
-
-
-def test_pbs_answers_are_understood(tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
-    (tmp_path / ".clusterrsa").mkdir()
-    queue = Queue.create(tmp_path, "worker", "pbs")
-    program(tmp_path / "qsub", "echo '90 days of quota are left'; echo 41.head.example")
-    assert queue.submit(tmp_path / "job.sh") == "41"
-    (tmp_path / "answer").write_text(
-        f"Job Id: 41.head.example\n    Job_Name = {queue.name}\n    job_state = Q\n"
-        "    comment = Can Never Run: Insufficient amou\n\tnt of resource: mem\n\n"
-        f"Job Id: 42.head\n    Job_Name = {queue.name}\n    job_state = C\n\n"
-        "Job Id: 43.head\n    Job_Name = other\n    job_state = R\n"
-    )
-    program(tmp_path / "qstat", f"cat {tmp_path}/answer; echo 'Unknown Job Id 40' >&2; exit 153")
-    states = Queue.recorded(tmp_path, "worker").states()
-    assert states == {"41": JobState(True, "Can Never Run: Insufficient amount of resource: mem")}
-    assert states["41"].is_hopeless
-    program(tmp_path / "qstat", "echo 'cannot connect to server' >&2; exit 1")
-    with pytest.raises(RunError, match="cannot connect"):
-        queue.states()
+@pytest.mark.parametrize(
+    ("settings", "lines"),
+    [
+        ({"scheduler": "slurm", "gpu_queue": "big"}, {"#SBATCH --gres=gpu:1", "#SBATCH -p big"}),
+        ({"scheduler": "slurm", "gpu_directives": "--gpus=a100:1"}, {"#SBATCH --gpus=a100:1"}),
+        ({"scheduler": "pbs"}, {"#PBS -l select=1:ncpus=1:mem=2048MB:ngpus=1"}),
+        ({"scheduler": "torque"}, {"#PBS -l nodes=1:ppn=1:gpus=1,mem=2048mb"}),
+    ],
+)
+def test_only_the_jobs_for_extraction_ask_for_a_gpu(settings, lines):
+    scripts = job_script(Site(gpus=1, memory="2GiB", **settings)).split("#!/bin/bash")[1:]
+    plain, with_gpu = ({line for line in s.splitlines() if line.startswith("#")} for s in scripts)
+    assert with_gpu - plain == lines
+    assert "gpu" not in str(plain)
 
 
 def test_a_machine_without_the_queue_says_so_and_leaves_nothing(tmp_path, monkeypatch):

@@ -1,6 +1,8 @@
 """A small study of plain numbers, whose stages have every shape that the engine knows."""
 
 import os
+import signal
+import socket
 import sys
 import time
 from pathlib import Path
@@ -13,6 +15,7 @@ from clusterrsa.engine.site import read_site
 from clusterrsa.errors import ClusterRsaError, InputError
 from clusterrsa.stage import Span, Stage, Stream, each
 
+ROOT = Path(__file__).parents[2]
 SIZE = 12
 
 
@@ -37,8 +40,8 @@ def ingest(file):
 
 def scale(rows, factor, span):
     trace("scale")
-    signal = rows.signal[:, span.start : span.stop].load()
-    return xr.Dataset({"scaled": signal.sum("row") * factor, "total": signal.sum()})
+    piece = rows.signal[:, span.start : span.stop].load()
+    return xr.Dataset({"scaled": piece.sum("row") * factor, "total": piece.sum()})
 
 
 def pool(scaled, span):
@@ -55,6 +58,25 @@ def conclude(pooled):
 def die():
     print("the last words of a worker", flush=True)
     os._exit(1)
+
+
+def freeze_once(mark):
+    if not Path(mark).exists():
+        Path(mark).write_text(str(os.getpid()))
+        os.kill(os.getpid(), signal.SIGSTOP)
+    return xr.Dataset()
+
+
+def interval(tag):
+    start = time.time()
+    time.sleep(0.3)
+    return xr.Dataset({"times": ("edge", [start, time.time()])})
+
+
+def whereabouts(tag):
+    from distributed import get_worker
+
+    return xr.Dataset(attrs={"worker": get_worker().name, "host": socket.gethostname()})
 
 
 def write_inputs(folder, subjects=("a", "b", "c")):

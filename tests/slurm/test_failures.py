@@ -7,7 +7,7 @@ import time
 import numpy as np
 import pytest
 
-from clusterrsa.engine import fleet
+from clusterrsa.engine import watch
 from clusterrsa.engine.control import cancel, status
 from clusterrsa.engine.site import read_site
 from clusterrsa.engine.submit import submit
@@ -56,7 +56,7 @@ def test_cancelled_workers_are_replaced(out, tmp_path, monkeypatch):
     ],
 )
 def test_jobs_that_cannot_work_stop_the_run(out, monkeypatch, settings, message):
-    monkeypatch.setattr(fleet, "HOPELESS_SECONDS", 0.5)
+    monkeypatch.setattr(watch, "HOPELESS_SECONDS", 0.5)
     site = read_site(write_site(out.parent, jobs=2, **settings))
     with pytest.raises(RunError, match=message):
         toys.run(out, toys.study(out.parent), site=site)
@@ -67,7 +67,7 @@ def test_jobs_that_cannot_work_stop_the_run(out, monkeypatch, settings, message)
 def test_stopping_removes_waiting_jobs(out, how):
     driver = start(out, directives="--begin=now+1day")
     toys.wait_for(lambda: len(jobs(out)) == 2)
-    assert "Worker jobs: 2 waiting" in str(status(out))
+    toys.wait_for(lambda: "Worker jobs: 2 waiting" in str(status(out)), 10)
     if how == "cancel":
         cancel(out)
     else:

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from clusterrsa.engine import fleet as module
+from clusterrsa.engine import watch as module
 from clusterrsa.engine.capacity import Capacity
 from clusterrsa.engine.queues import JobState
 from clusterrsa.engine.site import Site
@@ -12,36 +12,32 @@ from clusterrsa.errors import RunError
 
 
 class Bench:
-    poll_seconds = 30
-
     def __init__(self, out):
         self.now, self.jobs, self.said, self.launched = 0, {}, [], 0
-        self.state, self.refusal = JobState(False), None
+        self.state, self.refusal, self.started = JobState(False), None, {}
         site = Site(scheduler="slurm", max_wait="00:10:00")
-        self.fleet = module.Fleet(out, self, Capacity.of(site, None), "", self.said.append)
-
-    def launch(self, name, address):
-        if self.refusal:
-            raise self.refusal
-        self.launched += 1
-        if self.state:
-            self.jobs[name] = self.state
-        return name
+        self.watch = module.Watch(out, Capacity.of(site, None), self.states, self.said.append)
 
     def states(self):
         if self.refusal:
             raise self.refusal
         return self.jobs
 
-    def cancel(self, numbers):
-        self.jobs = {number: job for number, job in self.jobs.items() if number not in numbers}
+    def scale(self):
+        """Do as a dask cluster would."""
+        self.jobs = {name: job for name, job in self.jobs.items() if name in self.watch.live}
+        for name in self.watch.live - self.started.keys():
+            self.started[name] = SimpleNamespace(job_id=name, error=self.refusal)
+            self.launched += not self.refusal
+            if self.state and not self.refusal:
+                self.jobs[name] = self.state
 
     def tend(self, seconds, wanted, busy=()):
-        for _ in range(seconds):
-            self.now += 1
-            self.fleet.tend(
-                wanted, [name for name, job in self.jobs.items() if not job.pending], busy
-            )
+        for _ in range(10 * seconds):
+            self.now += 0.1
+            connected = {name: name in busy for name, job in self.jobs.items() if not job.pending}
+            self.watch.tend(wanted, self.started, connected)
+            self.scale()
 
 
 @pytest.fixture
@@ -65,7 +61,7 @@ def test_expiring_jobs_are_replaced_while_work_gets_done(bench):
     for _ in range(20):
         bench.tend(5, 4)
         assert len(bench.jobs) == 4
-        bench.fleet.progressed()
+        bench.watch.note_progress()
         bench.jobs.clear()
 
 
@@ -92,3 +88,15 @@ def test_a_scheduler_that_stops_answering_costs_no_worker(bench):
     bench.refusal = None
     bench.tend(40, 3)
     assert bench.launched == len(bench.jobs) == 3
+
+
+def test_a_request_that_is_refused_is_made_once(bench):
+    bench.refusal = RunError("Invalid account.")
+    with pytest.raises(RunError, match="Invalid account"):
+        bench.tend(5, 100)
+    assert len(bench.started) == 1
+
+
+def test_a_group_with_no_work_never_runs_out_of_patience(bench):
+    bench.tend(700, 0)
+    assert bench.launched == 0
