@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -39,12 +40,15 @@ class _Connected(SchedulerPlugin):
 
     def __init__(self) -> None:
         self.workers: dict[str, Any] = {}
+        self.since: dict[str, float] = {}
 
     def add_worker(self, scheduler: Any, worker: str) -> None:
-        self.workers = {state.name: state for state in scheduler.workers.values()}
+        state = scheduler.workers[worker]
+        self.since[state.name] = time.monotonic()
+        self.workers = self.workers | {state.name: state}
 
     def remove_worker(self, scheduler: Any, worker: str, **_: Any) -> None:
-        self.add_worker(scheduler, worker)
+        self.workers = {state.name: state for state in scheduler.workers.values()}
 
 
 class OwnCluster(Cluster):
@@ -89,12 +93,19 @@ class OwnCluster(Cluster):
     def note_progress(self, shard: Shard) -> None:
         self._watches[self._capacity.on_gpu(shard)].note_progress()
 
-    def note_loss(self, shard: Shard, worker: str, seconds: float) -> str:
-        if not self._capacity.local and seconds > 0.9 * self._capacity.site.walltime:
+    def is_suspect(self, shard: Shard, worker: str, seconds: float) -> bool:
+        if self._capacity.local:
+            return True
+        whole_job = 0.9 * self._capacity.site.walltime
+        if seconds > whole_job:
             raise RunError(
                 f"A shard of {shard.part} takes longer than a job lasts: it was stopped after "
                 f"{seconds:.0f} seconds. Raise walltime in the site file, and run the study again."
             )
+        # Jobs that began together expire together, and one shard may meet several of them.
+        return time.monotonic() - self._connected.since[worker] < whole_job
+
+    def log_end(self, shard: Shard, worker: str) -> str:
         return self._watches[self._capacity.on_gpu(shard)].log_end(worker)
 
     def _jobs_needed(self, shards: Sequence[Shard], gpu: bool) -> int:

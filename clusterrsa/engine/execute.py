@@ -59,8 +59,12 @@ class Cluster:
     def note_progress(self, shard: Shard) -> None:
         """Learn that a worker has seen a shard through."""
 
-    def note_loss(self, shard: Shard, worker: str, seconds: float) -> str:
-        """Learn that a worker died that long into a shard, and say what is known of it."""
+    def is_suspect(self, shard: Shard, worker: str, seconds: float) -> bool:
+        """Whether a shard may have caused the death of its worker, that long after it began."""
+        return True
+
+    def log_end(self, shard: Shard, worker: str) -> str:
+        """The last words of the shard's worker, if they are known."""
         return ""
 
 
@@ -149,13 +153,13 @@ class Execution:
         return future.result() if self._fetch else None
 
     def _retry(self, shard: Shard, death: KilledWorker) -> None:
-        seconds = time.monotonic() - self._submitted[shard]
-        known = self._cluster.note_loss(shard, death.last_worker.name, seconds)
-        self._losses[shard] += death.allowed_failures + 1
+        worker, seconds = death.last_worker.name, time.monotonic() - self._submitted[shard]
+        if self._cluster.is_suspect(shard, worker, seconds):
+            self._losses[shard] += death.allowed_failures + 1
         if self._losses[shard] >= ATTEMPTS:
             raise RunError(
                 f"{self._losses[shard]} workers died while running one shard of {shard.part}, "
                 f"which was expected to need {byte_size(shard.memory)}. They may need more memory "
-                f"or walltime. {known}".strip()
+                f"or walltime. {self._cluster.log_end(shard, worker)}".strip()
             )
         self._waiting.insert(0, shard)

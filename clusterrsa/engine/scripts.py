@@ -67,7 +67,7 @@ def job_options(site: Site, log: Path, keys: Path, gpu: bool) -> dict[str, Any]:
     given = {k: v for k, v in jobqueue_options(site).items() if k in _JOB_OPTIONS}
     if "local_directory" in given:
         given["local_directory"] = _quoted_but_for_variables(given["local_directory"])
-    if site.scheduler != "slurm":
+    if site.scheduler == "torque" or (site.scheduler == "pbs" and gpu):
         given["resource_spec"] = _pbs_resources(site, given.get("resource_spec"), gpu)
     directives = [*_directives(site, gpu), *given.get("job_extra_directives", [])]
     setup = [*site.setup, *given.get("job_script_prologue", [])]
@@ -94,13 +94,10 @@ def job_options(site: Site, log: Path, keys: Path, gpu: bool) -> dict[str, Any]:
 def _pbs_resources(site: Site, given: str | None, gpu: bool) -> str:
     megabytes = math.ceil(job_memory(site) / 2**20)
     if site.scheduler == "torque":
-        nodes, comma, rest = (given or f"nodes=1:ppn={site.cores},mem={megabytes}mb").partition(",")
-        request = ":gpus=1"
+        usual, request = f"nodes=1:ppn={site.cores},mem={megabytes}mb", ":gpus=1"
     else:
-        nodes, comma, rest = (given or f"select=1:ncpus={site.cores}:mem={megabytes}MB").partition(
-            ","
-        )
-        request = ":ngpus=1"
+        usual, request = f"select=1:ncpus={site.cores}:mem={megabytes}MB", ":ngpus=1"
+    nodes, comma, rest = (given or usual).partition(",")
     if gpu and not site.gpu_directives:
         nodes += request
     return nodes + comma + rest
@@ -119,11 +116,12 @@ def _prologue(site: Site, log: Path) -> list[str]:
     # first, and show passwords and tokens to all who can list the job.
     variables = {name: value for name, value in os.environ.items() if _CARRIED.fullmatch(name)}
     variables |= worker.text_variables()
+    path = os.pathsep.join(dict.fromkeys(os.get_exec_path()))
     return [
         # PBS hands over a job's output only at its end, and starts it in the home folder.
         f"exec >>{quote(str(log))} 2>&1",
         f"cd {quote(str(Path.cwd()))}",
-        f'export PATH={quote(os.pathsep.join(os.get_exec_path()))}:"$PATH"',
+        f'export PATH={quote(path)}:"$PATH"',
         *(f"export {name}={quote(value)}" for name, value in sorted(variables.items())),
         *(f"module load {module} || exit" for module in site.modules),
     ]

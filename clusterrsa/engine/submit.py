@@ -25,10 +25,10 @@ def submit(study: Path, out: Path, site_path: Path, arguments: Sequence[str] = (
         )
     run = ["run", str(study.absolute()), "--out", str(folder), "--site", str(site_path.absolute())]
     created = lock.claim(folder)
-    # The run's own lock is not held while submitting, since the job may start at once.
-    with lock.locked(folder):
-        pass
+    # The run's own lock is left free, since the job may start at once.
     with lock.locked(folder, "submission"):
+        if lock.is_alive(lock.last_driver(folder)):
+            raise lock.busy(folder)
         try:
             number = _queue_driver(folder, site, [*run, *arguments])
         except (InputError, RunError):

@@ -69,8 +69,11 @@ def run_shard(version: str, plan: str, digest: str, number: int, threads: int) -
 
 @lru_cache(1)
 def _load_plan(plan: str, digest: str) -> Plan:
+    file = Path(plan)
+    if file.parent.exists():
+        await_files(file.parent, [file])
     try:
-        content = Path(plan).read_bytes()
+        content = file.read_bytes()
     except OSError as error:
         raise RunError(
             f"A worker on {socket.gethostname()} cannot read {plan}: {error.strerror}. "

@@ -9,6 +9,7 @@ import pytest
 
 from clusterrsa.engine import jobs
 from clusterrsa.engine.control import cancel, status
+from clusterrsa.engine.folder import open_run
 from clusterrsa.engine.queues import JobState, Queue, log_end
 from clusterrsa.engine.site import Site
 from clusterrsa.engine.submit import submit
@@ -109,6 +110,12 @@ def test_a_queue_that_takes_no_job_is_quoted(tmp_path, program, text, said, time
 def test_a_driver_that_starts_before_submit_returns_gets_the_folder(tmp_path, program):
     program("sbatch", "flock --nonblock ../lock echo Submitted batch job 7")
     assert "job 7" in queue_run(tmp_path)
+
+
+def test_nothing_is_submitted_for_a_folder_that_a_run_is_using(tmp_path, program):
+    with open_run(tmp_path / "out", base=tmp_path), pytest.raises(RunError, match="Another run"):
+        queue_run(tmp_path)
+    assert not (tmp_path / "asked").exists()
 
 
 def run_as_pbs_would(script, **variables):
