@@ -19,7 +19,7 @@ import xarray as xr
 
 from clusterrsa import IncompleteError, open_results
 from clusterrsa.engine.records import verified_outputs
-from clusterrsa.engine.zarrread import read_output
+from clusterrsa.engine.zarrstore import read_output
 from clusterrsa.simulate import write_demo
 from tests.engine import toys
 from tests.slurm.helpers import is_up, write_site

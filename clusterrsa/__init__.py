@@ -9,6 +9,7 @@ from clusterrsa.version import __version__
 # Imported on first use, so that the command line starts at once. Editors and type checkers read
 # __init__.pyi instead, which docs/generate.py writes from this table.
 _MODULES = {
+    "api.cleaning": ("clean",),
     "api.conversions": ("to_evoked", "to_rdms"),
     "api.kinds": ("rsa", "trial_rsa", "priming", "erp", "behavior", "encoding"),
     "api.notebook": ("analyse",),

@@ -1,4 +1,5 @@
 # Written by docs/generate.py. Change the code, and run that.
+from clusterrsa.api.cleaning import clean
 from clusterrsa.api.conversions import to_evoked, to_rdms
 from clusterrsa.api.notebook import analyse
 from clusterrsa.api.queries import query
@@ -32,6 +33,7 @@ __all__ = [
     "average",
     "behavior",
     "check",
+    "clean",
     "compare",
     "encoding",
     "erp",

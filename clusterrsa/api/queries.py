@@ -1,5 +1,6 @@
 """Picking numbers out of a run folder by name and label, as tidy tables."""
 
+import logging
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import unquote
@@ -9,12 +10,13 @@ import pandas as pd
 import xarray as xr
 
 from clusterrsa.api.selection import Labels, select
-from clusterrsa.engine.records import read_promise, verified_outputs
-from clusterrsa.engine.zarrread import read_output
+from clusterrsa.engine.records import read_promise, require_output, verified_outputs
+from clusterrsa.engine.zarrstore import read_output
 from clusterrsa.errors import InputError, listing, suggestion
 from clusterrsa.settings import as_path
 from clusterrsa.text import match
 
+log = logging.getLogger("clusterrsa")
 MOST_ROWS = 20_000_000
 
 
@@ -52,7 +54,7 @@ def query(
         raise InputError("To select or average, name an analysis and one of its variables.")
     out = as_path(out, "out")
     if analysis is None:
-        places = _by_name(verified_outputs(out))
+        places = _by_name(_finished(out))
         return pd.DataFrame([_summary(name, read_output(out, at)) for name, at in places.items()])
     stored = _open(out, analysis)
     if variable is None:
@@ -64,6 +66,15 @@ def query(
         return _table(stored, name, sel or {})
     chosen = select(stored, stored[name].dims, sel or {})[name]
     return _tidy(_averaged(chosen, mean) if mean else chosen, name)
+
+
+def _finished(out: Path) -> list[str]:
+    """The outputs that can be opened. During a run, those that are done."""
+    _, finished = read_promise(out)
+    done = verified_outputs(out, partial=not finished)
+    if done and not finished:
+        log.warning("The run in %s is not finished. These parts of it are.", out)
+    return done or verified_outputs(out)
 
 
 def _by_name(places: Iterable[str]) -> dict[str, str]:
@@ -78,7 +89,7 @@ def _by_name(places: Iterable[str]) -> dict[str, str]:
 def _open(out: Path, analysis: str) -> xr.Dataset:
     places = _by_name(read_promise(out)[0] or verified_outputs(out))
     place = places[_named(analysis, places, f"{out} has no analysis")]
-    verified_outputs(out, only=place)
+    require_output(out, place)
     return read_output(out, place)
 
 

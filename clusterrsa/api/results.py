@@ -5,7 +5,7 @@ from pathlib import Path
 import xarray as xr
 
 from clusterrsa.engine.records import verified_outputs
-from clusterrsa.engine.zarrread import read_output
+from clusterrsa.engine.zarrstore import read_output
 from clusterrsa.errors import InputError, suggestion
 from clusterrsa.settings import as_path
 from clusterrsa.text import file_name

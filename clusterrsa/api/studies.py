@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,17 +17,14 @@ from clusterrsa.engine.forecast import Forecast, forecast
 from clusterrsa.engine.site import Site, read_site
 from clusterrsa.errors import Problems, byte_size, listing
 from clusterrsa.settings import as_path, paths_in
-from clusterrsa.startup import fewer_collections
+from clusterrsa.study.belonging import Belonging, check_attendance
 from clusterrsa.study.file import Study, read_study
 from clusterrsa.study.pipeline import Pipeline
 
 if TYPE_CHECKING:
     from distributed import Client
 
-log = logging.getLogger("clusterrsa")
 
-
-@fewer_collections()
 def run(
     study: str | Path,
     out: str | Path,
@@ -59,10 +54,10 @@ def run(
     check_workers(workers, client)
     (parsed, where), out = _read(study, site), as_path(out, "out")
     with open_run(out, base=parsed.folder, site=where, workers=workers, client=client) as runner:
-        recordings = _recordings(parsed, runner)
-        request = _request(parsed, recordings)
+        belonging = Belonging(parsed, out.absolute(), runner)
+        request = _request(parsed, belonging.recordings)
         if not runner.is_current(request):
-            _compute(parsed, recordings, runner)
+            _compute(parsed, belonging, runner)
             runner.finish(request)
         return report_after_run(out, wanted=report)
 
@@ -119,11 +114,16 @@ def check(study: str | Path, *, site: str | Path | None = None, signal: bool = T
     """
     parsed, where = _read(study, site)
     recordings = eeg.find_recordings(parsed.eeg, parsed.events, parsed.preprocess)
+    return _check(parsed, recordings, where, signal=signal)
+
+
+def _check(
+    parsed: Study, recordings: dict[str, eeg.Recording], where: Site | None, *, signal: bool
+) -> Checked:
     pipeline = Pipeline(parsed, recordings, DirectRunner(workers=1))
     materials = pipeline.provisional()
-    # A run reads every model, even one that no analysis uses.
-    models = [model.stage for model in materials.models.values()]
-    cost = forecast([*models, *pipeline.outputs(materials, lambda stage: {})], where, None)
+    outputs = pipeline.outputs(materials, lambda stage: {})
+    cost = forecast([*pipeline.model_stages(), *outputs], where, None)
     notes, problems = pipeline.preview(materials), Problems()
     for subject in materials.subjects if signal else ():
         with problems.at():
@@ -134,27 +134,28 @@ def check(study: str | Path, *, site: str | Path | None = None, signal: bool = T
 
 def check_before_queueing(study: Path, out: Path, site: Path) -> None:
     """Find mistakes now, while the user is there to mend them."""
-    try:
-        check(study, site=site, signal=False)
-    except eeg.NoRecordings:
-        if not (out / "trials").is_dir():
-            raise
+    parsed, where = _read(study, site)
+    attendance = check_attendance(parsed, out.absolute())
+    if not attendance.stored:  # The other checks need the recordings.
+        _check(parsed, attendance.recordings, where, signal=False)
 
 
 def _read(study: str | Path, site: str | Path | None) -> tuple[Study, Site | None]:
     return read_study(as_path(study, "study")), read_site(as_path(site, "site")) if site else None
 
 
-def _compute(study: Study, recordings: dict[str, eeg.Recording], runner: FolderRunner) -> None:
-    pipeline = Pipeline(study, recordings, runner)
+def _compute(study: Study, belonging: Belonging, runner: FolderRunner) -> None:
+    pipeline = Pipeline(study, belonging.recordings, runner, belonging.settled())
     provisional = pipeline.provisional()
     outputs = pipeline.outputs(provisional, runner.input_hashes)
     pipeline.preview(provisional)
-    runner.promise(outputs)
-    _remember(study, recordings, runner)
+    # With the trials in place the final plan is at hand, and under it finished analyses stay open.
+    if not runner.has(pipeline.trials):
+        runner.promise(outputs)
+    belonging.record(pipeline)
     outputs = pipeline.outputs(pipeline.ingest(), runner.input_hashes)
     runner.promise(outputs)
-    runner.compute(outputs)
+    runner.compute([*outputs, *pipeline.model_stages()])
 
 
 def _request(study: Study, recordings: dict[str, eeg.Recording]) -> str:
@@ -162,28 +163,3 @@ def _request(study: Study, recordings: dict[str, eeg.Recording]) -> str:
     named = [study.words, *study.models.values(), *study.analyses.values(), *recordings.values()]
     code = sorted(Path(__file__).parents[1].rglob("*.py"))
     return state_of([*paths_in(named), *code], study, recordings)
-
-
-def _recordings(study: Study, runner: FolderRunner) -> dict[str, eeg.Recording]:
-    """The study's recordings or, once they are all gone, those that the stored trials came from."""
-    try:
-        return eeg.find_recordings(study.eeg, study.events, study.preprocess)
-    except eeg.NoRecordings:
-        last = runner.recall("recordings")
-        if not last or last["settings"] != _ingest_settings(study):
-            raise
-    log.warning("The recordings are not at hand, so the stored trials stand in for them.")
-    # Inputs are known by their paths from the study file, wherever that lies now.
-    was, now = (json.dumps(folder)[:-1] for folder in (last["folder"], str(study.folder)))
-    found = json.loads(json.dumps(last["found"]).replace(was, now))
-    return {subject: eeg.Recording.model_validate(own) for subject, own in found.items()}
-
-
-def _remember(study: Study, recordings: dict[str, eeg.Recording], runner: FolderRunner) -> None:
-    found = {subject: own.model_dump(mode="json") for subject, own in recordings.items()}
-    record = {"settings": _ingest_settings(study), "folder": str(study.folder), "found": found}
-    runner.remember("recordings", record)
-
-
-def _ingest_settings(study: Study) -> list[object]:
-    return study.plain([study.eeg, study.events, study.preprocess])

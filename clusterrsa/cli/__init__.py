@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from clusterrsa.errors import ClusterRsaError, InputError
-from clusterrsa.startup import import_xarray_quickly
 from clusterrsa.version import __version__
 
 COMMANDS = {
@@ -21,22 +20,23 @@ COMMANDS = {
     "cancel": "Stop a run, and remove its jobs from the queue.",
     "query": "Print a labelled result as a table or as CSV.",
     "report": "Write the report and its figures.",
+    "clean": "List, or delete, what a run's folder holds that its study does not use.",
     "align": "Turn a forced aligner's output into word events.",
     "train": "Train word vectors on a corpus.",
     "simulate": "Write simulated data that a paper's recipe runs on.",
 }
-_WITHOUT_ARRAYS = ("status", "cancel")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and give its exit status."""
+    if arguments is None and sys.getfilesystemencoding() != "utf-8":
+        # Files are named for subjects and analyses, in any script. Windows never gets here.
+        os.environ["PYTHONUTF8"] = "1"
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", "-m", "clusterrsa", *sys.argv[1:]])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Words and findings fit no other.
     given = _parse(sys.argv[1:] if arguments is None else arguments)
     try:
-        # Given arguments, the caller is another program, whose xarray may well need dask.
-        if arguments is None and sys.argv[1] not in _WITHOUT_ARRAYS:
-            import_xarray_quickly()
         return given.execute(given) or 0
     except ClusterRsaError as error:
         return _fail(str(error), 2 if isinstance(error, InputError) else 1)

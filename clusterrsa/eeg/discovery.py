@@ -2,7 +2,8 @@
 
 import glob
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from clusterrsa.eeg.formats import bids, companions, is_recording
@@ -39,9 +40,14 @@ class Recording(Settings):
 
 
 def find_recordings(
-    eeg: EegSettings, events: EventSettings, preprocess: PreprocessSettings
+    eeg: EegSettings,
+    events: EventSettings,
+    preprocess: PreprocessSettings,
+    optional: Collection[str] = (),
 ) -> dict[str, Recording]:
     """Each subject's files, with subjects and runs in natural order.
+
+    The `optional` subjects are left out if any of their files is missing.
 
     Examples
     --------
@@ -49,17 +55,24 @@ def find_recordings(
     >>> find_recordings(eeg, EventSettings(), PreprocessSettings())  # doctest: +SKIP
     {'01': Recording(...), '02': Recording(...)}
     """
-    files = _signal_files(eeg)
+    try:
+        files = _signal_files(eeg)
+    except NoRecordings:
+        if not optional:
+            raise
+        files = {}
     named = {"eeg.subjects": eeg.subjects, "eeg.exclude": eeg.exclude}
     for key, subjects in {**named, "preprocess.bad_channels": preprocess.bad_channels}.items():
         for subject in subjects:
-            if subject not in files:
+            if subject not in files and subject not in optional:
                 raise InputError(
                     f"{key}: there is no subject {subject!r}. {suggestion(subject, files)}"
                 )
     recordings, problems = {}, Problems()
     for subject in natural_order(set(eeg.subjects or files) - set(eeg.exclude)):
-        with problems.at():
+        if subject not in files:
+            continue
+        with suppress(InputError) if subject in optional else problems.at():
             runs = files[subject]
             recordings[subject] = Recording(
                 subject=subject,
@@ -68,10 +81,12 @@ def find_recordings(
                 bad_trials=_table(preprocess.bad_trials, "preprocess.bad_trials", subject),
             )
     problems.raise_any()
+    if not recordings and optional:
+        return recordings
     if not recordings:
         raise InputError("eeg.exclude leaves no subject. Remove some of them.")
     if (listed := next(iter(recordings.values())).bad_trials) and not listed.own_subject:
-        check_subjects(listed, files)
+        check_subjects(listed, [*files, *optional])
     return recordings
 
 
@@ -83,7 +98,7 @@ def natural_order(labels: Iterable[str]) -> list[str]:
 def _signal_files(eeg: EegSettings) -> dict[str, dict[str, Path]]:
     if eeg.files.is_dir():
         found = bids.find(eeg.files, eeg.task, eeg.session)
-    elif eeg.task or eeg.session:
+    elif (eeg.task or eeg.session) and matches(eeg.files):
         raise InputError("eeg.task and eeg.session apply only where eeg.files is a BIDS root.")
     else:
         found = matches(eeg.files)

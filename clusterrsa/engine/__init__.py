@@ -8,7 +8,7 @@ Planning
     `schedule` hands them out, and `blocks` gathers their inputs.
 Storing
     `store` keeps each part under its `fingerprint`, as a `blockfile` or, if published, as zarr
-    (`zarrwrite`, `zarrread`). `records` proves what is complete, and `lock` keeps other runs out.
+    (`zarrstore`). `records` proves what is complete, and `lock` keeps other runs out.
 Computing
     `placement` chooses between `threads`, the user's dask cluster and the run's own `cluster`, and
     `execute` runs shards on either cluster. A `worker` is sent a `task`, and waits out `nfs`.

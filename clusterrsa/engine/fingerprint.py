@@ -18,7 +18,7 @@ from pydantic import BaseModel
 from xxhash import xxh3_128_hexdigest
 
 from clusterrsa.engine.plan import Part
-from clusterrsa.engine.records import file_digest, read_json, signature, write_json
+from clusterrsa.engine.records import file_digest, is_there, read_json, signature, write_json
 from clusterrsa.errors import InputError
 
 _LITERAL = {type(None), bool, int, float, complex, str, bytes, range, slice, re.Pattern}
@@ -31,16 +31,24 @@ class Inputs:
         self._record, self._base = record, base
         self._known = read_json(record)
         self._changed = False
+        self._gone: dict[Path, str] = {}
 
     def name(self, path: Path) -> str:
         """The path from the study's folder, which stays the same when both are moved."""
-        return Path(os.path.relpath(path, self._base)).as_posix()
+        try:
+            return Path(os.path.relpath(path, self._base)).as_posix()
+        except ValueError:  # No path leads to another drive of Windows.
+            return path.as_posix()
+
+    def stand_in(self, digests: Mapping[Path, str]) -> None:
+        """Give the last digests of files that are gone, so that what they made stays valid."""
+        self._gone.update(digests)
 
     def digest(self, path: Path) -> str:
-        """A file that is gone keeps its last digest, so what was made from it stays valid."""
+        """The digest of a file's content, or of a folder's."""
+        if path in self._gone:
+            return self._gone[path]
         name = self.name(path)
-        if name in self._known and not path.exists():
-            return self._known[name][1]
         try:
             files = _files(path)
             current = _signatures(files)
@@ -53,7 +61,7 @@ class Inputs:
         return self._known[name][1]
 
     def is_unchanged(self, path: Path) -> bool:
-        return path.exists() and _signatures(_files(path)) == self._known[self.name(path)][0]
+        return is_there(path) and _signatures(_files(path)) == self._known[self.name(path)][0]
 
     def state(self) -> str:
         """A digest that changes when any input that was ever read is touched."""
@@ -67,7 +75,7 @@ class Inputs:
 
 def state_of(paths: Iterable[Path], *settings: object) -> str:
     """A digest of the settings and of the files' signatures. No file is read."""
-    return _hash([settings, [path.exists() and _signatures(_files(path)) for path in paths]])
+    return _hash([settings, [is_there(path) and _signatures(_files(path)) for path in paths]])
 
 
 def _files(path: Path) -> dict[str, Path]:
@@ -89,13 +97,22 @@ def _hash(plain: object) -> str:
 
 
 class Fingerprints:
-    """Gives each part its key, and notes the files that its parameters name."""
+    """Gives each part its key.
+
+    Attributes
+    ----------
+    files
+        By key, the files that a part's parameters name, with their digests.
+    pinned
+        By stage name and subject, the keys of stored parts that are to be used as they are.
+    """
 
     def __init__(self, inputs: Inputs) -> None:
         self._inputs = inputs
         # Holding each value stops its id from being used again.
         self._seen: dict[int, tuple[object, str, dict[Path, str]]] = {}
         self.files: dict[str, dict[Path, str]] = {}
+        self.pinned: dict[tuple[str, str | None], str] = {}
 
     def __call__(self, part: Part) -> str:
         stage, span = part.stage, part.stage.span
@@ -109,6 +126,7 @@ class Fingerprints:
                 {name: _keys(source) for name, source in sorted(part.inputs.items())},
             ]
         )
+        key = self.pinned.get((stage.name, part.subject), key)
         self.files[key] = files
         return key
 

@@ -6,20 +6,23 @@ import errno
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from clusterrsa.engine import lock
+from clusterrsa.engine.cleaning import write_used
 from clusterrsa.engine.fingerprint import Fingerprints, Inputs
 from clusterrsa.engine.placement import Placement
 from clusterrsa.engine.plan import Graph, Part, Shard, needed
 from clusterrsa.engine.progress import Progress
 from clusterrsa.engine.records import (
+    BLOCKS,
     STATE,
     DamagedError,
+    is_there,
     missing_outputs,
     read_json,
     read_promise,
@@ -46,8 +49,8 @@ class FolderRunner:
     def __init__(self, store: Store, base: Path, placement: Placement, progress: Progress) -> None:
         self._store, self._placement, self._progress = store, placement, progress
         self._state = store.out / STATE
-        self._inputs = Inputs(self._state / "inputs.json", base)
-        self._fingerprints = Fingerprints(self._inputs)
+        self.inputs = Inputs(self._state / "inputs.json", base)
+        self._fingerprints = Fingerprints(self.inputs)
         self._graph = Graph(self._fingerprints)
         self._asked: list[Part] = []
         self._outputs: dict[str, Part] = {}
@@ -76,6 +79,22 @@ class FolderRunner:
             self._discard(damage)
             return self.read(stage, subject)
 
+    def key(self, stage: Stage, subject: str) -> str:
+        """The fingerprint of a subject's part."""
+        return self._graph.part(stage, subject).key
+
+    def has(self, stage: Stage) -> bool:
+        """Whether all of a stage is stored."""
+        return not any(self._store.gaps(part) for part in self._parts([stage]))
+
+    def stand_in(self, subject: str, keys: Mapping[str, str], gone: Mapping[Path, str]) -> None:
+        """Use a subject's stored parts as they are, because files that they came from are gone.
+
+        `keys` has the parts' keys by the name of their stage, and `gone` those files' digests.
+        """
+        self.inputs.stand_in(gone)
+        self._fingerprints.pinned |= {(name, subject): key for name, key in keys.items()}
+
     def promise(self, stages: Sequence[Stage]) -> None:
         """Say what the finished folder is to hold: all that is published up to these stages.
 
@@ -100,16 +119,14 @@ class FolderRunner:
         return current
 
     def finish(self, request: str = "") -> None:
-        """Mark the folder complete, and remove what this run had no use for."""
+        """Mark the folder complete."""
         self._store.scan()
         self._compute(list(self._outputs.values()), here=False)
         self._placement.close()
-        parts = needed([*self._asked, *(self._promised or [])])
-        self._store.keep_only(parts)
         self._write_promise(finished=True)
         reused = sum(
             part.key not in self._computed if part.stage.publish else self._found.get(part.key, 0)
-            for part in parts
+            for part in self._used()
         )
         computed = self._progress.done.total()
         state = self._finished_state(request)
@@ -130,24 +147,39 @@ class FolderRunner:
         files: dict[Path, str] = {}
         for part in needed(self._parts([stage])):
             files |= self._fingerprints.files[part.key]
-        return dict(sorted((self._inputs.name(path), digest) for path, digest in files.items()))
+        return dict(sorted((self.inputs.name(path), digest) for path, digest in files.items()))
 
     def _finished_state(self, request: str) -> list[str]:
-        return [request, str(self._store.out), results_key(self._store.out), self._inputs.state()]
+        return [request, str(self._store.out), results_key(self._store.out), self.inputs.state()]
 
     def _parts(self, stages: Sequence[Stage]) -> list[Part]:
         parts = self._graph.parts(stages)
-        self._inputs.save()
+        self.inputs.save()
         return parts
 
+    def _used(self) -> list[Part]:
+        return needed([*self._asked, *(self._promised or [])])
+
     def _write_promise(self, *, finished: bool) -> None:
+        write_used(self._store.out, [part.key for part in self._used()])
         keys = {path: part.key for path, part in self._outputs.items()}
         write_promise(self._store.out, keys, finished=finished)
         self._unfinished = not finished
 
+    def _is_stored(self, part: Part) -> bool:
+        return not self._store.gaps(part) or self._store.on_shelf(part)
+
+    def _restore(self, parts: Iterable[Part]) -> None:
+        """Bring back those of the parts that are on the shelf."""
+        for part in parts:
+            if part.stage.publish and self._store.gaps(part) and self._store.on_shelf(part):
+                if self.has_promised and not self._unfinished:
+                    self._write_promise(finished=False)
+                self._store.restore(part)
+
     def _cut(self, targets: Sequence[Part], *, here: bool = False) -> list[Shard]:
         """The shards that stand between the folder and the targets, if they can all be run."""
-        parts = needed(targets, lambda part: not self._store.gaps(part))
+        parts = needed(targets, self._is_stored)
         if not parts:
             return []
         budget = self._placement.budget(here)
@@ -162,6 +194,7 @@ class FolderRunner:
             self._check_disk(parts)
             if self.has_promised:
                 self._write_promise(finished=False)
+            self._restore(upstream for part in parts for upstream in part.upstream())
             try:
                 self._run(shards, here)
             except DamagedError as damage:
@@ -169,13 +202,14 @@ class FolderRunner:
             except BaseException:
                 self._store.scan()
                 raise
+        self._restore(targets)
 
     def _run(self, shards: list[Shard], here: bool) -> None:
         self._store.expect(shards)
         with self._progress.showing(shards), self._placement.workers(shards, here) as workers:
             for shard, _ in execute(shards, workers):
                 for path in self._fingerprints.files[shard.part.key]:
-                    if not self._inputs.is_unchanged(path):
+                    if not self.inputs.is_unchanged(path):
                         self._store.discard(shard)
                         raise InputError(f"{path} changed during the run. Run the study again.")
                 self._computed.add(shard.part.key)
@@ -186,12 +220,14 @@ class FolderRunner:
         if self._damaged[damage.file] > 2:
             raise RunError(f"{damage.file} is damaged each time it is written. Check the disk.")
         self._progress.say(f"{damage.file} is missing or damaged, and is computed again.")
-        damage.file.unlink(missing_ok=True)
+        # A published output is judged by its receipt, and may be the only copy.
+        if damage.file.parent == self._store.out / BLOCKS:
+            damage.file.unlink(missing_ok=True)
         self._store.scan()
 
     def _check_inputs(self, parts: Sequence[Part]) -> None:
         files = self._fingerprints.files
-        gone = {path: part for part in parts for path in files[part.key] if not path.exists()}
+        gone = {path: part for part in parts for path in files[part.key] if not is_there(path)}
         if gone:
             lines = [f"{path} is gone, and is needed for {part}." for path, part in gone.items()]
             remedy = "Put the files back, or restore the settings that the results were made with."
@@ -199,13 +235,11 @@ class FolderRunner:
 
     def _check_disk(self, parts: Sequence[Part]) -> None:
         out = self._store.out
-        # An output that replaces another takes no more room in the end.
-        new = [p for p in parts if not ((path := published_path(p)) and (out / path).exists())]
-        size, free = sum(part.disk for part in new), shutil.disk_usage(out).free
+        size, free = sum(part.disk for part in parts), shutil.disk_usage(out).free
         if size > free:
             raise RunError(
                 f"The run needs about {byte_size(size)} in {out}, and {byte_size(free)} is free. "
-                "Make room, or choose another folder."
+                "Make room, as `clusterrsa clean` does, or choose another folder."
             )
 
 
@@ -254,7 +288,9 @@ def open_run(
                 yield runner
         except Exception:
             if created and not (runner and runner.has_promised):
-                shutil.rmtree(created, ignore_errors=True)
+                shutil.rmtree(out / STATE, ignore_errors=True)
+                with suppress(OSError):
+                    created.rmdir()
             raise
 
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -13,8 +14,11 @@ from xxhash import xxh3_128, xxh3_128_hexdigest
 
 from clusterrsa.errors import IncompleteError, listing
 
-FORMAT = 1
+FORMAT = 2
 STATE = ".clusterrsa"  # The engine's own folder, inside the run folder.
+BLOCKS = f"{STATE}/blocks"
+RECEIPTS = f"{STATE}/receipts"
+SHELF = f"{STATE}/earlier"  # Outputs whose place another one has taken.
 
 
 class DamagedError(IncompleteError):
@@ -55,6 +59,16 @@ def write_json(file: Path, record: Any) -> None:
         draft.unlink(missing_ok=True)
 
 
+def located(folder: Path, name: str) -> Path:
+    """The path of a name that is stored as UTF-8, whatever this process's locale."""
+    return folder / os.fsdecode(name.encode())
+
+
+def is_there(path: Path) -> bool:
+    # Path.exists raises an error inside a folder that may not be read.
+    return os.path.exists(path)  # noqa: PTH110
+
+
 def signature(file: Path) -> list[int]:
     """What changes whenever a file is written, copied or replaced."""
     status = file.stat()
@@ -71,29 +85,50 @@ def file_digest(file: Path) -> str:
 
 @dataclass
 class Receipt:
-    """The record of one published output: what made it, and each file's signature and digest."""
+    """The record of one published output.
+
+    Attributes
+    ----------
+    key
+        The fingerprint of the part that made it.
+    variables
+        In order, and whether each is a coordinate.
+    files
+        Each file's signature and digest.
+    nodes
+        Each variable's folder.
+    """
 
     path: str
     key: str
     subject: str | None
-    variables: dict[str, bool]  # In order, and whether each is a coordinate.
-    files: dict[str, tuple[list[int], str]]
+    variables: dict[str, bool] = field(default_factory=dict)
+    files: dict[str, tuple[list[int], str]] = field(default_factory=dict)
+    nodes: dict[str, str] = field(default_factory=dict)
 
     @staticmethod
     def file(out: Path, path: str) -> Path:
-        return out / STATE / "receipts" / f"{xxh3_128_hexdigest(path.encode())}.json"
+        return out / RECEIPTS / f"{xxh3_128_hexdigest(path.encode())}.json"
+
+    @classmethod
+    def of(cls, out: Path, path: str) -> Receipt | None:
+        return cls.read(cls.file(out, path))
 
     @classmethod
     def read(cls, file: Path) -> Receipt | None:
         record = read_json(file)
+        if record.keys() == {"path", "key", "subject", "variables", "files"}:
+            # Format 1 lists the files in the order of their variables.
+            folders = dict.fromkeys(name.split("/")[0] for name in record["files"] if "/" in name)
+            record["nodes"] = dict(zip(record["variables"], folders, strict=False))
         return cls(**record) if record.keys() == cls.__dataclass_fields__.keys() else None
 
     @classmethod
     def every(cls, out: Path) -> Iterator[Receipt]:
-        return filter(None, map(cls.read, (out / STATE / "receipts").glob("*.json")))
+        return filter(None, map(cls.read, (out / RECEIPTS).glob("*.json")))
 
     def write(self, out: Path) -> None:
-        write_json(self.file(out, self.path), asdict(self))
+        write_json(self.file(out, self.path), vars(self))
 
 
 def is_whole(out: Path, path: str, key: str, *, refresh: bool = False) -> bool:
@@ -101,14 +136,16 @@ def is_whole(out: Path, path: str, key: str, *, refresh: bool = False) -> bool:
 
     Only files whose signature has changed are read. `refresh` saves the next check that cost.
     """
-    receipt = Receipt.read(Receipt.file(out, path))
+    receipt = Receipt.of(out, path)
     if receipt is None or receipt.key != key:
         return False
-    folder, copied = out / path, {}
+    folder, copied = located(out, path), {}
     try:
         for name, (recorded, digest) in receipt.files.items():
-            if (current := signature(folder / name)) != recorded:
-                if current[0] != recorded[0] or file_digest(folder / name) != digest:
+            file = located(folder, name)
+            current = signature(file)
+            if current != recorded:
+                if current[0] != recorded[0] or file_digest(file) != digest:
                     return False
                 copied[name] = (current, digest)
     except (FileNotFoundError, NotADirectoryError):
@@ -117,6 +154,15 @@ def is_whole(out: Path, path: str, key: str, *, refresh: bool = False) -> bool:
         receipt.files |= copied
         receipt.write(out)
     return all(read_json(group / "zarr.json") for group in enclosing_groups(out, path))
+
+
+def shelved(out: Path, key: str) -> Receipt | None:
+    """The receipt of a whole output of the part `key` that lies on the shelf."""
+    for folder in (out / SHELF).glob(f"{key}-*"):
+        path = f"{SHELF}/{folder.name}"
+        if is_whole(out, path, key):
+            return Receipt.of(out, path)
+    return None
 
 
 def enclosing_groups(out: Path, path: str) -> list[Path]:
@@ -169,6 +215,13 @@ def verified_outputs(out: Path, *, only: str | None = None, partial: bool = Fals
             "Run the study again to repair it."
         )
     return list(whole)
+
+
+def require_output(out: Path, path: str) -> None:
+    """Refuse one output unless it is whole and current. The others may still be unfinished."""
+    if path not in verified_outputs(out, only=path, partial=True):
+        verified_outputs(out, only=path)
+        raise IncompleteError(f"{out} holds no {path}.")
 
 
 def missing_outputs(out: Path) -> list[str]:

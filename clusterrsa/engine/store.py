@@ -1,11 +1,15 @@
-"""The blocks in a run folder. A shard writes under a temporary name, and commits by renaming."""
+"""The parts in a run folder. A shard writes under a temporary name, and commits by renaming.
+
+A run deletes nothing. An output whose place another one takes moves to the shelf, and comes back
+if it is wanted again. Only `cleaning` frees space.
+"""
 
 from __future__ import annotations
 
 import shutil
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
 
@@ -13,10 +17,18 @@ import xarray as xr
 
 from clusterrsa.engine.blockfile import read_block, write_block
 from clusterrsa.engine.plan import Part, Shard
-from clusterrsa.engine.records import STATE, Receipt, enclosing_groups, is_whole, write_json
+from clusterrsa.engine.records import (
+    BLOCKS,
+    RECEIPTS,
+    SHELF,
+    Receipt,
+    enclosing_groups,
+    is_whole,
+    located,
+    shelved,
+)
 from clusterrsa.engine.shards import bind, join
-from clusterrsa.engine.zarrread import read_output
-from clusterrsa.engine.zarrwrite import GroupWriter, group_metadata
+from clusterrsa.engine.zarrstore import read_output, write_empty_group, write_output
 from clusterrsa.stage import Stream
 from clusterrsa.text import file_name
 
@@ -27,7 +39,7 @@ def published_path(part: Part) -> str | None:
 
 
 class Store:
-    """Finds, reads and writes parts. Workers get a copy, and never list a folder themselves.
+    """Finds, reads and writes parts. Workers get a copy, and never list the blocks themselves.
 
     Attributes
     ----------
@@ -40,24 +52,19 @@ class Store:
 
     def __init__(self, out: Path, scratch: Path) -> None:
         self.out, self.scratch = out, scratch
-        self._blocks = out / STATE / "blocks"
-        self._blocks.mkdir(exist_ok=True)
-        (out / STATE / "receipts").mkdir(exist_ok=True)
+        for folder in (BLOCKS, RECEIPTS, SHELF):
+            (out / folder).mkdir(exist_ok=True)
         self.scan()
 
     def scan(self) -> None:
         """Learn what has been committed."""
         self._whole: dict[str, str] = {}
         self.pieces: dict[str, list[range]] = defaultdict(list)
-        for key, start, stop in sorted(self._committed()):
+        names = [file.stem.split("-") for file in (self.out / BLOCKS).glob("[!.]*-*-*.block")]
+        for key, start, stop in sorted((key, int(a), int(b)) for key, a, b in names):
             pieces = self.pieces[key]
             if not pieces or pieces[-1].stop <= start:
                 pieces.append(range(start, stop))
-
-    def _committed(self) -> Iterator[tuple[str, int, int]]:
-        for file in self._blocks.glob("[!.]*-*-*.block"):
-            key, start, stop = file.stem.split("-")
-            yield key, int(start), int(stop)
 
     def gaps(self, part: Part) -> list[range]:
         """The stretches of a part that are still to be computed."""
@@ -67,7 +74,8 @@ class Store:
                     return [part.extent]
                 self._whole[path] = part.key
             return []
-        if not (pieces := self.pieces[part.key]):
+        pieces = self.pieces[part.key]
+        if not pieces:
             return [part.extent]
         starts = [0, *(piece.stop for piece in pieces)]
         stops = [*(piece.start for piece in pieces), part.extent.stop]
@@ -85,7 +93,7 @@ class Store:
 
     def load(self, part: Part, wanted: range) -> xr.Dataset:
         if path := published_path(part):
-            return read_output(self.out, path, borrowed=True)
+            return read_output(self.out, path, with_chunks=True)
         pieces = self.pieces[part.key]
         return join(part.stage.span, pieces, lambda p: read_block(self._file(part, p)), wanted)
 
@@ -102,47 +110,70 @@ class Store:
     def files(self, shard: Shard) -> list[Path]:
         """What exists once the shard is committed."""
         if path := published_path(shard.part):
-            return [Receipt.file(self.out, path), self.out / path]
+            return [Receipt.file(self.out, path), located(self.out, path)]
         return [self._file(shard.part, shard.piece)]
 
     def discard(self, shard: Shard) -> None:
-        if path := published_path(shard.part):
-            self._remove(path)
-        else:
+        """Take back what a shard has just committed."""
+        path = published_path(shard.part)
+        if path is None:
             self._file(shard.part, shard.piece).unlink()
+        elif receipt := Receipt.of(self.out, path):
+            # No part has this key, so the output is never used.
+            replace(receipt, key="discarded").write(self.out)
+
+    def on_shelf(self, part: Part) -> bool:
+        return bool(part.stage.publish and shelved(self.out, part.key))
+
+    def restore(self, part: Part) -> None:
+        """Bring a part's output back from the shelf."""
+        path, source = published_path(part), shelved(self.out, part.key)
+        assert path and source
+        self._commit(replace(source, path=path), self.out / source.path)
+        Receipt.file(self.out, source.path).unlink()
+        self._whole[path] = part.key
 
     def _file(self, part: Part, piece: range) -> Path:
-        return self._blocks / f"{part.key}-{piece.start}-{piece.stop}.block"
+        return self.out / BLOCKS / f"{part.key}-{piece.start}-{piece.stop}.block"
 
     def _publish(self, part: Part, path: str, output: xr.Dataset | Stream, draft: Path) -> None:
-        writer = GroupWriter(draft)
-        writer.write(output)
+        draft.mkdir()
+        receipt = Receipt(path, part.key, part.subject)
+        write_output(draft, output, receipt)
+        self._commit(receipt, draft)
+
+    def _commit(self, receipt: Receipt, source: Path) -> None:
+        place = located(self.out, receipt.path)
+        place.parent.mkdir(parents=True, exist_ok=True)
+        for group in enclosing_groups(self.out, receipt.path):
+            draft = self.scratch / uuid4().hex
+            write_empty_group(draft)
+            shutil.move(draft / "zarr.json", group / "zarr.json")
+        users_files = self._shelve(receipt.path)
         # The receipt goes first, so nothing is ever in place that the engine does not know of.
-        Receipt(path, part.key, part.subject, writer.variables, writer.files).write(self.out)
-        (self.out / path).parent.mkdir(parents=True, exist_ok=True)
-        for group in enclosing_groups(self.out, path):
-            write_json(metadata := self.scratch / uuid4().hex, group_metadata({}))
-            metadata.replace(group / "zarr.json")
-        self._remove(path)
+        receipt.write(self.out)
         # The trials may be linked to another disk, which a rename cannot reach.
-        shutil.move(draft, self.out / path)
+        shutil.move(source, place)
+        for file in users_files:
+            if not (place / file.name).exists():
+                shutil.move(file, place / file.name)
 
-    def _remove(self, path: str) -> None:
-        """Take an output away in one step, since zarr reads half of one without complaint."""
-        old = self.scratch / uuid4().hex
-        with suppress(FileNotFoundError):
-            shutil.move(self.out / path, old)
-        shutil.rmtree(old, ignore_errors=True)
-
-    def keep_only(self, parts: Collection[Part]) -> None:
-        """Remove all else, except the outputs of subjects whom these parts do not know."""
-        keys = {part.key for part in parts}
-        for file in list(self._blocks.iterdir()):
-            if file.name.partition("-")[0] not in keys:
-                file.unlink()
-        subjects = {None, *(part.subject for part in parts)}
-        for receipt in list(Receipt.every(self.out)):
-            inside = not Path(receipt.path).is_absolute() and ".." not in Path(receipt.path).parts
-            if inside and receipt.key not in keys and receipt.subject in subjects:
-                self._remove(receipt.path)
-                Receipt.file(self.out, receipt.path).unlink(missing_ok=True)
+    def _shelve(self, path: str) -> list[Path]:
+        """Move away what lies at a path. Gives the files that someone else had put in there."""
+        place, receipt = located(self.out, path), Receipt.of(self.out, path)
+        if not place.exists():
+            return []
+        key = receipt.key if receipt else "unknown"
+        shelf = f"{SHELF}/{key}-{uuid4().hex[:8]}"
+        if receipt:
+            replace(receipt, path=shelf).write(self.out)
+        shutil.move(place, self.out / shelf)
+        if not receipt or not (self.out / shelf).is_dir():
+            return []
+        # An array that someone added stays with the arrays whose dimensions it shares.
+        return [
+            entry
+            for entry in (self.out / shelf).iterdir()
+            if entry.name not in ("zarr.json", *receipt.nodes.values())
+            and not (entry / "zarr.json").exists()
+        ]

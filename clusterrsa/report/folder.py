@@ -17,7 +17,7 @@ from clusterrsa.engine.records import (
     verified_outputs,
     write_json,
 )
-from clusterrsa.engine.zarrread import read_output
+from clusterrsa.engine.zarrstore import read_output
 from clusterrsa.version import __version__
 from clusterrsa.wording import counted
 

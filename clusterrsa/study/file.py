@@ -1,7 +1,7 @@
 """The study file."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from clusterrsa.study.words import WordSettings
 
 # An analysis's name is also the name of a folder, in which zarr keeps some names for itself.
 _ANALYSIS_NAME = re.compile(r"(?!__)\w[\w-]{0,99}")
+_LONGEST_NAME = 180  # Bytes. File systems allow 255, and the names of figures add to it.
 
 TABLES: dict[str, type[Settings]] = {
     "eeg": EegSettings,
@@ -50,7 +51,7 @@ class Outline(Settings):
 class Study:
     """A validated study file."""
 
-    folder: Path
+    file: Path = field(compare=False)
     seed: int
     eeg: EegSettings
     events: EventSettings
@@ -58,6 +59,10 @@ class Study:
     words: WordSettings
     models: dict[str, ModelSource]
     analyses: dict[str, Analysis]
+
+    @property
+    def folder(self) -> Path:
+        return self.file.parent
 
     def settings(self) -> dict[str, Any]:
         """The settings that analyses share, defaults included, with paths relative to the file."""
@@ -67,16 +72,21 @@ class Study:
 
     def plain(self, value: Any) -> Any:
         """Settings as JSON values that say nothing of where the study lies."""
-        if isinstance(value, Settings):
-            return self.plain(value.model_dump(by_alias=True))
-        if isinstance(value, dict):
-            return {key: self.plain(inner) for key, inner in value.items()}
-        if isinstance(value, tuple | list):
-            return [self.plain(inner) for inner in value]
-        if isinstance(value, Path):
-            inside = value.is_relative_to(self.folder)
-            return (value.relative_to(self.folder) if inside else value).as_posix()
-        return value
+        return plain(value, self.folder)
+
+
+def plain(value: Any, folder: Path) -> Any:
+    """Settings as JSON values, with the paths that start at the folder made relative."""
+    if isinstance(value, Settings):
+        return plain(value.model_dump(by_alias=True), folder)
+    if isinstance(value, dict):
+        return {key: plain(inner, folder) for key, inner in value.items()}
+    if isinstance(value, tuple | list):
+        return [plain(inner, folder) for inner in value]
+    if isinstance(value, Path):
+        inside = value.is_relative_to(folder)
+        return (value.relative_to(folder) if inside else value).as_posix()
+    return value
 
 
 def read_study(path: Path) -> Study:
@@ -100,10 +110,12 @@ def read_study(path: Path) -> Study:
             _check_name(name, list(analyses))
             analyses[name] = parse_analysis(table, key=f"analyses.{name}", folder=folder)
     problems.raise_any()
-    return Study(folder, outline.seed, **tables, models=models, analyses=analyses)
+    return Study(path.absolute(), outline.seed, **tables, models=models, analyses=analyses)
 
 
 def _check_name(name: str, taken: list[str]) -> None:
+    if len(name.encode()) > _LONGEST_NAME:
+        raise InputError(f"analyses: {name!r} is too long to name a folder. Shorten it.")
     if not _ANALYSIS_NAME.fullmatch(name) or name.lower() in map(str.lower, taken):
         raise InputError(
             f"analyses: {name!r} cannot name a folder of results. Use letters, digits, _ and -, "

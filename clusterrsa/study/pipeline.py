@@ -4,9 +4,11 @@ Events and static models come first, because they are quick and show most mistak
 provisional plan, in which every trial is kept. After ingest the plan is made again.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
+import pandas as pd
 import xarray as xr
 
 from clusterrsa import eeg
@@ -14,7 +16,7 @@ from clusterrsa.analyses import kind_of
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.planned import planned_values
 from clusterrsa.engine.runner import Runner
-from clusterrsa.errors import Problems
+from clusterrsa.errors import InputError, Problems
 from clusterrsa.schema import columns
 from clusterrsa.stage import Stage, each
 from clusterrsa.study.file import Study
@@ -24,26 +26,49 @@ from clusterrsa.study.models import read_models
 from clusterrsa.study.provenance import published
 from clusterrsa.study.quality import quality_stage
 from clusterrsa.study.responses import averages_stage, responses_stage
-from clusterrsa.study.words import gather_vocabulary, relabelled
+from clusterrsa.study.words import gather_vocabulary, labelled_stage, relabelled
+from clusterrsa.text import file_name, fold, match
+
+_LONGEST_NAME = 250  # Bytes. File systems allow 255.
+
+
+@dataclass(frozen=True)
+class Settled:
+    """The labels of words and channels in stored trials that cannot be made again."""
+
+    words: frozenset[str] = frozenset()
+    channels: tuple[str, ...] = ()
 
 
 class Pipeline:
     """Surveys the recordings and reads the static models as it is made."""
 
-    def __init__(self, study: Study, recordings: dict[str, eeg.Recording], runner: Runner) -> None:
+    def __init__(
+        self,
+        study: Study,
+        recordings: dict[str, eeg.Recording],
+        runner: Runner,
+        settled: Settled = Settled(),
+    ) -> None:
         self._study, self._runner = study, runner
-        self._surveys = eeg.survey_stage(recordings, study.eeg, study.events, study.preprocess)
-        runner.compute([self._surveys], here=True)
-        self.surveyed = _Blocks(runner, self._surveys)
+        _check_subject_names(recordings)
+        self.surveys = eeg.survey_stage(recordings, study.eeg, study.events, study.preprocess)
+        runner.compute([self.surveys], here=True)
+        self.surveyed = _Datasets(runner, self.surveys)
         self._excluded = self._exclusions(list(recordings))
         kept = {s: recording for s, recording in recordings.items() if s not in self._excluded}
-        surveyed = _Blocks(runner, self._surveys.only(kept or recordings))
-        self._layout = shared_layout(surveyed.items())
+        surveyed = _Datasets(runner, self.surveys.only(kept or recordings))
+        self._layout = shared_layout(
+            (subject, _with_channels(survey, settled.channels))
+            for subject, survey in surveyed.items()
+        )
         extra = [word for analysis in study.analyses.values() for word in analysis.extra_words()]
-        self._vocabulary = gather_vocabulary(surveyed.values(), study.words, extra)
+        self._vocabulary = gather_vocabulary(
+            surveyed.values(), study.words, extra, settled=settled.words
+        )
         self._models = read_models(study.models, self._vocabulary.lexicon, study.seed, runner)
         self.trials = eeg.trials_stage(
-            self._surveys,
+            self.surveys,
             surveyed,
             kept,
             study.eeg,
@@ -60,14 +85,17 @@ class Pipeline:
         """The materials if every trial is kept."""
         spelling = {"spelling": self._vocabulary.spelling}
         subjects = self._tables.subjects
-        tables = Stage("events", _unskipped, {"survey": self._surveys}, spelling, subjects)
+        tables = Stage("events", _unskipped, {"survey": self.surveys}, spelling, subjects)
         return self._materials(tables, lambda s: _unskipped(self.surveyed[s], **spelling))
 
     def ingest(self) -> Materials:
-        """Make the trials and run the costly models, and give the materials that result."""
-        costly = [model.stage for model in self._models.values() if not model.ready]
-        self._runner.compute([self._tables, *dict.fromkeys(costly)])
-        return self._materials(self._tables, _Blocks(self._runner, self._tables).__getitem__)
+        """Make the trials, and give the materials that result."""
+        self._runner.compute([self._tables])
+        return self._materials(self._tables, _Datasets(self._runner, self._tables).__getitem__)
+
+    def model_stages(self) -> list[Stage]:
+        """A run reads every model, even one that no analysis uses."""
+        return list(dict.fromkeys(model.stage for model in self._models.values()))
 
     def preview(self, materials: Materials) -> dict[str, list[str]]:
         """Raise what analyses can find wrong without EEG, and give their notes."""
@@ -100,7 +128,7 @@ class Pipeline:
                 results.append(published(result, place, kind_of(analysis), records))
         problems.raise_any()
         modelled = self.modelled_words(materials)
-        quality = quality_stage(materials, self._tables, self._vocabulary.spelling, modelled)
+        quality = quality_stage(materials, self._tables, modelled)
         records = {"settings": study.settings(), "inputs": input_hashes(quality)}
         quality = published(quality, "quality.zarr", "quality", records)
         return [self.trials, responses_stage(materials), quality, *results]
@@ -116,19 +144,26 @@ class Pipeline:
         excluded: dict[str, str] = {}
         for name, analysis in self._study.analyses.items():
             with problems.at(f"analyses.{name}"):
-                excluded |= analysis.exclusions(
-                    subjects, lambda s: columns(self.surveyed[s], "event")
-                )
+                excluded |= analysis.exclusions(subjects, self._events_before_labels)
         problems.raise_any()
         return excluded
 
+    def _events_before_labels(self, subject: str) -> pd.DataFrame:
+        """Words get their labels from the subjects who stay, so here they are only folded."""
+        events = columns(self.surveyed[subject], "event")
+        if self._study.words.case == "merge":
+            for name in events.columns.intersection(["word", "prime"]):
+                events[name] = events[name].map(fold)
+        return events
+
     def _materials(self, tables: Stage, load_table: Loader) -> Materials:
+        spelling = self._vocabulary.spelling
         materials = gather_materials(
             trials=self.trials,
             tables=tables,
-            surveys=self._surveys,
+            surveys=labelled_stage(self.surveys, spelling),
             load_table=load_table,
-            load_survey=self.surveyed.__getitem__,
+            load_survey=lambda subject: relabelled(self.surveyed[subject], spelling),
             layout=self._layout,
             vocabulary=self._vocabulary,
             models=self._models,
@@ -140,8 +175,8 @@ class Pipeline:
 
 
 @dataclass(frozen=True)
-class _Blocks(Mapping[str, xr.Dataset]):
-    """A stage's blocks by subject. Each is read when asked for, so that memory stays flat."""
+class _Datasets(Mapping[str, xr.Dataset]):
+    """A stage's Datasets by subject. Each is read when asked for, so that memory stays flat."""
 
     runner: Runner
     stage: Stage
@@ -154,6 +189,28 @@ class _Blocks(Mapping[str, xr.Dataset]):
 
     def __len__(self) -> int:
         return len(self.stage.subjects or ())
+
+
+def _check_subject_names(subjects: Iterable[str]) -> None:
+    """Each subject's trials are stored under their name."""
+    for subject in subjects:
+        if subject.encode(errors="replace").decode() != subject:
+            raise InputError(
+                f"the name of subject {subject!r} is not UTF-8 text. Rename its files."
+            )
+        if len(file_name(subject).encode()) > _LONGEST_NAME:
+            raise InputError(
+                f"the name of subject {subject!r} is too long. Shorten its files' names."
+            )
+
+
+def _with_channels(survey: xr.Dataset, channels: tuple[str, ...]) -> xr.Dataset:
+    """The survey with these channels' order and spelling, if it has the same channels."""
+    own = survey.variables["channel"].values.tolist()
+    order = match(channels, own)
+    if sorted(order) != list(range(len(own))):
+        return survey
+    return survey.isel(channel=order).assign_coords(channel=np.array(channels, object))
 
 
 def _without_signal(trials: xr.Dataset) -> xr.Dataset:

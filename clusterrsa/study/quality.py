@@ -11,7 +11,7 @@ from clusterrsa.analyses.materials import Materials
 from clusterrsa.labelled.words import word_coordinates
 from clusterrsa.schema import Variable, describe
 from clusterrsa.stage import Stage
-from clusterrsa.study.words import relabelled, trials_by_word
+from clusterrsa.study.words import trials_by_word
 
 VARIABLES = {
     "n_events": Variable("Events that could have become trials"),
@@ -34,9 +34,7 @@ VARIABLES = {
 }
 
 
-def quality_stage(
-    materials: Materials, tables: Stage, spelling: Mapping[str, str], modelled: Sequence[str]
-) -> Stage:
+def quality_stage(materials: Materials, tables: Stage, modelled: Sequence[str]) -> Stage:
     """The stage that records quality. `tables` includes the subjects whom rejection excludes."""
     words = list(materials.chosen)
     covered = [[word in model.words for word in words] for model in materials.models.values()]
@@ -47,7 +45,6 @@ def quality_stage(
         "covered": pd.DataFrame(covered, labels, words, bool),
         "modelled": pd.Index(words).isin(modelled),
         "excluded": materials.excluded,
-        "spelling": spelling,
     }
     subjects = len(materials.subjects) + len(materials.excluded)
     inputs = {"surveys": materials.surveys, "tables": tables}
@@ -63,12 +60,11 @@ def _record(
     covered: pd.DataFrame,
     modelled: np.ndarray,
     excluded: Mapping[str, str],
-    spelling: Mapping[str, str],
 ) -> xr.Dataset:
     before: Counter[str] = Counter()
     rows, dropped, errors = [], [], np.empty(0)
-    for subject, written in surveys.items():
-        survey, table = relabelled(written, spelling), tables.get(subject)
+    for subject, survey in surveys.items():
+        table = tables.get(subject)
         usable = survey["skipped"].values == ""
         rows.append(_subject_row(usable, table) | {"excluded": excluded.get(subject, "")})
         dropped.append(_dropped(subject, survey, table))

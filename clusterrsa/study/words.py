@@ -1,7 +1,7 @@
 """The study's vocabulary: how each word is spelled, what is known of it, and which are used."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,6 +17,7 @@ from clusterrsa.labelled.frequency import check_language
 from clusterrsa.labelled.lexicon import Lexicon
 from clusterrsa.schema import columns as table_of
 from clusterrsa.settings import InputPath, Settings
+from clusterrsa.stage import Stage, each
 from clusterrsa.tables import read_table
 from clusterrsa.text import common_spellings, fold, match, tidy
 
@@ -81,18 +82,22 @@ def gather_vocabulary(
     settings: WordSettings,
     extra: Iterable[str] = (),
     table: pd.DataFrame | None = None,
+    settled: Collection[str] = (),
 ) -> Vocabulary:
     """Count the words of the subjects' surveys or trials. `table` replaces the settings' own.
 
-    A model of occurrences goes through `subjects` again, so give no generator.
+    A model of occurrences goes through `subjects` again, so give no generator. The `settled`
+    labels are in stored trials that cannot be made again, and so stay as they are.
     """
     tally = _Tally()
-    for block in subjects:
-        tally.add(block)
+    for dataset in subjects:
+        tally.add(dataset)
     if not tally.counts:
         raise InputError("no event has a word. Check the word column, and [events].")
     written = dict.fromkeys([*map(tidy, extra), *tally.primes], 0) | tally.counts
-    spelling = common_spellings(written) if settings.case == "merge" else {w: w for w in written}
+    spelling = {word: word for word in written}
+    if settings.case == "merge":
+        spelling = _merged_spelling(written, tally.spellings, settled)
     counts: Counter[str] = Counter()
     for word, count in written.items():
         counts[spelling[word]] += count
@@ -116,6 +121,20 @@ def gather_vocabulary(
     return Vocabulary(spelling, lexicon, tuple(chosen[: settings.top]))
 
 
+def _merged_spelling(
+    counts: Mapping[str, int], others: Iterable[str], settled: Collection[str]
+) -> dict[str, str]:
+    """The label of each counted spelling, and of those `others` that are of the same words."""
+    labels = {fold(label): label for label in common_spellings(counts).values()}
+    labels |= {fold(label): label for label in settled}
+    if unlike := sorted(label for label in settled if labels[fold(label)] != label):
+        raise InputError(
+            f"the stored trials do not agree on the capitals of {listing(unlike)}. Put the "
+            "recordings back, so that the trials can be made again."
+        )
+    return {word: labels[fold(word)] for word in [*counts, *sorted(others)] if fold(word) in labels}
+
+
 def _event_tables(
     subjects: Iterable[xr.Dataset], spelling: Mapping[str, str]
 ) -> Iterator[pd.DataFrame]:
@@ -123,28 +142,43 @@ def _event_tables(
         yield table_of(relabelled(events, spelling), str(events["word"].dims[0]))
 
 
-def trials_by_word(block: xr.Dataset, rows: np.ndarray | slice = slice(None)) -> Counter[str]:
+def trials_by_word(dataset: xr.Dataset, rows: np.ndarray | slice = slice(None)) -> Counter[str]:
     """Each word's trials among the rows. An average stands for its `n_trials`."""
-    words = block.variables["word"].values[rows].tolist()
-    if "n_trials" not in block.variables:
+    words = dataset.variables["word"].values[rows].tolist()
+    if "n_trials" not in dataset.variables:
         return Counter(words)
     counts: dict[str, int] = {}
-    for word, size in zip(words, block.variables["n_trials"].values[rows].tolist(), strict=True):
+    for word, size in zip(words, dataset.variables["n_trials"].values[rows].tolist(), strict=True):
         counts[word] = counts.get(word, 0) + size
     return Counter(counts)
 
 
-def relabelled(block: xr.Dataset, spelling: Mapping[str, str]) -> xr.Dataset:
-    """The block with its words and primes under the study's labels."""
+def relabelled(dataset: xr.Dataset, spelling: Mapping[str, str]) -> xr.Dataset:
+    """The dataset with its words and primes under the study's labels."""
     changed = {written: label for written, label in spelling.items() if written != label}
     if not changed:
-        return block
+        return dataset
     labelled = {
         name: column.copy(data=np.array([changed.get(w, w) for w in column.values], object))
-        for name, column in block.variables.items()
+        for name, column in dataset.variables.items()
         if name in ("word", "prime")
     }
-    return block.assign_coords(labelled)
+    return dataset.assign_coords(labelled)
+
+
+def labelled_stage(surveys: Stage, spelling: Mapping[str, str]) -> Stage:
+    """The surveys with their words and primes under the study's labels."""
+    changed = {written: label for written, label in spelling.items() if written != label}
+    if not changed:
+        return surveys
+    return Stage(
+        "labelled events",
+        relabelled,
+        {"dataset": surveys},
+        {"spelling": changed},
+        each(surveys.subjects or ()),
+        memory=5e7,
+    )
 
 
 class _Tally:
@@ -152,17 +186,19 @@ class _Tally:
         self.subjects = 0
         self.counts: Counter[str] = Counter()
         self.primes: set[str] = set()
+        self.spellings: set[str] = set()  # Of events that are no trials too.
         self._values: dict[str, set[tuple[str, Any]]] = defaultdict(set)
         self._varying = set(_OF_EVENTS)
         self._tokens: dict[str, dict[str, Any]] = {}
 
-    def add(self, block: xr.Dataset) -> None:
-        along = block.variables["word"].dims
-        columns = {str(name): v.values for name, v in block.variables.items() if v.dims == along}
+    def add(self, dataset: xr.Dataset) -> None:
+        along = dataset.variables["word"].dims
+        columns = {str(name): v.values for name, v in dataset.variables.items() if v.dims == along}
         used = columns["skipped"] == "" if "skipped" in columns else slice(None)
         words = columns["word"][used].tolist()
         self.subjects += 1
-        self.counts.update(trials_by_word(block, used))
+        self.counts.update(trials_by_word(dataset, used))
+        self.spellings.update(columns["word"], columns.get("prime", ()))
         if "prime" in columns:
             self.primes |= set(columns["prime"][used]) - {""}
         for name in [name for name in columns if name not in self._varying]:

@@ -11,7 +11,7 @@ import xarray as xr
 import clusterrsa
 from clusterrsa import InputError
 from clusterrsa.api import queries
-from clusterrsa.engine import zarrread
+from clusterrsa.engine import zarrstore
 from tests.report.helpers import MODEL, WORDS, copied, finished
 from tests.studies import command
 
@@ -104,17 +104,13 @@ def test_trials_are_picked_by_their_columns(out):
 
 
 def test_only_the_selection_is_read(out, monkeypatch):
-    sizes, select = [], zarrread._Chunks.select
-
-    def counted(self, key):
-        values = select(self, key)
-        sizes.append(values.size)
-        return values
-
-    monkeypatch.setattr(zarrread, "_LAZY", 0)
-    monkeypatch.setattr(zarrread._Chunks, "select", counted)
-    table = clusterrsa.query(out, "responses", "erp", sel={"subject": "03", "word": WORDS[0]})
-    assert max(sizes) == len(table)
+    names, read = [], np.fromfile
+    monkeypatch.setattr(zarrstore, "LAZY_BYTES", 0)
+    monkeypatch.setattr(
+        np, "fromfile", lambda f, t: names.append(f.parent.name + f.name) or read(f, t)
+    )
+    clusterrsa.query(out, "responses", "n_trials")
+    assert "erpzarr.json" in names and not any(name.startswith("erpc.") for name in names)
 
 
 def test_the_plain_table_lines_up(out):

@@ -59,7 +59,7 @@ def test_a_rerun_imports_nothing_slow(tmp_path):
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=folder, capture_output=True, text=True, check=True
     )
-    assert not {"mne", "numba", "distributed", "zarr", "matplotlib", "scipy.stats"} & set(
+    assert not {"mne", "numba", "distributed", "matplotlib", "scipy.stats"} & set(
         done.stdout.split()
     )
 

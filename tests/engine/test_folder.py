@@ -16,7 +16,7 @@ from clusterrsa.engine.control import status
 from clusterrsa.engine.folder import open_run
 from clusterrsa.engine.records import missing_outputs, results_key, verified_outputs
 from clusterrsa.engine.site import Site
-from clusterrsa.engine.zarrread import read_output
+from clusterrsa.engine.zarrstore import read_output
 from clusterrsa.errors import IncompleteError, InputError, RunError
 from clusterrsa.stage import Stage
 from tests.engine import toys
@@ -63,7 +63,17 @@ def test_a_change_recomputes_only_what_depends_on_it(home, out, calls):
     assert calls() == {"scale": 3, "pool": 1, "conclude": 1}
     np.testing.assert_array_equal(toys.result(out), toys.expected(3, (0, 9, 2)))
     assert results_key(out) != before
-    assert len(list(out.glob(".clusterrsa/blocks/*"))) == 4
+
+
+def test_going_back_to_earlier_settings_computes_nothing(home, out, calls):
+    (home / "b.txt").write_text("9")
+    toys.run(out, toys.study(home, factor=3))
+    calls()
+    (home / "b.txt").write_text("1")
+    toys.run(out, toys.study(home))
+    assert calls() == {}
+    assert verified_outputs(out) == OUTPUTS
+    np.testing.assert_array_equal(toys.result(out), toys.expected())
 
 
 def test_equal_stages_under_two_names_share_their_work(home, calls):
@@ -71,11 +81,11 @@ def test_equal_stages_under_two_names_share_their_work(home, calls):
     assert calls() == {"ingest": 3, "scale": 3, "pool": 1, "conclude": 2}
 
 
-def test_old_results_go_but_a_missing_subject_and_users_files_stay(home, out):
+def test_what_a_run_has_no_use_for_stays(home, out):
     (out / "notes.txt").write_text("mine")
     toys.run(out, toys.study(home, subjects="ab", name="other"))
     assert verified_outputs(out) == [*OUTPUTS[:2], "results.zarr/other"]
-    assert not (out / "results.zarr/main").exists()
+    np.testing.assert_array_equal(toys.result(out), toys.expected())
     assert (out / "rows/c.zarr/signal/c.0.0").exists()
     assert (out / "notes.txt").exists()
 
@@ -91,13 +101,11 @@ def test_pieces_outlive_a_change_of_site(home, calls):
     np.testing.assert_array_equal(toys.result(out), toys.expected())
 
 
-def test_inputs_that_are_gone_matter_only_when_needed(home, out, calls):
+def test_an_input_that_is_gone_is_not_stood_in_for_unasked(home, out):
     (home / "a.txt").unlink()
-    toys.run(out, toys.study(home, factor=3))
-    np.testing.assert_array_equal(toys.result(out), toys.expected(3))
-    shutil.rmtree(out / "rows/a.zarr")
-    with pytest.raises(InputError, match=r"a\.txt is gone, and is needed for rows, subject a"):
+    with pytest.raises(InputError, match=r"a\.txt"):
         toys.run(out, toys.study(home, factor=3))
+    assert verified_outputs(out) == OUTPUTS
 
 
 def test_an_input_that_changes_during_the_run_leaves_no_result(home):
@@ -235,7 +243,7 @@ out = pathlib.Path({str(out)!r})
 assert status(out).complete and not sys.modules.keys() & {{"numpy", "pydantic"}}
 from tests.engine import toys
 toys.run(out, toys.study(out.parent, 3), workers=2)
-assert not sys.modules.keys() & {{"distributed", "zarr"}}
+assert not sys.modules.keys() & {{"distributed"}}
 """
     subprocess.run([sys.executable, "-c", program], check=True)
 

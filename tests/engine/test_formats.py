@@ -1,4 +1,4 @@
-"""Both stored forms give back what went in, and zarr itself reads the published one."""
+"""Both stored forms give back what went in, and plain xarray reads the published one."""
 
 import numpy as np
 import pytest
@@ -6,8 +6,8 @@ import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clusterrsa.engine import blockfile, zarrread, zarrwrite
-from clusterrsa.engine.records import DamagedError, Receipt
+from clusterrsa.engine import blockfile, zarrstore
+from clusterrsa.engine.records import FORMAT, DamagedError, Receipt
 from clusterrsa.stage import Stream
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -35,11 +35,11 @@ BLOCK = xr.Dataset(
 
 def publish(out, output):
     (out / ".clusterrsa" / "receipts").mkdir(parents=True)
-    writer = zarrwrite.GroupWriter(out / "x.zarr")
-    writer.write(output)
-    Receipt("x.zarr", "key", None, writer.variables, writer.files).write(out)
+    (out / "x.zarr").mkdir()
+    zarrstore.write_output(out / "x.zarr", output, receipt := Receipt("x.zarr", "key", None))
+    receipt.write(out)
     plain = xr.open_zarr(out / "x.zarr", consolidated=False, chunks=None)
-    return zarrread.read_output(out, "x.zarr"), plain
+    return zarrstore.read_output(out, "x.zarr"), plain
 
 
 def test_a_block_file_round_trips(tmp_path):
@@ -52,17 +52,18 @@ def test_a_block_file_round_trips(tmp_path):
 def test_a_published_block_round_trips(tmp_path):
     ours, plain = publish(tmp_path, BLOCK)
     for found in (ours, plain):
-        xr.testing.assert_identical(found, BLOCK.assign_attrs(format_version=1))
+        xr.testing.assert_identical(found, BLOCK.assign_attrs(format_version=FORMAT))
         assert all(found[name].dtype == BLOCK[name].dtype for name in ["flag", "zeros", "turned"])
     assert ours.word.dtype == ours.gloss.dtype == ours.subject.dtype == object
 
 
 def test_users_column_names_stay_inside_the_store(tmp_path):
-    names = ["../up", "a/b", "zarr.json", "..", "word length", "__x"]
+    names = ["../up", "a/b", "zarr.json", "..", "word length", "__x", "aux", "a?", "RT", "rt"]
+    names += ["長" * 100, "長" * 101]
     block = xr.Dataset(coords={name: ("row", [number]) for number, name in enumerate(names)})
     ours, plain = publish(tmp_path, block)
     xr.testing.assert_equal(ours, block)
-    assert len(plain.variables) == len(names)
+    assert len({name.lower() for name in plain.variables} - {"aux", "a?"}) == len(names)
     assert {path.name for path in tmp_path.iterdir()} == {".clusterrsa", "x.zarr"}
 
 
@@ -79,10 +80,9 @@ def test_any_stream_and_selection(tmp_path_factory, rows, inner, chunk, most_row
     dims = ("a", "b", "c")[: 1 + len(inner)]
     wanted = xr.DataArray(np.concatenate(pieces), dims=dims)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(zarrwrite, "STREAM_CHUNK", chunk)
-        patch.setattr(zarrread, "_LAZY", 0)
+        patch.setattr(zarrstore, "STREAM_CHUNK_BYTES", chunk)
+        patch.setattr(zarrstore, "LAZY_BYTES", 0)
         ours, plain = publish(folder, Stream("x", dims, pieces, xr.Dataset, most_rows=most_rows))
-        borrowed = zarrread.read_output(folder, "x.zarr", borrowed=True)
     blockfile.write_block(folder / "b", Stream("x", dims, pieces, xr.Dataset))
     choices = {
         dim: [slice(1, None), slice(None, None, -2), rng.integers(size, size=4), size - 1][
@@ -91,31 +91,30 @@ def test_any_stream_and_selection(tmp_path_factory, rows, inner, chunk, most_row
         for dim, size in wanted.sizes.items()
         if size > 1
     }
-    for found in (ours, plain, borrowed, blockfile.read_block(folder / "b")):
+    for found in (ours, plain, blockfile.read_block(folder / "b")):
         np.testing.assert_array_equal(found.x.isel(choices).values, wanted.isel(choices).values)
         np.testing.assert_array_equal(found.x.values, wanted.values)
 
 
 def test_known_rows_are_stored_in_even_chunks(tmp_path, monkeypatch):
-    monkeypatch.setattr(zarrwrite, "STREAM_CHUNK", 800)
+    monkeypatch.setattr(zarrstore, "STREAM_CHUNK_BYTES", 800)
     publish(tmp_path, Stream("x", ("a",), [np.arange(102.0)], xr.Dataset, most_rows=102))
     assert [file.stat().st_size for file in tmp_path.glob("x.zarr/x/c.*")] == [8 * 51 + 4] * 2
 
 
-def test_changing_a_borrowed_chunk_leaves_the_store_alone(tmp_path):
-    publish(tmp_path, xr.Dataset({"x": ("a", np.arange(600_000.0))}))
-    stored = zarrread.read_output(tmp_path, "x.zarr", borrowed=True)["x"]
-    (rows,) = stored.encoding["chunks"]
-    stored[:rows].values[:] = -1
-    np.testing.assert_array_equal(stored, np.arange(600_000.0))
+def test_a_chunk_that_goes_missing_after_opening_is_not_read_as_fill(tmp_path):
+    ours, _ = publish(tmp_path, xr.Dataset({"x": ("a", np.arange(600_000.0))}))
+    (tmp_path / "x.zarr/x/c.1").unlink()
+    np.testing.assert_array_equal(ours["x"][:3], [0, 1, 2])
+    with pytest.raises(DamagedError, match=r"c\.1"):
+        ours["x"].load()
 
 
-@pytest.mark.parametrize("borrowed", [False, True])
 @pytest.mark.parametrize("size", [10, 600_000])
 @pytest.mark.parametrize(
     "harm", [lambda b: b[:-3], lambda b: b"", lambda b: bytes([b[0] ^ 1]) + b[1:]]
 )
-def test_damage_is_noticed(tmp_path, size, harm, borrowed):
+def test_damage_is_noticed(tmp_path, size, harm):
     block = xr.Dataset({"x": ("a", np.arange(size, dtype=float))})
     blockfile.write_block(tmp_path / "b", block)
     publish(tmp_path, block)
@@ -124,4 +123,4 @@ def test_damage_is_noticed(tmp_path, size, harm, borrowed):
     with pytest.raises(DamagedError):
         blockfile.read_block(tmp_path / "b")
     with pytest.raises(DamagedError):
-        zarrread.read_output(tmp_path, "x.zarr", borrowed=borrowed)["x"][:5].load()
+        zarrstore.read_output(tmp_path, "x.zarr")["x"][:5].load()
