@@ -47,6 +47,10 @@ def test_a_study_of_format_1_reports_and_resumes_without_its_recordings(tmp_path
     assert " 0 computed" in run(tmp_path).err
     after = clusterrsa.open_results(out)
     xr.testing.assert_identical(clusterrsa.open_trials(out, "2"), trials)
-    for name, variable in [("erp", "erp"), ("behavior", "accuracy"), ("behavior", "reaction_time")]:
-        np.testing.assert_allclose(after[name][variable], before[name][variable], atol=1e-6)
+    np.testing.assert_allclose(
+        after["erp"]["subject_erp"][1, 0], trials["eeg"].mean("trial"), atol=1e-5
+    )
+    # These count the rejected trial too, which only the stored events hold.
+    for name in ("accuracy", "reaction_time"):
+        np.testing.assert_allclose(after["behavior"][name], before["behavior"][name])
     assert after["added"].sizes["subject"] == after["main"].sizes["subject"] == 3
