@@ -1,8 +1,8 @@
 """Exact average ranks of many rows, in about the time that sorting them would take.
 
-Values are dealt into narrow buckets, which leaves each within a few places of its sorted one.
-Comparing it with those few neighbours then gives its rank. A bucket that is too crowded for that
-is ranked as a row of its own.
+This is a bucket sort that stops early. Values are dealt into as many equal buckets as there are
+values, which leaves each within a few places of its sorted one. Comparing it with those few
+neighbours then gives its rank. A bucket that is too crowded for that is ranked as a row of its own.
 """
 
 from typing import Any
@@ -24,16 +24,25 @@ def centred_ranks(values: np.ndarray) -> np.ndarray:
     """`2 * rank - (n + 1)` along the last axis: whole numbers that sum to zero.
 
     Ties share their average rank. The values must be finite.
+
+    Examples
+    --------
+    >>> centred_ranks(np.array([0.3, 0.1, 0.3, 0.7])).tolist()
+    [0, -3, 0, 3]
     """
     count = values.shape[-1]
     flat = np.ascontiguousarray(values, np.result_type(values, np.float32)).reshape(-1)
-    ranks, whole = np.empty(len(flat), rank_dtype(count)), f"i{flat.itemsize}"
-    crowded, sizes = _rank_rows(flat, flat.view(whole), np.full(len(flat) // count, count), ranks)
+    integer = f"i{flat.itemsize}"
+    ranks = np.empty(len(flat), rank_dtype(count))
+    sizes = np.full(len(flat) // count, count)
+    crowded, sizes = _rank_rows(flat, flat.view(integer), sizes, ranks)
     while len(sizes):
-        some, within = flat[crowded], np.empty(len(crowded), ranks.dtype)
-        still, sizes = _rank_rows(some, some.view(whole), sizes, within)
+        # A centred rank is the bucket's middle rank plus the centred rank within the bucket.
+        members = flat[crowded]
+        within = np.empty(len(crowded), ranks.dtype)
+        still_crowded, sizes = _rank_rows(members, members.view(integer), sizes, within)
         ranks[crowded] += within
-        crowded = crowded[still]
+        crowded = crowded[still_crowded]
     return ranks.reshape(values.shape)
 
 
@@ -41,109 +50,149 @@ def centred_ranks(values: np.ndarray) -> np.ndarray:
 def _rank_rows(
     values: np.ndarray, bits: np.ndarray, sizes: np.ndarray, ranks: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rank rows that lie end to end. The values of a crowded bucket all get its middle rank.
+    """Fill `ranks` for rows of these `sizes`, which lie end to end. `bits` views the values as ints.
 
-    Returns the positions of those values, bucket by bucket, and the buckets' sizes.
+    The members of a crowded bucket all get its middle rank. Returns their positions, bucket by
+    bucket, and those buckets' sizes.
     """
     longest = sizes.max() if len(sizes) else 0
-    places, ends = np.empty(longest, np.uint32), np.empty(longest, np.uint32)
-    dealt, by_place = np.empty(longest + 2 * _REACH, bits.dtype), np.empty(longest, ranks.dtype)
-    crowded, crowds = np.empty(len(values), np.int64), np.empty(len(values) // _REACH, np.int64)
-    first = listed = found = 0
+    all_places = np.empty(longest, np.uint32)
+    all_ends = np.empty(longest, np.uint32)
+    dealt = np.empty(longest + 2 * _REACH, bits.dtype)
+    rank_of_place = np.empty(longest, ranks.dtype)
+    crowded = np.empty(len(values), np.int64)
+    crowd_sizes = np.empty(len(values) // _REACH, np.int64)
+    first = members = crowds = 0
     for count in sizes:
         row = slice(first, first + count)
-        own, ranked = places[:count], ranks[row]
-        if _choose_buckets(values[row], own):
-            fullest = _choose_places(own, ends[:count])
-            _deal(bits[row], own, dealt)
-            _compare_neighbours(dealt[: count + 2 * _REACH], by_place)
+        places, ends, row_ranks = all_places[:count], all_ends[:count], ranks[row]
+        varies = _choose_buckets(values[row], places)
+        if varies:
+            fullest = _choose_places(places, ends)
+            _deal(bits[row], places, dealt)
+            _compare_neighbours(dealt[: count + 2 * _REACH], rank_of_place)
             if fullest > _REACH + 1:
+                position_of_place = dealt  # reused, since the comparisons are done
                 for position in range(count):
-                    dealt[own[position]] = position
-                more = _list_crowds(
-                    ends[:count], dealt, first, by_place, crowded[listed:], crowds[found:]
+                    position_of_place[places[position]] = position
+                new_members, new_crowds = _list_crowds(
+                    ends,
+                    position_of_place,
+                    first,
+                    rank_of_place,
+                    crowded[members:],
+                    crowd_sizes[crowds:],
                 )
-                listed, found = listed + more[0], found + more[1]
+                members += new_members
+                crowds += new_crowds
             for position in range(count):
-                ranked[position] = by_place[own[position]]
+                row_ranks[position] = rank_of_place[places[position]]
         else:
-            ranked[:] = 0
+            row_ranks[:] = 0
         first += count
-    return crowded[:listed], crowds[:found]
+    return crowded[:members], crowd_sizes[:crowds]
 
 
 @jit
 def _list_crowds(
     ends: np.ndarray,
-    positions: np.ndarray,
+    position_of_place: np.ndarray,
     first: int,
-    ranks: np.ndarray,
+    rank_of_place: np.ndarray,
     crowded: np.ndarray,
-    crowds: np.ndarray,
+    crowd_sizes: np.ndarray,
 ) -> tuple[int, int]:
-    """Give crowded buckets their middle rank, and list and count their members and their sizes."""
-    start = listed = found = 0
+    """Give crowded buckets their middle rank, and fill `crowded` and `crowd_sizes`.
+
+    Returns how many entries each of the two has gained.
+    """
+    start = members = crowds = 0
     for stop in ends:
         if stop - start > _REACH + 1:
-            crowds[found], found = stop - start, found + 1
+            crowd_sizes[crowds] = stop - start
+            crowds += 1
             for place in range(start, stop):
-                ranks[place] = start + stop - len(ends)
-                crowded[listed], listed = first + positions[place], listed + 1
+                rank_of_place[place] = start + stop - len(ends)
+                crowded[members] = first + position_of_place[place]
+                members += 1
         start = stop
-    return listed, found
+    return members, crowds
 
 
 @jit_extremes
 def _choose_buckets(row: np.ndarray, buckets: np.ndarray) -> bool:
-    """Cut the row's range, if it has one, into as many buckets as it has values."""
-    low, high, last = row[0], row[0], len(row) - 1
+    """Fill `buckets` by cutting the row's range into equal parts. False if the row is constant."""
+    low = high = row[0]
     for position in range(len(row)):
-        low, high = min(low, row[position]), max(high, row[position])
+        low = min(low, row[position])
+        high = max(high, row[position])
     # A range can overflow, and so can the inverse of a tiny one.
-    width, scale = min(high - low, np.finfo(row.dtype).max), row.dtype.type(last)
-    for position in range(len(row) if width > 0 else 0):
+    width = min(high - low, np.finfo(row.dtype).max)
+    if not width > 0:
+        return False
+    last = len(row) - 1
+    scale = row.dtype.type(last)
+    for position in range(len(row)):
         bucket = np.int32(min(row[position] - low, width) / width * scale)
         buckets[position] = min(np.uint32(bucket), np.uint32(last))
-    return width > 0
+    return True
 
 
 @jit
 def _choose_places(buckets: np.ndarray, ends: np.ndarray) -> np.uint32:
-    """Replace buckets by places, note where each bucket ends, and give the largest one's size."""
+    """A counting sort: replace each value's bucket by its place, and fill the buckets' `ends`.
+
+    Returns the size of the fullest bucket.
+    """
     ends[:] = 0
     for position in range(len(buckets)):
         ends[buckets[position]] += 1
-    fullest, start = np.uint32(0), 0
+    fullest = np.uint32(0)
     for bucket in range(len(ends)):
         fullest = max(fullest, ends[bucket])
+    start = 0
     for bucket in range(len(ends)):
-        ends[bucket], start = start, start + ends[bucket]
+        size = ends[bucket]
+        ends[bucket] = start
+        start += size
     for position in range(len(buckets)):
         bucket = buckets[position]
         place = ends[bucket]
-        ends[bucket], buckets[position] = place + 1, place
+        ends[bucket] = place + 1
+        buckets[position] = place
     return fullest
 
 
 @jit
 def _deal(bits: np.ndarray, places: np.ndarray, dealt: np.ndarray) -> None:
-    """Put floats in their places, between two margins, as integers that have the same order."""
-    inner, whole, most = dealt[_REACH:], bits.dtype.type, np.iinfo(bits.dtype).max
+    """Put the floats in their places, as integers of the same order, between two margins."""
+    integer = bits.dtype.type
+    largest = np.iinfo(bits.dtype).max
+    inner = dealt[_REACH:]
     for position in range(len(bits)):
         inner[places[position]] = bits[position]
+    # A float's bits are a sign and a magnitude.
     for place in range(len(bits)):
-        size = whole(inner[place] & most)
-        inner[place] = whole(-size) if inner[place] < 0 else size
-    dealt[:_REACH], inner[len(bits) : len(bits) + _REACH] = -most, most
+        magnitude = integer(inner[place] & largest)
+        inner[place] = integer(-magnitude) if inner[place] < 0 else magnitude
+    dealt[:_REACH] = -largest
+    inner[len(bits) : len(bits) + _REACH] = largest
 
 
 @jit
 def _compare_neighbours(dealt: np.ndarray, ranks: np.ndarray) -> None:
-    """Count the lower values less the higher. Those out of reach lie on their proper side."""
-    whole, count = dealt.dtype.type, len(dealt) - 2 * _REACH
+    """Fill `ranks` with the number of lower values less that of higher ones, by place.
+
+    Values out of reach already lie on their proper side. Clipping a neighbour to within 1 of the
+    value gives the sign of their difference with no branch, so the loop is vectorised.
+    """
+    integer = dealt.dtype.type
+    count = len(dealt) - 2 * _REACH
     for place in range(count):
         own = dealt[np.uint64(place + _REACH)]
-        below, above, total = whole(own - 1), whole(own + 1), whole(2 * place + 1 - count)
+        below, above = integer(own - 1), integer(own + 1)
+        total = integer(2 * place + 1 - count)
         for other in range(2 * _REACH + 1):
-            total = whole(total + own - min(max(dealt[np.uint64(place + other)], below), above))
+            neighbour = min(max(dealt[np.uint64(place + other)], below), above)
+            total = integer(total + own - neighbour)
         ranks[place] = total

@@ -1,7 +1,7 @@
 """Regression from correlations alone. What collinear predictors leave undefined is NaN.
 
 `scores` (..., predictor) are the response's correlations with the predictors, and `among`
-(predictor, predictor) are theirs with each other.
+(predictor, predictor) is the predictors' correlation matrix.
 """
 
 import numpy as np
@@ -10,37 +10,50 @@ import numpy as np
 COLLINEAR = 1e-6
 
 
+def whitener(among: np.ndarray) -> np.ndarray:
+    """W (predictor, component) with W' among W = I, so that W W' is the pseudo-inverse."""
+    eigenvalues, eigenvectors = np.linalg.eigh(among)
+    useful = eigenvalues >= COLLINEAR
+    return eigenvectors[:, useful] / np.sqrt(eigenvalues[useful])
+
+
 def semipartial(scores: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """Each predictor's correlation with the response, once the others are removed from it."""
-    strengths, directions = np.linalg.eigh(among)
-    redundant = strengths < COLLINEAR
-    inverse = (mix := whitener(among)) @ mix.T
-    explained = (directions[:, redundant] ** 2).sum(1) > COLLINEAR
-    return np.where(explained, np.nan, scores @ inverse / np.sqrt(np.diag(inverse)))
+    """Each predictor's correlation with the response, once the others are removed from it.
+
+    It is the standardised coefficient over the square root of the variance inflation factor.
+    """
+    eigenvalues, eigenvectors = np.linalg.eigh(among)
+    null_space = eigenvectors[:, eigenvalues < COLLINEAR]
+    collinear = (null_space**2).sum(1) > COLLINEAR
+    whitening = whitener(among)
+    inverse = whitening @ whitening.T
+    coefficients = scores @ inverse
+    return np.where(collinear, np.nan, coefficients / np.sqrt(np.diag(inverse)))
 
 
-def multiple_r(scores: np.ndarray, mix: np.ndarray) -> np.ndarray:
-    """The response's correlation with the best sum of predictors, given their `whitener`."""
-    return np.minimum(np.linalg.norm(scores @ mix, axis=-1), 1)
+def multiple_r(scores: np.ndarray, whitening: np.ndarray) -> np.ndarray:
+    """The response's correlation with its least-squares fit, given the predictors' `whitener`."""
+    return np.minimum(np.linalg.norm(scores @ whitening, axis=-1), 1)
 
 
 def partial(
     scores: np.ndarray, among: np.ndarray, covariates: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """`scores` and `among` of the other predictors, with the last `covariates` removed."""
-    kept = len(among) - covariates
-    mix = whitener(among[kept:, kept:])
-    loadings = mix @ mix.T @ among[kept:, :kept]
-    left = among[:kept, :kept] - among[:kept, kept:] @ loadings
-    spread = np.sqrt(np.where(np.diag(left) > COLLINEAR, np.diag(left), np.nan))
-    unexplained = 1 - multiple_r(scores[..., kept:], mix)[..., None] ** 2
-    response_spread = np.sqrt(np.where(unexplained > COLLINEAR, unexplained, np.nan))
-    shared = scores[..., :kept] - scores[..., kept:] @ loadings
-    return shared / spread / response_spread, left / np.outer(spread, spread)
+    """`scores` and `among` of the other predictors, with the last `covariates` partialled out."""
+    kept = slice(0, len(among) - covariates)
+    removed = slice(kept.stop, None)
+    whitening = whitener(among[removed, removed])
+    coefficients = whitening @ whitening.T @ among[removed, kept]
+
+    residual_among = among[kept, kept] - among[kept, removed] @ coefficients
+    residual_scores = scores[..., kept] - scores[..., removed] @ coefficients
+    predictor_sd = _deviation(np.diag(residual_among))
+    response_sd = _deviation(1 - multiple_r(scores[..., removed], whitening)[..., None] ** 2)
+    return (
+        residual_scores / predictor_sd / response_sd,
+        residual_among / np.outer(predictor_sd, predictor_sd),
+    )
 
 
-def whitener(among: np.ndarray) -> np.ndarray:
-    """Columns that mix the predictors into uncorrelated ones of unit variance."""
-    strengths, directions = np.linalg.eigh(among)
-    useful = strengths >= COLLINEAR
-    return directions[:, useful] / np.sqrt(strengths[useful])
+def _deviation(variance: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.where(variance > COLLINEAR, variance, np.nan))
