@@ -50,7 +50,7 @@ def centred_ranks(values: np.ndarray) -> np.ndarray:
 def _rank_rows(
     values: np.ndarray, bits: np.ndarray, sizes: np.ndarray, ranks: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Fill `ranks` for rows of these `sizes`, which lie end to end. `bits` views the values as ints.
+    """Fill `ranks` for rows of these `sizes` that lie end to end. `bits` views them as integers.
 
     The members of a crowded bucket all get its middle rank. Returns their positions, bucket by
     bucket, and those buckets' sizes.

@@ -61,7 +61,7 @@ class Chance:
 
     A symmetric matrix is the sum of word effects, a[i] + a[j], and a remainder. These lie in spaces
     of n - 1 and n (n - 3) / 2 dimensions, and relabelling spreads each part evenly over its own
-    space. So the variance is the sum over both parts of (row's share) * (model's power) / dimensions.
+    space. So each part adds a variance of (row's share) * (model's power) / dimensions.
     """
 
     def __init__(self, models: np.ndarray) -> None:
