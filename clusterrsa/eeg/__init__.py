@@ -1,6 +1,7 @@
 """From recordings and word timings to each subject's trials."""
 
 from clusterrsa.eeg.arrays import split_subjects
+from clusterrsa.eeg.continuous import continuous_stage
 from clusterrsa.eeg.discovery import NoRecordings, Recording, find_recordings
 from clusterrsa.eeg.given import given_trials
 from clusterrsa.eeg.settings import EegSettings, EventSettings, PreprocessSettings
@@ -13,6 +14,7 @@ __all__ = [
     "NoRecordings",
     "PreprocessSettings",
     "Recording",
+    "continuous_stage",
     "find_recordings",
     "given_trials",
     "scan",

@@ -1,4 +1,4 @@
-"""Filtered epochs of one file, a bounded piece at a time."""
+"""Reads, checks and filters one file's signal, a bounded piece at a time."""
 
 from collections.abc import Iterator
 
@@ -17,35 +17,39 @@ PIECE_VALUES = 1_000_000
 
 
 def epoch_pieces(
-    source: Source, layout: Layout, steps: PreprocessSettings, places: np.ndarray
+    source: Epoched, layout: Layout, steps: PreprocessSettings, epochs: np.ndarray
 ) -> Iterator[np.ndarray]:
-    """Arrays (trial, input channel, time) of the epochs at `places`, which may be changed."""
+    """New arrays (trial, input channel, time) of these epochs, resampled, filtered and cropped."""
     times = timing.epoch_times(source, steps)
-    if isinstance(source, Continuous):
-        windows = sliding_window_view(load_signal(source, layout, steps), len(times), axis=0)
-        for starts in _batches(places, windows[0].size):
-            yield windows[starts]
-        return
-    assert isinstance(source, Epoched)
     start = np.searchsorted(timing.uncropped_times(source, steps), times[0])
     picks = layout.picks(source)
-    for rows in _batches(places, len(source.times) * len(source.channels.names)):
+    for rows in batches(epochs, len(source.times) * len(source.channels.names)):
         with reading(source.name):
             piece = source.read(rows, picks)
-        if steps.resample or steps.highpass or steps.lowpass:
+        if _is_filtered(steps):
             piece = _filtered_epochs(piece, source, steps)
         yield piece[:, :, start : start + len(times)]
 
 
 def load_signal(source: Continuous, layout: Layout, steps: PreprocessSettings) -> np.ndarray:
-    """The recording as (time, input channel), resampled and filtered within each stretch."""
-    from clusterrsa.eeg.filters import Resampler, band_pass
+    """The recording as (sample, input channel), resampled and filtered within each stretch.
 
+    It is 0 between the stretches.
+    """
     ratio = timing.rate_ratio(source, steps)
-    resampler = Resampler(ratio)
     length = len(timing.resampled(range(source.length), ratio))
     signal = np.zeros((length, len(layout.inputs)), np.float32)
     step = max(1, int(PIECE_VALUES * ratio / len(source.channels.names)))
+    if not _is_filtered(steps):
+        for stretch in timing.stretches(source):
+            for start in stretch[::step]:
+                stop = min(start + step, stretch.stop)
+                signal[start:stop] = read_finite(source, layout, range(start, stop))
+        return signal
+
+    from clusterrsa.eeg.filters import Resampler, band_pass
+
+    resampler = Resampler(ratio)
     for old in timing.stretches(source):
         new = timing.resampled(old, ratio)
         for start in new[::step]:
@@ -105,7 +109,12 @@ def is_finite(values: np.ndarray) -> bool:
         return bool(np.isfinite(flat @ flat) or np.isfinite(flat).all())
 
 
-def _batches(places: np.ndarray, values_each: int) -> Iterator[np.ndarray]:
+def _is_filtered(steps: PreprocessSettings) -> bool:
+    return bool(steps.resample or steps.highpass or steps.lowpass)
+
+
+def batches(places: np.ndarray, values_each: int) -> Iterator[np.ndarray]:
+    """The places, as many at a time as make one piece."""
     size = max(1, PIECE_VALUES // values_each)
     return (places[start : start + size] for start in range(0, len(places), size))
 

@@ -2,7 +2,23 @@
 
 import numpy as np
 
+from clusterrsa.eeg.cleaning import Cleaning
 from clusterrsa.eeg.settings import Rejection
+
+
+def rejections(epochs: np.ndarray, cleaning: Cleaning) -> np.ndarray:
+    """Why each cleaned epoch (trial, channel and eye channel, time) is rejected, if it is."""
+    reasons = np.full(len(epochs), "", object)
+    eeg, eyes = np.split(epochs, [len(cleaning.channels)], axis=1)
+    for limit, signal, names in (
+        (cleaning.steps.reject, eeg, cleaning.channels),
+        (cleaning.steps.reject_eog, eyes, cleaning.layout.eyes),
+    ):
+        if limit:
+            over = exceeds(signal, limit, cleaning.rate)
+            for trial in np.flatnonzero(over.any(1)):
+                reasons[trial] = f"over {limit.microvolts:g} µV on {names[over[trial].argmax()]}"
+    return reasons
 
 
 def exceeds(piece: np.ndarray, limit: Rejection, rate: float) -> np.ndarray:

@@ -5,20 +5,11 @@
 
 from collections.abc import Sequence
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 
 from clusterrsa.errors import InputError, listing
 from clusterrsa.text import match
-
-# The left ear, nasion and right ear in MNI space, from which MNE derives the head frame.
-_LANDMARKS = [
-    [-0.08061612, -0.02908875, -0.04131077],
-    [0.00146763, 0.08506715, -0.03483611],
-    [0.08436285, -0.02850276, -0.04127743],
-]
 
 
 def standard_positions(names: Sequence[str]) -> np.ndarray:
@@ -100,14 +91,12 @@ def _neighbourhoods(points: np.ndarray) -> list[np.ndarray]:
 
 @cache
 def _standard_montage() -> tuple[list[str], np.ndarray]:
-    """MNE's 10-05 montage in the head frame. Importing MNE would take far longer than this."""
-    spec = find_spec("mne")
-    assert spec is not None and spec.origin is not None
-    file = min(Path(spec.origin).parent.glob("channels/data/montages/*_1005.elc"))
-    numbers, names = file.read_text().split("\nPositions\n")[1].split("Labels")
-    labels, metres = names.split(), np.array(numbers.split(), float).reshape(-1, 3) / 1000
-    left, nasion, right = np.array(_LANDMARKS)
-    across = (right - left) / np.linalg.norm(right - left)
-    origin = left + (nasion - left) @ across * across
-    forward = (nasion - origin) / np.linalg.norm(nasion - origin)
-    return labels, (metres - origin) @ np.column_stack([across, forward, np.cross(across, forward)])
+    """The names and positions (channel, axis) of MNE's 10-05 montage, in the head frame."""
+    from mne import channels
+
+    # MNE 1.13 gave the montage a new name.
+    names = {"colin27_1005", "standard_1005"} & set(channels.get_builtin_montages())
+    montage = channels.make_standard_montage(min(names))
+    montage.apply_trans(channels.compute_native_head_t(montage), verbose="error")
+    positions = montage.get_positions()["ch_pos"]
+    return list(positions), np.array(list(positions.values()))

@@ -1,0 +1,85 @@
+"""A subject's continuous signal: building it from runs, and finding things in it.
+
+`schema` describes its variables.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+DIMS = ("sample", "channel")
+
+
+class Run(NamedTuple):
+    """All of one run but its signal.
+
+    Attributes
+    ----------
+    start
+        Seconds on the run's own clock at its first sample.
+    recorded, clean
+        For each sample, whether there is signal, and whether that signal may be fitted.
+    trials, others
+        The first samples of the epochs of its trials, and of its words that are no trials.
+    """
+
+    label: str
+    start: float
+    recorded: np.ndarray
+    clean: np.ndarray
+    trials: np.ndarray
+    others: np.ndarray
+
+
+def margin(times: np.ndarray, rate: float) -> int:
+    """The samples of silence around each run, across which no response can reach."""
+    return len(times) + abs(round(times[0] * rate))
+
+
+def describe_runs(
+    runs: Sequence[Run], channels: Sequence[str], times: np.ndarray, rate: float, **attrs: Any
+) -> xr.Dataset:
+    """All but `eeg` of runs that lie end to end, with a margin before, between and after them."""
+    silence = np.zeros(margin(times, rate), bool)
+    lengths = np.array([len(run.clean) for run in runs])
+    stops = np.cumsum(lengths + len(silence))
+    firsts = stops - lengths
+    recorded, clean, trials, others = [silence], [silence], [], []
+    for run, first in zip(runs, firsts, strict=True):
+        recorded += [run.recorded, silence]
+        clean += [run.clean, silence]
+        trials.append(run.trials + first)
+        reaching = (run.others > -len(times)) & (run.others < len(run.clean))
+        others.append(run.others[reaching] + first)
+    variables = {
+        "recorded": ("sample", np.concatenate(recorded)),
+        "clean": ("sample", np.concatenate(clean)),
+        "trial_sample": ("trial", np.concatenate(trials)),
+        "other_sample": ("other", np.concatenate(others)),
+        "run_label": ("run", np.array([run.label for run in runs], object)),
+        "run_start": ("run", np.array([run.start for run in runs], float)),
+        "run_first": ("run", firsts),
+        "run_stop": ("run", stops),
+    }
+    axes = {"channel": np.array(channels, object), "time": times}
+    return xr.Dataset(variables, axes, {"rate": float(rate), "offsets": False, "notes": []} | attrs)
+
+
+def stretches(mask: np.ndarray) -> np.ndarray:
+    """The first sample and the stop (stretch, 2) of each unbroken stretch of a mask.
+
+    Examples
+    --------
+    >>> stretches(np.array([True, True, False, True])).tolist()
+    [[0, 2], [3, 4]]
+    """
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+
+
+def covered(firsts: np.ndarray, width: int, length: int) -> np.ndarray:
+    """Which of `length` samples lie in an epoch of `width` samples that starts at one of these."""
+    starting = np.bincount(firsts.clip(0, length), minlength=length + 1)
+    ending = np.bincount((firsts + width).clip(0, length), minlength=length + 1)
+    return np.cumsum(starting - ending)[:length] > 0
