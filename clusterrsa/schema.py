@@ -3,7 +3,7 @@
 Text is held in arrays of dtype object, with "" for no value. Numbers use NaN.
 
 Survey: what one subject's files hold, before any signal is read
-    Coordinates `channel` and `time`, as the trials will have them, and
+    Coordinates `channel` and `time`, as the trials will have them, `channel_type`, `channel_unit`, and
     `channel_position(channel, axis)` in metres in the head frame, NaN where unknown.
     Every event, in time order, is a row along `event`, with the coordinates `word`, `onset`
     (seconds within its run, NaN if unknown), `run`, `skipped` (why it is no trial, or "") and the
@@ -12,11 +12,19 @@ Survey: what one subject's files hold, before any signal is read
     The attribute `baselined` is true if the files had a baseline removed already.
 
 Trials: one subject's kept trials, in time order
-    `eeg(trial, channel, time)` in microvolts as float32, with the survey's channel and time
+    `eeg(trial, channel, time)` in `channel_unit` as float32, with the survey's channel and time
     coordinates. Its columns, less `skipped`, run along `trial`, beside `subject` and `event`, the
     row in the survey. `baseline(trial, channel)` is what baseline correction took away, if it
     ran. `dropped_event(dropped)` and `dropped_reason(dropped)` record all other events. The
     attribute `excluded` says why the subject is left out, or is "".
+
+Continuous signal: one subject's cleaned runs end to end, with a margin of zeros around each
+    `eeg(sample, channel)`, with no baseline removed. `recorded(sample)` is false in margins and
+    breaks, and `clean(sample)` also where the signal was rejected. `time` is that of an epoch.
+    `word_event(word)` is the survey's row of each word, trial or not, and `word_sample(word)` the
+    first sample of its epoch. A run has the samples from `run_first` to `run_stop`, the label
+    `run_label`, and starts at `run_start` seconds. The attribute `rate` is in Hz, `offsets` is true
+    if each stretch has an arbitrary level, and `notes` lists what a user should know.
 
 Model: one entry of the study file, with a label along `model` for each of its layers
     `word` holds the words that it covers, spelled as the study spells them. It has one of
@@ -50,6 +58,8 @@ COORDINATES = {
     "other_model": Variable("Second model of a pair"),
     "channel": Variable("EEG channel"),
     "channel_position": Variable("Channel position in the head frame", "m"),
+    "channel_type": Variable("Type of the channel, as MNE names it"),
+    "channel_unit": Variable("Unit of the channel's signal"),
     "axis": Variable("Direction: right, front or up"),
     "time": Variable("Time from word onset", "s"),
     "bound": Variable("End of a range"),

@@ -66,7 +66,7 @@ def joined_runs(survey: xr.Dataset, kept: np.ndarray, cleaning: Cleaning) -> Str
     files, places = survey["place"].values.T
     is_trial = np.isin(np.arange(len(files)), kept)
     is_rejected = (survey["skipped"].values == "") & ~is_trial
-    is_other = (survey["word"].values != "") & ~is_trial
+    is_word = survey["word"].values != ""
     silence = np.zeros((margin(times, cleaning.rate), count), np.float32)
     runs = []
 
@@ -82,8 +82,8 @@ def joined_runs(survey: xr.Dataset, kept: np.ndarray, cleaning: Cleaning) -> Str
             spoiled |= covered(places[here & is_rejected], len(times), len(signal))
             spoiled |= _past_limits(signal, trials, len(times), cleaning)
             label = str(survey["run"].values[here & is_trial][0])
-            others = places[here & is_other]
-            runs.append(Run(label, 0.0, recorded, recorded & ~spoiled, trials, others))
+            words = np.flatnonzero(here & is_word)
+            runs.append(Run(label, 0.0, recorded, recorded & ~spoiled, words, places[words]))
             yield signal[:, :count]
             yield silence
 

@@ -7,9 +7,22 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
+import xarray as xr
 
 from clusterrsa.errors import InputError, listing
 from clusterrsa.text import match
+
+
+# The unit in which the signal of each of MNE's channel types is held.
+UNITS = {"eeg": "µV", "mag": "fT", "grad": "fT/cm"}
+
+
+def types_and_units(dataset: xr.Dataset) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Each channel's type and unit. Trials that were stored without them hold EEG."""
+    variables, count = dataset.variables, dataset.sizes["channel"]
+    if "channel_type" not in variables:
+        return ("eeg",) * count, (UNITS["eeg"],) * count
+    return tuple(variables["channel_type"].values), tuple(variables["channel_unit"].values)
 
 
 def standard_positions(names: Sequence[str]) -> np.ndarray:

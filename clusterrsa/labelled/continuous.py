@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 DIMS = ("sample", "channel")
@@ -21,16 +22,16 @@ class Run(NamedTuple):
         Seconds on the run's own clock at its first sample.
     recorded, clean
         For each sample, whether there is signal, and whether that signal may be fitted.
-    trials, others
-        The first samples of the epochs of its trials, and of its words that are no trials.
+    events, samples
+        Its words, trials or not: their rows in the survey, and the first samples of their epochs.
     """
 
     label: str
     start: float
     recorded: np.ndarray
     clean: np.ndarray
-    trials: np.ndarray
-    others: np.ndarray
+    events: np.ndarray
+    samples: np.ndarray
 
 
 def margin(times: np.ndarray, rate: float) -> int:
@@ -46,18 +47,18 @@ def describe_runs(
     lengths = np.array([len(run.clean) for run in runs])
     stops = np.cumsum(lengths + len(silence))
     firsts = stops - lengths
-    recorded, clean, trials, others = [silence], [silence], [], []
+    recorded, clean, events, samples = [silence], [silence], [], []
     for run, first in zip(runs, firsts, strict=True):
         recorded += [run.recorded, silence]
         clean += [run.clean, silence]
-        trials.append(run.trials + first)
-        reaching = (run.others > -len(times)) & (run.others < len(run.clean))
-        others.append(run.others[reaching] + first)
+        reaching = (run.samples > -len(times)) & (run.samples < len(run.clean))
+        events.append(run.events[reaching])
+        samples.append(run.samples[reaching] + first)
     variables = {
         "recorded": ("sample", np.concatenate(recorded)),
         "clean": ("sample", np.concatenate(clean)),
-        "trial_sample": ("trial", np.concatenate(trials)),
-        "other_sample": ("other", np.concatenate(others)),
+        "word_event": ("word", np.concatenate(events)),
+        "word_sample": ("word", np.concatenate(samples)),
         "run_label": ("run", np.array([run.label for run in runs], object)),
         "run_start": ("run", np.array([run.start for run in runs], float)),
         "run_first": ("run", firsts),
@@ -65,6 +66,12 @@ def describe_runs(
     }
     axes = {"channel": np.array(channels, object), "time": times}
     return xr.Dataset(variables, axes, {"rate": float(rate), "offsets": False, "notes": []} | attrs)
+
+
+def epoch_samples(continuous: xr.Dataset, events: np.ndarray) -> np.ndarray:
+    """The first sample of the epoch of each of these trials, given by their rows in the survey."""
+    samples = pd.Series(continuous["word_sample"].values, continuous["word_event"].values)
+    return samples.loc[events].to_numpy()
 
 
 def stretches(mask: np.ndarray) -> np.ndarray:
