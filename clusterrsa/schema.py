@@ -3,8 +3,8 @@
 Text is held in arrays of dtype object, with "" for no value. Numbers use NaN.
 
 Survey: what one subject's files hold, before any signal is read
-    Coordinates `channel` and `time`, as the trials will have them, `channel_type`, `channel_unit`, and
-    `channel_position(channel, axis)` in metres in the head frame, NaN where unknown.
+    Coordinates `channel` and `time`, as the trials will have them, `channel_type`, `channel_unit`,
+    and `channel_position(channel, axis)` in metres in the head frame, NaN where unknown.
     Every event, in time order, is a row along `event`, with the coordinates `word`, `onset`
     (seconds within its run, NaN if unknown), `run`, `skipped` (why it is no trial, or "") and the
     user's other columns. Where known: `text` (as written in the story), `sentence`, `position`,

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 import xarray as xr
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from clusterrsa.analyses.materials import Materials, Model
 from clusterrsa.errors import InputError, listing, suggestion
@@ -78,6 +78,18 @@ class SignalChoice(Settings):
         description="`true` keeps the trials as stored, `false` restores the baseline that "
         "`[preprocess]` removed, and a window removes that baseline instead.",
     )
+
+    band: tuple[float, float] | None = Field(
+        default=None,
+        description="Use log power (dB) between these two frequencies in Hz, in place of voltage.",
+    )
+
+    @field_validator("band")
+    @classmethod
+    def _rising(cls, band: tuple[float, float] | None) -> tuple[float, float] | None:
+        if band and not 0 < band[0] < band[1]:
+            raise ValueError("give a lower and a higher frequency above 0, such as [8, 12]")
+        return band
 
     def view(self, materials: Materials, *, from_onset: bool = False) -> View:
         times = materials.times

@@ -79,6 +79,10 @@ class Materials:
         Whether the files had a baseline removed, which cannot be restored.
     averages
         The stage that gives the chosen words' averages as a trials block, where a run stores them.
+    continuous
+        The stage that gives each subject's continuous signal, where their files hold one.
+    baseline
+        The samples whose mean `[preprocess]` removed from each trial.
     language
         The code of the words' language, if the study gives it.
     """
@@ -92,6 +96,8 @@ class Materials:
     words: pd.DataFrame
     chosen: tuple[str, ...]
     channels: tuple[str, ...]
+    channel_types: tuple[str, ...]
+    channel_units: tuple[str, ...]
     positions: np.ndarray
     times: np.ndarray
     models: Mapping[str, Model]
@@ -101,6 +107,8 @@ class Materials:
     baselined: bool
     seed: int
     averages: Stage | None = None
+    continuous: Stage | None = None
+    baseline: range | None = None
     language: str | None = None
 
     @property
@@ -115,6 +123,11 @@ class Materials:
     @property
     def subjects(self) -> tuple[str, ...]:
         return tuple(self.counts.index)
+
+    @property
+    def rate(self) -> float:
+        """Samples per second, or NaN if an epoch has a single sample."""
+        return float((len(self.times) - 1) / (np.ptp(self.times) or np.nan))
 
     @property
     def trial_count(self) -> int:

@@ -18,6 +18,7 @@ from clusterrsa.analyses.base import Analysis
 from clusterrsa.analyses.describing import presented
 from clusterrsa.analyses.materials import Materials, Model
 from clusterrsa.analyses.planned import planned_values
+from clusterrsa.analyses.transforms import planned
 from clusterrsa.api.arguments import as_seed, as_word_table, check_workers
 from clusterrsa.engine.direct import DirectRunner
 from clusterrsa.errors import InputError, Problems
@@ -93,7 +94,7 @@ def analyse(
     runner, table, seed = DirectRunner(workers, client), as_word_table(words), as_seed(seed)
     blocks = subject_trials(data, columns or {})
     materials = given_materials(analysis, blocks, models, choice, table, seed, runner)
-    last = analysis.stages(kind, materials)[-1]
+    last = planned(analysis, kind, materials)[-1]
     runner.compute([last])
     described = {"kind": kind, "settings": json.dumps(analysis.model_dump(mode="json"))}
     return presented(runner.read(last).assign_attrs(described), planned_values(analysis, materials))

@@ -70,6 +70,7 @@ def rsa(
     channels: str | Sequence[str] | None = None,
     window: Sequence[float] | None = None,
     baseline: bool | Sequence[float] = True,
+    band: Sequence[float] | None = None,
     trusted: bool = False,
     columns: Mapping[str, str] | None = None,
     words: pd.DataFrame | str | Path | None = None,
@@ -171,6 +172,8 @@ def rsa(
     baseline
         `true` keeps the trials as stored, `false` restores the baseline that `[preprocess]`
         removed, and a window removes that baseline instead.
+    band
+        Use log power (dB) between these two frequencies in Hz, in place of voltage.
     trusted
         Allow a function to be named as `"package.module:function"`. That runs the module's code, so
         set this only if you know where it comes from.
@@ -232,6 +235,7 @@ def trial_rsa(
     channels: str | Sequence[str] | None = None,
     window: Sequence[float] | None = None,
     baseline: bool | Sequence[float] = True,
+    band: Sequence[float] | None = None,
     covariates: str | Sequence[str] = (),
     subset: Mapping[str, str | bool | int | float | Sequence[str | bool | int | float]] = {},
     exclude: str | Sequence[str] = (),
@@ -295,6 +299,8 @@ def trial_rsa(
     baseline
         `true` keeps the trials as stored, `false` restores the baseline that `[preprocess]`
         removed, and a window removes that baseline instead.
+    band
+        Use log power (dB) between these two frequencies in Hz, in place of voltage.
     covariates
         Models whose share is removed before each model is scored.
     subset
@@ -357,6 +363,7 @@ def priming(
     channels: str | Sequence[str] | None = None,
     window: Sequence[float] | None = None,
     baseline: bool | Sequence[float] = True,
+    band: Sequence[float] | None = None,
     subset: Mapping[str, str | bool | int | float | Sequence[str | bool | int | float]] = {},
     exclude: str | Sequence[str] = (),
     top: int | None = None,
@@ -418,6 +425,8 @@ def priming(
     baseline
         `true` keeps the trials as stored, `false` restores the baseline that `[preprocess]`
         removed, and a window removes that baseline instead.
+    band
+        Use log power (dB) between these two frequencies in Hz, in place of voltage.
     subset
         Keep words with these properties, such as `{ class = "content" }`.
     exclude
@@ -475,6 +484,7 @@ def erp(
     channels: str | Sequence[str] | None = None,
     window: Sequence[float] | None = None,
     baseline: bool | Sequence[float] = True,
+    band: Sequence[float] | None = None,
     subset: Mapping[str, str | bool | int | float | Sequence[str | bool | int | float]] = {},
     exclude: str | Sequence[str] = (),
     top: int | None = None,
@@ -526,6 +536,8 @@ def erp(
     baseline
         `true` keeps the trials as stored, `false` restores the baseline that `[preprocess]`
         removed, and a window removes that baseline instead.
+    band
+        Use log power (dB) between these two frequencies in Hz, in place of voltage.
     subset
         Keep words with these properties, such as `{ class = "content" }`.
     exclude
@@ -667,6 +679,7 @@ def encoding(
     channels: str | Sequence[str] | None = None,
     window: Sequence[float] | None = None,
     baseline: bool | Sequence[float] = True,
+    band: Sequence[float] | None = None,
     covariates: str | Sequence[str] = (),
     subset: Mapping[str, str | bool | int | float | Sequence[str | bool | int | float]] = {},
     exclude: str | Sequence[str] = (),
@@ -730,6 +743,8 @@ def encoding(
     baseline
         `true` keeps the trials as stored, `false` restores the baseline that `[preprocess]`
         removed, and a window removes that baseline instead.
+    band
+        Use log power (dB) between these two frequencies in Hz, in place of voltage.
     covariates
         Models whose share is removed before each model is scored.
     subset
@@ -790,6 +805,7 @@ def similarity(
     channels: str | Sequence[str] | None = None,
     window: Sequence[float] | None = None,
     baseline: bool | Sequence[float] = True,
+    band: Sequence[float] | None = None,
     trusted: bool = False,
     columns: Mapping[str, str] | None = None,
     words: pd.DataFrame | str | Path | None = None,
@@ -837,6 +853,8 @@ def similarity(
     baseline
         `true` keeps the trials as stored, `false` restores the baseline that `[preprocess]`
         removed, and a window removes that baseline instead.
+    band
+        Use log power (dB) between these two frequencies in Hz, in place of voltage.
     trusted
         Allow a function to be named as `"package.module:function"`. That runs the module's code, so
         set this only if you know where it comes from.

@@ -9,6 +9,9 @@ import xarray as xr
 from clusterrsa.eeg.columns import as_text
 from clusterrsa.eeg.layout import named_like_eeg
 from clusterrsa.errors import InputError, listing
+from clusterrsa.labelled.channels import UNITS
+
+_BY_CHANNEL = ("baseline", "channel_position", "channel_type", "channel_unit")
 
 
 class Arrays(NamedTuple):
@@ -33,7 +36,7 @@ class Arrays(NamedTuple):
         beside = {
             name: (variable.dims, variable.values)
             for name, variable in variables.items()
-            if name in ("baseline", "channel_position") or {*variable.dims} <= {rows, across}
+            if name in _BY_CHANNEL or {*variable.dims} <= {rows, across}
         }
         baselined = bool(data.attrs.get("baselined", False))
         return cls(signal, str(rows), *_axes(variables, origin), beside, baselined)
@@ -50,6 +53,20 @@ class Arrays(NamedTuple):
     def eeg(self) -> np.ndarray:
         order = self.signal.get_axis_num((self.rows, "channel", "time"))
         return self.signal.values.transpose(order)
+
+    def types_and_units(self, origin: str) -> tuple[list[str], list[str]]:
+        """What `channel_type` and `channel_unit` say. Without them, channels are EEG in µV."""
+        count = len(self.channels)
+        given = {name: values for name, (_, values) in self.beside.items()}
+        types = np.broadcast_to(given.get("channel_type", "eeg"), count).tolist()
+        if "channel_unit" in given:
+            return types, np.broadcast_to(given["channel_unit"], count).tolist()
+        if unknown := sorted(set(types) - UNITS.keys()):
+            raise InputError(
+                f"{origin}: the unit of the channel type {listing(unknown)} is unknown. Add a "
+                "coordinate channel_unit."
+            )
+        return types, [UNITS[kind] for kind in types]
 
     def positions(self) -> np.ndarray:
         if "channel_position" not in self.beside:

@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from clusterrsa.eeg.columns import Columns, filled, take
+from clusterrsa.labelled.channels import UNITS
 
 DIMS = ("trial", "channel", "time")
 
@@ -20,11 +21,17 @@ def with_axes(
     positions: np.ndarray,
     times: np.ndarray,
     attrs: Mapping[str, Any],
+    types: Sequence[str] = (),
+    units: Sequence[str] = (),
 ) -> xr.Dataset:
-    """A Dataset with the channel and time axes."""
+    """A Dataset with the channel and time axes. Channels are EEG unless `types` are given."""
+    types = types or ["eeg"] * len(channels)
+    units = units or [UNITS[kind] for kind in types]
     axes: Labelled = {
         "channel": ("channel", np.array(channels, object)),
         "time": ("time", np.asarray(times, float)),
+        "channel_type": ("channel", np.array(types, object)),
+        "channel_unit": ("channel", np.array(units, object)),
         "channel_position": (("channel", "axis"), positions),
     }
     return xr.Dataset(variables, axes | coords, attrs)

@@ -23,13 +23,13 @@ from clusterrsa.eeg.survey import require_trials, skip_reasons
 from clusterrsa.errors import InputError
 
 _TO_MICROVOLTS = {"V": 1e6, "mV": 1e3}
-_REMADE = ("trial", "subject", "event")  # A stored trials block has these already.
+_REMADE = ("trial", "subject", "event")  # Stored trials have these already.
 
 
 def given_trials(
     data: Any, columns: Mapping[str, str] = MappingProxyType({}), *, subject: str = ""
 ) -> xr.Dataset:
-    """One subject's trials block.
+    """One subject's trials.
 
     Parameters
     ----------
@@ -37,7 +37,8 @@ def given_trials(
         `mne.Epochs`; a list of `mne.Evoked` whose comments are the words; or xarray data over
         (trial, channel, time) with a `word` coordinate, or over (word, channel, time), where
         `n_trials` may count the trials and a word that is all NaN is missing. xarray data is in
-        microvolts unless its `units` say "V" or "mV".
+        microvolts unless its `units` say "V" or "mV", or it has the coordinates `channel_type` or
+        `channel_unit`.
     columns
         The data's own names for trial columns.
     subject
@@ -107,7 +108,8 @@ def _from_arrays(data: Arrays, aliases: Mapping[str, str], subject: str, origin:
     if dims == (dim, "channel"):
         signals["baseline"] = DIMS[:2], baseline[kept] * (scale or 1)
     attrs = {"baselined": data.baselined, "excluded": ""}
-    return with_axes(signals, coords, data.channels, data.positions(), data.times, attrs)
+    axes = data.channels, data.positions(), data.times
+    return with_axes(signals, coords, *axes, attrs, *data.types_and_units(origin))
 
 
 def _kept(table: Columns, subject: str, origin: str) -> tuple[np.ndarray, Labelled]:

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from clusterrsa.eeg import timing
 from clusterrsa.eeg.formats import reading
 from clusterrsa.eeg.layout import Layout
 from clusterrsa.eeg.settings import PreprocessSettings
-from clusterrsa.eeg.source import Continuous, Epoched, Source
+from clusterrsa.eeg.source import Continuous, Epoched
 from clusterrsa.errors import InputError
 
 # Small enough to stay in the processor's cache from one step to the next.

@@ -12,7 +12,6 @@ import xarray as xr
 from clusterrsa.errors import InputError, listing
 from clusterrsa.text import match
 
-
 # The unit in which the signal of each of MNE's channel types is held.
 UNITS = {"eeg": "µV", "mag": "fT", "grad": "fT/cm"}
 

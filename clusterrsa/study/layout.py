@@ -1,12 +1,13 @@
 """The channels and samples that all subjects must share."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import xarray as xr
 
 from clusterrsa.errors import InputError, listing
+from clusterrsa.labelled.channels import types_and_units
 from clusterrsa.text import fold, match
 
 
@@ -15,6 +16,8 @@ class Layout:
     """Channels in the first subject's order and spelling, their mean positions, and times."""
 
     channels: tuple[str, ...]
+    types: tuple[str, ...]
+    units: tuple[str, ...]
     positions: np.ndarray
     times: np.ndarray
     averaged: bool
@@ -23,7 +26,7 @@ class Layout:
 
 def shared_layout(subjects: Iterable[tuple[str, xr.Dataset]]) -> Layout:
     """The layout of the subjects' surveys or trials. Everyone who differs is reported."""
-    layouts = {subject: _layout(block) for subject, block in subjects}
+    layouts = {subject: _layout(dataset) for subject, dataset in subjects}
     (first, usual), *_ = layouts.items()
     problems = [
         f"subject {subject!r} {difference}"
@@ -38,17 +41,18 @@ def shared_layout(subjects: Iterable[tuple[str, xr.Dataset]]) -> Layout:
         mean = np.nansum(positions, 0) / np.isfinite(positions).sum(0)
     baselined = any(layout.baselined for layout in layouts.values())
     # Rounding hides the last bits of the mean, so that a further subject changes no fingerprint.
-    return Layout(usual.channels, mean.round(9), usual.times, usual.averaged, baselined)
+    return replace(usual, positions=mean.round(9), baselined=baselined)
 
 
-def _layout(block: xr.Dataset) -> Layout:
-    variables = block.variables
+def _layout(dataset: xr.Dataset) -> Layout:
+    variables = dataset.variables
     return Layout(
         tuple(variables["channel"].values.tolist()),
+        *types_and_units(dataset),
         np.array(variables["channel_position"].values),
         np.array(variables["time"].values),
         "n_trials" in variables,
-        bool(block.attrs.get("baselined")),
+        bool(dataset.attrs.get("baselined")),
     )
 
 
@@ -72,6 +76,11 @@ def _differences(layout: Layout, usual: Layout, other: str) -> Iterable[str]:
         yield (
             f"has {_sampling(layout.times)}, but {other} has {_sampling(usual.times)}. Subjects "
             "need the same sampling: set `resample` and `epoch` under [preprocess]."
+        )
+    if set(layout.units) != set(usual.units):
+        yield (
+            f"has channels in {listing(sorted(set(layout.units)))}, but {other} has them in "
+            f"{listing(sorted(set(usual.units)))}. Give all subjects the same sensors and units."
         )
     if layout.averaged != usual.averaged:
         yield f"and {other} differ: one has averages, the other trials. Give the same for all."

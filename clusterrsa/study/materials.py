@@ -44,6 +44,8 @@ def gather_materials(
         words=words,
         chosen=vocabulary.chosen,
         channels=layout.channels,
+        channel_types=layout.types,
+        channel_units=layout.units,
         positions=layout.positions,
         times=layout.times,
         models=models,

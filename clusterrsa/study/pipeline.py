@@ -13,8 +13,10 @@ import xarray as xr
 
 from clusterrsa import eeg
 from clusterrsa.analyses import kind_of
+from clusterrsa.analyses.base import samples_within
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.planned import planned_values
+from clusterrsa.analyses.transforms import planned
 from clusterrsa.engine.runner import Runner
 from clusterrsa.errors import InputError, Problems
 from clusterrsa.schema import columns
@@ -118,11 +120,11 @@ class Pipeline:
         results = []
         for name, analysis in study.analyses.items():
             with problems.at(f"analyses.{name}"):
-                result = analysis.stages(name, materials)[-1]
+                result = planned(analysis, name, materials)[-1]
                 settings = {**study.plain(analysis), "seed": study.seed}
                 # A file that only the planning reads, such as a pair table, is an input too.
-                planned = replace(result, parameters={**result.parameters, "analysis": analysis})
-                records = {"settings": settings, "inputs": input_hashes(planned)}
+                whole = replace(result, parameters={**result.parameters, "analysis": analysis})
+                records = {"settings": settings, "inputs": input_hashes(whole)}
                 records["planned"] = planned_values(analysis, materials)
                 place = f"results.zarr/{name}"
                 results.append(published(result, place, kind_of(analysis), records))
@@ -171,7 +173,13 @@ class Pipeline:
             drop_missing=self._study.words.missing == "drop",
             seed=self._study.seed,
         )
-        return replace(materials, averages=averages_stage(materials))
+        baseline = self._study.preprocess.baseline
+        return replace(
+            materials,
+            averages=averages_stage(materials),
+            continuous=eeg.continuous_stage(materials.trials, self._tables, self.surveyed),
+            baseline=samples_within(materials.times, baseline, "baseline") if baseline else None,
+        )
 
 
 @dataclass(frozen=True)

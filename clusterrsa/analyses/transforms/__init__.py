@@ -1,0 +1,66 @@
+"""The step between the stored trials and an analysis.
+
+A transform takes `Materials` and gives others, whose `trials` and `continuous` hold another signal
+on the same trials, channels and times. So it serves every kind of analysis.
+"""
+
+import xarray as xr
+
+from clusterrsa.analyses.base import Analysis, SignalChoice
+from clusterrsa.analyses.materials import Materials
+from clusterrsa.analyses.transforms.power import as_band_power
+from clusterrsa.analyses.transforms.scaling import on_one_scale
+from clusterrsa.labelled.channels import UNITS
+from clusterrsa.stage import Stage
+
+
+def planned(analysis: Analysis, name: str, materials: Materials) -> list[Stage]:
+    """The stages of an analysis, on the signal that it asks for. The last gives the result."""
+    materials = transformed(analysis, materials)
+    stages = analysis.stages(name, materials)
+    unit = signal_unit(analysis, materials)
+    if unit == UNITS["eeg"]:
+        return stages
+    result = stages[-1]
+    labelled = Stage(
+        f"{name}: units",
+        in_unit,
+        {"result": result},
+        {"unit": unit},
+        memory=result.memory + 2 * result.disk,
+        disk=result.disk,
+    )
+    return [*stages, labelled]
+
+
+def transformed(analysis: Analysis, materials: Materials) -> Materials:
+    """The materials with the signal that the analysis asks for."""
+    if not isinstance(analysis, SignalChoice):
+        return materials
+    if analysis.band:
+        return as_band_power(materials, analysis.band)
+    if len(_units(analysis, materials)) > 1:
+        return on_one_scale(materials)
+    return materials
+
+
+def signal_unit(analysis: Analysis, materials: Materials) -> str:
+    """The unit of the transformed channels that the analysis uses."""
+    if not isinstance(analysis, SignalChoice):
+        return UNITS["eeg"]
+    (unit,) = _units(analysis, materials)
+    return unit
+
+
+def in_unit(result: xr.Dataset, unit: str) -> xr.Dataset:
+    """A result whose signal had this unit. Kinds declare their variables as for EEG."""
+    result = result.copy()
+    for variable in result.variables.values():
+        if "units" in variable.attrs:
+            variable.attrs["units"] = variable.attrs["units"].replace(UNITS["eeg"], unit)
+    return result.assign_attrs(signal_unit=unit)
+
+
+def _units(analysis: SignalChoice, materials: Materials) -> set[str]:
+    units = dict(zip(materials.channels, materials.channel_units, strict=True))
+    return {units[channel] for channel in analysis.view(materials).channels}

@@ -1,0 +1,86 @@
+"""Puts sensors of different types on one scale: that of their noise before the word."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from clusterrsa.analyses.materials import Materials
+from clusterrsa.analyses.transforms import costs
+from clusterrsa.analyses.transforms.pieces import batches
+from clusterrsa.errors import InputError, listing
+from clusterrsa.labelled.trials import View, read_patterns
+from clusterrsa.stage import Stage, Stream, each
+
+
+def on_one_scale(materials: Materials) -> Materials:
+    """The materials with each type of channel divided by its noise, subject by subject."""
+    before = int((materials.times < 0).sum())
+    if before < 2:
+        raise InputError(
+            f"the channels are of the types {listing(dict.fromkeys(materials.channel_types))}, "
+            "and the epochs hold no noise before the word to put them on one scale. Start the "
+            "epochs earlier, or use one type."
+        )
+    subjects, cost = each(materials.subjects), costs.of_trials(materials)
+    types = dict(zip(materials.channels, materials.channel_types, strict=True))
+    noise = Stage(
+        "sensor noise",
+        sensor_noise,
+        {"trials": materials.trials},
+        {"types": types, "samples": range(before)},
+        subjects,
+        memory=cost["memory"],
+        seconds=cost["seconds"],
+    )
+    inputs = {"trials": materials.trials, "noise": noise}
+    trials = Stage("scaled trials", scaled_trials, inputs, {}, subjects, **cost)
+    continuous = None
+    if materials.continuous:
+        inputs = {"continuous": materials.continuous, "noise": noise}
+        cost = costs.of_continuous(materials.continuous)
+        continuous = Stage("scaled signal", scaled_continuous, inputs, {}, subjects, **cost)
+    units = ("noise SD",) * len(types)
+    return replace(
+        materials, trials=trials, continuous=continuous, averages=None, channel_units=units
+    )
+
+
+def sensor_noise(trials: xr.Dataset, types: dict[str, str], samples: range) -> xr.Dataset:
+    """For each channel, the standard deviation within epochs of all channels of its type."""
+    channels = trials["channel"].values
+    variances = np.zeros(len(channels))
+    for rows in batches(trials):
+        variances += read_patterns(trials, rows, View(tuple(channels), samples)).var(2).sum(0)
+    kinds = np.array([types[channel] for channel in channels])
+    noise = np.empty(len(channels), np.float32)
+    for kind in np.unique(kinds):
+        noise[kinds == kind] = np.sqrt(variances[kinds == kind].mean() / trials.sizes["trial"])
+    if not noise.all():
+        raise InputError(
+            f"the {kinds[noise == 0][0]} channels hold no noise before the word to scale them by. "
+            "Use one type of channel."
+        )
+    return xr.Dataset({"noise": ("channel", noise)})
+
+
+def scaled_trials(trials: xr.Dataset, noise: xr.Dataset) -> Stream:
+    scale = noise["noise"].values
+    view = View(tuple(trials["channel"].values), range(trials.sizes["time"]))
+
+    def pieces() -> Iterator[np.ndarray]:
+        for rows in batches(trials):
+            yield read_patterns(trials, rows, view) / scale[:, None]
+
+    def rest() -> xr.Dataset:
+        table = trials.drop_vars("eeg").compute()
+        if "baseline" in table:
+            table["baseline"] = table["baseline"] / scale
+        return table
+
+    return Stream("eeg", ("trial", "channel", "time"), pieces(), rest)
+
+
+def scaled_continuous(continuous: xr.Dataset, noise: xr.Dataset) -> xr.Dataset:
+    return continuous.assign(eeg=continuous["eeg"] / noise["noise"].values)
