@@ -9,6 +9,7 @@ import pandas as pd
 from clusterrsa.kernels import draws
 from clusterrsa.kernels.ridge import Grid, held_out_correlations
 from clusterrsa.labelled.trials import session_clock
+from clusterrsa.text import alphabetical
 
 # Centring groups of this size costs little of their variance, and follows slow changes closely.
 STRETCH = 16
@@ -49,7 +50,7 @@ class Folds:
 
     def _deal(self, labels: pd.Series) -> np.ndarray:
         """Deal the words like cards, commonest first, with the folds shuffled in each round."""
-        words = pd.factorize(labels, sort=True)[0]
+        words = pd.Index(alphabetical(labels.unique())).get_indexer(labels)
         counts = np.bincount(words)
         rng = draws.generator(self.seed, "word folds")
         order = np.lexsort((rng.random(len(counts)), -counts))

@@ -11,7 +11,7 @@ from clusterrsa.analyses.conditions import described_events
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.roles import PairChoice, kept_trials
 from clusterrsa.errors import InputError, listing
-from clusterrsa.text import match
+from clusterrsa.text import alphabetical, match
 
 Contrast = Literal["difference", "target"]
 PAIR = ["prime", "word"]
@@ -35,8 +35,9 @@ class Design:
     notes: list[str]
 
     def items(self) -> pd.DataFrame:
-        """The pairs, in an order that does not depend on the order of trials or subjects."""
-        return self.targets[PAIR].drop_duplicates().sort_values(PAIR[::-1], ignore_index=True)
+        """The pairs, in an order that does not depend on capitals, trials or subjects."""
+        pairs = self.targets[PAIR].drop_duplicates()
+        return pairs.sort_values(PAIR[::-1], key=_alphabetical_rank, ignore_index=True)
 
     def trial_groups(self) -> dict[str, dict[str, pd.DataFrame]]:
         """Each subject's own rows, as stage parameters."""
@@ -79,6 +80,10 @@ def find_design(
 def pair_names(pairs: pd.DataFrame) -> str:
     """Pairs as a message lists them."""
     return listing((pairs["prime"] + " → " + pairs["word"]).unique())
+
+
+def _alphabetical_rank(words: pd.Series) -> pd.Series:
+    return pd.Series(pd.Index(alphabetical(words.unique())).get_indexer(words))
 
 
 def _respelled(targets: pd.DataFrame, words: Sequence[str]) -> pd.DataFrame:
