@@ -6,7 +6,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -158,7 +158,7 @@ def _local_cluster(
         keys=scratch,
         room=capacity.memory,
     )
-    stack.callback(_close, cluster)
+    stack.enter_context(cluster)
 
     def states() -> dict[str, JobState]:
         workers = cluster.workers.copy().values()
@@ -174,15 +174,10 @@ def _queue_cluster(
 
     queue = Queue.create(out, "worker", capacity.site.scheduler)
     cluster = queue_cluster(capacity.site, queue, scratch, _new_keys(scratch), _NO_DASHBOARD)
-    stack.callback(_close, cluster)
+    stack.enter_context(cluster)
     # This goes first: one command cancels every job, where the cluster would give one for each.
     stack.callback(queue.close_quietly)
     return cluster, queue.states
-
-
-def _close(cluster: SpecCluster) -> None:
-    with suppress(TimeoutError):  # A submission may be waiting for a queue that does not answer.
-        cluster.close(timeout=15)
 
 
 def _new_keys(folder: Path) -> Security:

@@ -62,6 +62,7 @@ class RunJob(Job):
         Why `start` queued no job. dask would only log that, and wait.
     """
 
+    job_id: Any
     submit_command: Any
     # Sites print banners beside the id, and later commands need the id's cluster or server.
     job_id_regexp = r"(?m)^(Submitted batch job )?(?P<job_id>\d+([.;@]\S+| on cluster \S+)?)\s*$"
@@ -87,9 +88,11 @@ class RunJob(Job):
             )
         except (TypeError, ValueError) as error:
             raise InputError(f"jobqueue: {error}. Check that table in the site file.") from None
-        # The queue leaves files where a job was submitted. Ctrl-C would lose the job's id.
+        # The queue leaves files where a job was submitted. `timeout` also shields the command from
+        # Ctrl-C, which would lose the job's id.
         self._program = self.submit_command
-        command = f'trap "" INT; cd "${{0%/*}}" && exec {self._program} "${{0##*/}}" </dev/null'
+        limited = f"timeout {ANSWER_SECONDS:g} {self._program}"
+        command = f'cd "${{0%/*}}" && exec {limited} "${{0##*/}}" </dev/null'
         self.submit_command = shlex.join(["/bin/sh", "-c", command])
 
     def job_script(self) -> str:
@@ -123,31 +126,37 @@ class RunJob(Job):
         if not shutil.which(self._program):
             raise no_command(self._program)
         self._jobs.record()
-        for pause in (*RETRY_SECONDS, None):
-            if self._jobs.is_closed:
-                raise RunError("The run has ended.")
+        pauses = list(RETRY_SECONDS)
+        while self.job_id is None:
             try:
-                await asyncio.wait_for(super().start(), ANSWER_SECONDS)
-                break
-            except (RuntimeError, ValueError, TimeoutError) as error:
+                await self._submit()
+            except (RuntimeError, ValueError) as error:
                 answer = _answer(error)
-            again = pause is not None and _BUSY.search(answer) is not None
-            if again:
-                await asyncio.sleep(pause or 0)
-            # The queue may have taken the job although its answer was lost.
-            with suppress(RunError):
-                self.job_id = await asyncio.to_thread(self._jobs.find_unrecorded)
-            if self.job_id:
-                break
-            if not again:
-                failure = f"`{self._program} {self._script.name}` failed: {answer}"
-                raise RunError(f"The queue did not take the job. {failure}\n{REMEDY}")
+                again = bool(pauses and _BUSY.search(answer))
+                if again:
+                    await asyncio.sleep(pauses.pop(0))
+                # The queue may have taken the job although its answer was lost.
+                with suppress(RunError):
+                    self.job_id = await asyncio.to_thread(self._jobs.find_unrecorded)
+                if self.job_id is None and not again:
+                    failure = f"`{self._program} {self._script.name}` failed: {answer}"
+                    raise RunError(f"The queue did not take the job. {failure}\n{REMEDY}") from None
         self.job_id = self._jobs.add(self.job_id)
+
+    async def _submit(self) -> None:
+        """Have dask-jobqueue submit the job. A queue that hangs does not hold up a run's end."""
+        if not self._jobs.is_closed:
+            submission = asyncio.ensure_future(super().start())
+            while not self._jobs.is_closed and not submission.done():
+                await asyncio.wait([submission], timeout=0.2)
+            with suppress(TimeoutError):
+                return await asyncio.wait_for(submission, 3)
+        raise RunError("The run has ended.")
 
 
 def _answer(error: Exception) -> str:
     """What the queue said, out of dask-jobqueue's account of the command."""
-    if isinstance(error, TimeoutError):
+    if "Exit code: 124\n" in str(error):
         return f"It timed out after {ANSWER_SECONDS:g} seconds."
     said = re.split(r"\nstdout:\n|output is:\n", str(error), maxsplit=1)[-1]
     return said.replace("\nstderr:\n", "\n").strip()

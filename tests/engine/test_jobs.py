@@ -2,8 +2,10 @@
 
 import asyncio
 import os
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -79,14 +81,24 @@ def test_pbs_answers_are_understood_and_ids_keep_their_server(tmp_path, program)
     assert asked(tmp_path, "qdel") == [["41.far.example"]]
 
 
-@pytest.mark.parametrize("failure", [TIMEOUT, "exec sleep 1"], ids=["says so", "hangs"])
+@pytest.mark.parametrize("failure", [TIMEOUT, "sleep 60"], ids=["says so", "hangs"])
 def test_a_submission_that_times_out_is_made_again(tmp_path, program, monkeypatch, failure):
-    if "sleep" in failure:
-        monkeypatch.setattr(jobs, "ANSWER_SECONDS", 0.6)
-        monkeypatch.setattr(jobs, "RETRY_SECONDS", (0.6,))
+    monkeypatch.setattr(jobs, "ANSWER_SECONDS", 1 if "sleep" in failure else 60)
     program("sbatch", f"if mkdir {tmp_path}/once; then {failure}; fi; echo Submitted batch job 7")
     assert "job 7" in queue_run(tmp_path)
     assert len(asked(tmp_path, "sbatch")) == 2
+
+
+def test_a_run_outlives_a_timeout_and_can_be_stopped_while_sbatch_hangs(home, tmp_path, program):
+    hang = f"echo $$ >{tmp_path}/pid; exec sleep 100"
+    program("sbatch", f"if mkdir {tmp_path}/once; then {TIMEOUT}; fi; {hang}")
+    (home / "site.toml").write_text('scheduler = "slurm"\ninterface = "lo"')
+    with subprocess.Popen(toys.command(home / "out", home / "site.toml")) as driver:
+        toys.wait_for(lambda: (tmp_path / "pid").exists() or driver.poll() is not None)
+        driver.terminate()
+        assert driver.wait(60) == 130
+    with suppress(ProcessLookupError):
+        os.kill(int((tmp_path / "pid").read_text()), signal.SIGTERM)
 
 
 def test_a_job_whose_answer_was_lost_is_not_queued_twice(tmp_path, program):
