@@ -10,7 +10,7 @@ from clusterrsa.settings import parse
 
 # Named, not imported, so that a study pays only for the kinds that it uses.
 KINDS = {
-    "rsa": "clusterrsa.analyses.rsa:Rsa",
+    "rsa": "clusterrsa.analyses.rsa.analysis:Rsa",
     "trial_rsa": "clusterrsa.analyses.trial_rsa:TrialRsa",
     "priming": "clusterrsa.analyses.priming:Priming",
     "erp": "clusterrsa.analyses.erp:Erp",

@@ -36,9 +36,12 @@ def rsa(
     models: Any,
     *,
     features: Literal["waveform", "time", "searchlight"] = "waveform",
-    metric: Literal["correlation", "cosine", "euclidean", "crossnobis"] = "correlation",
+    metric: Literal["correlation", "cosine", "euclidean", "crossnobis"]
+    | str
+    | Callable[..., Any] = "correlation",
     estimator: Literal["auto", "plain", "crossblock", "count_corrected"] = "auto",
     blocks: int = 10,
+    remove_overlap: bool | None = None,
     comparator: Literal["spearman", "pearson", "rho_a", "tau_a", "cosine", "partial"]
     | str
     | Callable[..., Any] = "spearman",
@@ -62,6 +65,9 @@ def rsa(
     cluster_alpha: float = 0.05,
     min_duration: float = 0,
     alpha: float = 0.05,
+    controls: bool = True,
+    remove_shared: bool | None = None,
+    whiten: bool | None = None,
     covariates: str | Sequence[str] = (),
     subset: Mapping[str, str | bool | int | float | Sequence[str | bool | int | float]] = {},
     exclude: str | Sequence[str] = (),
@@ -98,12 +104,16 @@ def rsa(
         One pattern of all channels and samples, the scalp pattern at each sample, or a patch around
         each channel and time.
     metric
-        How responses are compared.
+        How responses are compared. Or your own function from patterns (word, feature) to
+        similarities (word, word).
     estimator
         How noise is kept out of that comparison. `auto` is `crossblock` where words repeat or
         epochs overlap, `count_corrected` for averages of unequal counts, else `plain`.
     blocks
         Stretches of the session, for `crossblock`.
+    remove_overlap
+        Remove the similarity that words get from having the same neighbours. Default: where epochs
+        overlap, but not for `plain`.
     comparator
         How similarities are scored against a model's. With covariates, `spearman` and `pearson` are
         partial correlations; `partial` is `spearman` that insists on them. Or your own function of
@@ -154,6 +164,15 @@ def rsa(
         Seconds that a significant interval must last to be listed.
     alpha
         Significance level. Intervals cover 1 - alpha.
+    controls
+        Test each model again beyond the words' length, duration and corpus frequency, as far as
+        those are known.
+    remove_shared
+        Remove the response that all words share: to each onset, to a word's lasting, and to the
+        envelope of any audio. Default: where epochs overlap, but not for `plain`.
+    whiten
+        Weight channels, and the samples of a waveform, by their noise. Default: wherever there are
+        single trials, but not for `plain`.
     covariates
         Models whose share is removed before each model is scored.
     subset
@@ -792,12 +811,17 @@ def similarity(
     data: Any,
     *,
     features: Literal["waveform", "time", "searchlight"] = "waveform",
-    metric: Literal["correlation", "cosine", "euclidean", "crossnobis"] = "correlation",
+    metric: Literal["correlation", "cosine", "euclidean", "crossnobis"]
+    | str
+    | Callable[..., Any] = "correlation",
     estimator: Literal["auto", "plain", "crossblock", "count_corrected"] = "auto",
     blocks: int = 10,
+    remove_overlap: bool | None = None,
     radius: float | None = None,
     width: float = 0.05,
     step: float = 0.02,
+    remove_shared: bool | None = None,
+    whiten: bool | None = None,
     subset: Mapping[str, str | bool | int | float | Sequence[str | bool | int | float]] = {},
     exclude: str | Sequence[str] = (),
     top: int | None = None,
@@ -824,12 +848,16 @@ def similarity(
         One pattern of all channels and samples, the scalp pattern at each sample, or a patch around
         each channel and time.
     metric
-        How responses are compared.
+        How responses are compared. Or your own function from patterns (word, feature) to
+        similarities (word, word).
     estimator
         How noise is kept out of that comparison. `auto` is `crossblock` where words repeat or
         epochs overlap, `count_corrected` for averages of unequal counts, else `plain`.
     blocks
         Stretches of the session, for `crossblock`.
+    remove_overlap
+        Remove the similarity that words get from having the same neighbours. Default: where epochs
+        overlap, but not for `plain`.
     radius
         Metres around each channel that a searchlight takes in. Default: its neighbours in the
         montage.
@@ -837,6 +865,12 @@ def similarity(
         Seconds that a searchlight takes in.
     step
         Seconds between a searchlight's centres.
+    remove_shared
+        Remove the response that all words share: to each onset, to a word's lasting, and to the
+        envelope of any audio. Default: where epochs overlap, but not for `plain`.
+    whiten
+        Weight channels, and the samples of a waveform, by their noise. Default: wherever there are
+        single trials, but not for `plain`.
     subset
         Keep words with these properties, such as `{ class = "content" }`.
     exclude

@@ -10,11 +10,12 @@ import xarray as xr
 
 from clusterrsa.analyses.base import SignalChoice, WordChoice
 from clusterrsa.analyses.inference import GroupTesting
-from clusterrsa.analyses.rsa import Rsa
+from clusterrsa.analyses.rsa.analysis import Rsa
+from clusterrsa.analyses.rsa.choices import make_recipe
 from clusterrsa.analyses.rsa.geometry import geometry_stage
-from clusterrsa.analyses.rsa.recipe import make_recipe
 from clusterrsa.analyses.rsa.result import Labels, subject_matrices
 from clusterrsa.analyses.rsa.variables import VARIABLES
+from clusterrsa.analyses.transforms import transformed
 from clusterrsa.api.arguments import as_seed, as_word_table
 from clusterrsa.api.notebook import given_materials, given_models, subject_trials
 from clusterrsa.engine.direct import DirectRunner
@@ -31,6 +32,7 @@ from clusterrsa.study.words import WordSettings
 
 # The settings of `rsa` that `similarity` takes.
 NEURAL_KEYS = {"features", "metric", "trusted", "estimator", "blocks", "radius", "width", "step"}
+NEURAL_KEYS |= {"remove_shared", "remove_overlap", "whiten"}
 NEURAL_KEYS |= {*SignalChoice.model_fields, *WordChoice.model_fields}
 
 
@@ -98,6 +100,7 @@ def similarity(
     materials = given_materials(
         analysis, trials, None, WordSettings(), as_word_table(words), 0, runner
     )
+    materials = transformed(analysis, materials)
     recipe = make_recipe(analysis, materials, analysis.chosen_words(materials))
     stage = geometry_stage("similarity", materials, recipe, COMPARATORS["spearman"], raw=True)
     runner.compute([stage])

@@ -8,6 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
+from clusterrsa.kernels.metrics import Metric
+
 _TINY = 1e-9
 _SIMILAR_COUNTS = 1.2
 
@@ -48,7 +50,7 @@ class Pooling:
         return self.folded(self.shares).T @ self.folded(self.shares)
 
     def usable(self, distance: bool) -> np.ndarray:
-        """The pairs (word, word) that have an estimate."""
+        """The pairs (word, word) that have an estimate. A distance needs each word in two folds."""
         if self.estimator != "crossblock":
             return np.ones((len(self.counts),) * 2, bool)
         # Centring wipes out a word that is alone in all of its blocks.
@@ -60,7 +62,7 @@ class Pooling:
 
     @cached_property
     def gain(self) -> np.ndarray:
-        """What makes up for the products that are left out."""
+        """(word, word): 1 / (1 - sharing), which scales products between folds up to all."""
         if self.estimator != "crossblock":
             return np.ones((len(self.counts),) * 2, np.float32)
         crossing = 1 - self.sharing
@@ -68,7 +70,10 @@ class Pooling:
 
     @cached_property
     def artefact(self) -> np.ndarray:
-        """The pattern that centring leaves in the products when words are unrelated."""
+        """The Gram matrix (word, word) that centring gives to words with unrelated patterns.
+
+        Under `crossblock` those patterns are the responses, and otherwise the averages' noise.
+        """
         if self.estimator == "crossblock":
             within = sum(_centring_squared(self.shares[k :: self.folds]) for k in range(self.folds))
             return (_centring_squared(self.shares) - within).astype(np.float32)
@@ -78,7 +83,11 @@ class Pooling:
 
     @cached_property
     def gauge(self) -> np.ndarray:
-        """Weights on the products' diagonal that give the amount of the artefact."""
+        """Weights w (word) such that `w @ diag(Gram)` estimates the multiple of the `artefact`.
+
+        Under `crossblock` that is the ratio of the traces. Under `count_corrected` it is the slope
+        of the Gram matrix's diagonal on the artefact's, by weighted least squares.
+        """
         if self.estimator == "plain":
             return np.zeros(len(self.counts))
         own = np.diag(self.artefact).astype(float)
@@ -90,22 +99,35 @@ class Pooling:
         return np.zeros(len(own))
 
 
+def cut_into_blocks(used: np.ndarray, blocks: int) -> np.ndarray:
+    """Each trial's block, or -1: the `used` (trial) are cut into runs of equal length."""
+    count = int(used.sum())
+    blocks = min(blocks, count)
+    lengths = count // blocks + (np.arange(blocks) < count % blocks)
+    numbers = np.full(len(used), -1)
+    numbers[used] = np.repeat(np.arange(blocks), lengths)
+    return numbers
+
+
 def pool_trials(
-    estimator: str, codes: np.ndarray, sizes: np.ndarray, words: int, blocks: int, distance: bool
+    estimator: str, codes: np.ndarray, sizes: np.ndarray, blocks: np.ndarray, metric: Metric
 ) -> Pooling:
-    """Pool trials in time order, given each one's word (or -1) and the trials it stands for."""
+    """From each trial's word (or -1), the number of trials that it stands for, and its block."""
     used = np.flatnonzero(codes >= 0)
-    blocks = min(blocks, len(used)) if estimator == "crossblock" else 1
-    lengths = len(used) // blocks + (np.arange(blocks) < len(used) % blocks)
+    words = codes.max() + 1
+    # A draw of trials can leave a block empty.
+    present, numbers = np.unique(blocks[used], return_inverse=True)
     groups = np.full(len(codes), -1)
-    groups[used] = np.repeat(np.arange(blocks), lengths) * words + codes[used]
+    groups[used] = numbers * words + codes[used]
     counts = np.bincount(codes[used], sizes[used], words)
     weights = sizes / counts[codes]
-    shares = np.bincount(groups[used], weights[used], blocks * words).reshape(blocks, words)
+    shares = np.bincount(groups[used], weights[used], len(present) * words).reshape(-1, words)
+    folds = len(present)
     # Products between many folds are skewed, so a rare word's noisier distances would rank low.
-    # One product between two halves is symmetric.
-    halved = distance and differ_widely(counts)
-    return Pooling(estimator, groups, weights, shares, counts, min(2, blocks) if halved else blocks)
+    # One product between two halves is symmetric. A user's function has no products to add up.
+    if metric.function or (metric.distance and differ_widely(counts)):
+        folds = min(2, folds)
+    return Pooling(estimator, groups, weights, shares, counts, folds)
 
 
 def has_unequal_counts(counts: np.ndarray, ratio: float = 1) -> bool:

@@ -1,4 +1,7 @@
-"""Products between words' patterns, counting only those between different blocks of a session."""
+"""Gram matrices of words' patterns, counting only products between different blocks of a session.
+
+With A_k (word, feature) the sums of block k and A their total, that is `A A' - sum of A_k A_k'`.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -74,7 +77,7 @@ class Products:
         channels: np.ndarray,
         out: np.ndarray,
     ) -> np.ndarray:
-        """Write the sum of the products within each block, and give the means that were removed."""
+        """Write each patch's `sum of A_k A_k'`. Give the patterns' means (patch, block, word)."""
         blocks, words = signal.shape[2:]
         means = np.zeros((len(starts), blocks, words), np.float32)
         if self._centre:
@@ -114,6 +117,7 @@ def _centre_and_turn(
 def _average(
     signal: np.ndarray, starts: np.ndarray, width: int, channels: np.ndarray, means: np.ndarray
 ) -> None:
+    """Write the mean (patch, block, word) of each pattern over its channels and samples."""
     source, totals = signal.reshape(*signal.shape[:2], -1), means.reshape(len(means), -1)
     for channel in channels:
         for patch, start in enumerate(starts):
@@ -141,6 +145,7 @@ def _patterns(
 
 @jit
 def _subtract(products: np.ndarray, by_channel: np.ndarray, channels: np.ndarray) -> None:
+    """Take these channels' own Gram matrices (channel, patch, word, word) from the products."""
     for patch in range(len(products)):
         cells = products[patch].ravel()
         for channel in channels:

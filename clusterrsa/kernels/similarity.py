@@ -3,7 +3,8 @@
 Pairs are listed as `numpy.triu_indices` lists them.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from clusterrsa.kernels.estimators import Pooling
 from clusterrsa.kernels.jit import jit
 from clusterrsa.kernels.metrics import Metric
 from clusterrsa.kernels.products import CACHED_VALUES, Products
+from clusterrsa.kernels.user_functions import call_metric
 
 
 class FlatPattern(ArithmeticError):
@@ -31,42 +33,83 @@ def patch_similarities(
     A patch is `width` samples of the `centre_and_turn` signal on one site's channels. It is flat
     where its mean square is at most `floor`.
     """
-    _, _, blocks, words = signal.shape
+    if metric.function:
+        yield from _by_function(signal, starts, width, sites, pooling, metric.function)
+        return
+    _, _, folds, words = signal.shape
     widest = width * max(map(len, sites))
     batch = min(len(starts), max(1, CACHED_VALUES // (words * max(words, widest))))
     products = Products(signal, width, sites, metric.centred, batch)
-    pairs = np.empty((batch, words * (words - 1) // 2), np.float32)
+    buffer = np.empty((batch, words * (words - 1) // 2), np.float32)
     power = np.empty((len(sites), len(starts), words), np.float32)
-    exact = blocks == 1 and not pooling.gauge.any()
+    corrected = folds > 1 or pooling.gauge.any()
+    keep_mean_distance = metric.distance and folds > 1
     for first in range(0, len(starts), batch):
         some = slice(first, first + batch)
-        for site, crossing in enumerate(products.between_blocks(starts[some], power[:, some])):
-            features, filled = width * len(sites[site]), pairs[: len(crossing)]
-            if not exact:
-                restore = metric.distance and blocks > 1
-                _correct(crossing, pooling.gauge, pooling.artefact, pooling.gain, restore)
+        for site, grams in enumerate(products.between_blocks(starts[some], power[:, some])):
+            features = width * len(sites[site])
+            pairs = buffer[: len(grams)]
+            if corrected:
+                _correct(grams, pooling.gauge, pooling.artefact, pooling.gain, keep_mean_distance)
             if metric.distance:
-                _distances(crossing, features, filled)
+                _distances(grams, features, pairs)
             else:
-                _angles(crossing, power[site, some], filled)
-                if exact and features - metric.centred == 1:
-                    np.rint(filled, out=filled)
-            yield site, some, filled
-    needed = pooling.usable(metric.distance).any(0)
+                _angles(grams, power[site, some], pairs)
+                # On a line, every angle is 1 or -1, and rounding must not break those ties.
+                if not corrected and features - metric.centred == 1:
+                    np.rint(pairs, out=pairs)
+            yield site, some, pairs
+    needed = pooling.usable(metric.distance).max(0)
     for site, channels in enumerate(sites):
         features = width * len(channels)
-        flat = (power[site] <= floor * features) & needed
-        # With one degree of freedom a pattern can come near zero by chance, and its sign counts.
-        lenient = metric.distance or features - metric.centred == 1
-        if (spoilt := (flat | ~needed).all(1) if lenient else flat.any(1)).any():
-            raise FlatPattern(site, spoilt.argmax(), flat[spoilt.argmax()].argmax())
+        _refuse_flat(site, power[site] <= floor * features, needed, metric, features)
+
+
+def _refuse_flat(
+    site: int, flat: np.ndarray, needed: np.ndarray, metric: Metric, features: int
+) -> None:
+    """`flat` is (patch, word), and `needed` marks the words that are in any pair."""
+    flat = flat & needed
+    # A distance is defined for one flat pattern. With one degree of freedom a pattern can come near
+    # zero by chance, and its sign counts.
+    if metric.distance or features - metric.centred == 1:
+        spoilt = flat[:, needed].all(1)
+    else:
+        spoilt = flat.any(1)
+    if spoilt.any():
+        patch = spoilt.argmax()
+        raise FlatPattern(site, patch, flat[patch].argmax())
+
+
+def _by_function(
+    signal: np.ndarray,
+    starts: np.ndarray,
+    width: int,
+    sites: Sequence[np.ndarray],
+    pooling: Pooling,
+    function: Callable[..., Any],
+) -> Iterator[tuple[int, slice, np.ndarray]]:
+    """The function sees each word's average in each fold. Only pairs across folds count."""
+    shares = pooling.folded(pooling.shares)
+    folds, words = np.nonzero(shares)
+    membership = np.eye(shares.shape[1], dtype=np.float32)[words]
+    counted = (folds != folds[:, None]) | (len(shares) == 1)
+    totals = np.maximum(membership.T @ counted @ membership, 1)
+    upper = ~np.tri(shares.shape[1], dtype=bool)
+    for patch, start in enumerate(starts):
+        for site, channels in enumerate(sites):
+            sums = signal[channels, start : start + width].reshape(-1, *shares.shape)
+            patterns = (sums[:, folds, words] / shares[folds, words]).T
+            matrix = np.nan_to_num(call_metric(function, patterns)) * counted
+            means = membership.T @ matrix @ membership / totals
+            yield site, slice(patch, patch + 1), means[upper][None].astype(np.float32)
 
 
 @jit
 def _correct(
     products: np.ndarray, gauge: np.ndarray, artefact: np.ndarray, gain: np.ndarray, restore: bool
 ) -> None:
-    """Remove the artefact, and make up for the products that were left out."""
+    """Turn Gram matrices (patch, word, word) into `(Gram - amount * artefact) * gain`, in place."""
     wrong, lost = artefact.ravel(), gain.ravel()
     for patch in range(len(products)):
         matrix = products[patch]
@@ -80,6 +123,10 @@ def _correct(
 
 @jit
 def _angles(products: np.ndarray, power: np.ndarray, pairs: np.ndarray) -> None:
+    """Write each pair's product over the lengths of its two patterns.
+
+    Here and below, unsigned indices spare the checks for negative ones, so that loops vectorise.
+    """
     words = np.uint64(power.shape[1])
     scale = np.empty(words, np.float32)
     for patch in range(len(products)):
@@ -96,6 +143,7 @@ def _angles(products: np.ndarray, power: np.ndarray, pairs: np.ndarray) -> None:
 
 @jit
 def _distances(products: np.ndarray, features: int, pairs: np.ndarray) -> None:
+    """Write each pair's `(2 ab - aa - bb) / features`, which is minus its squared distance."""
     words, per_feature = np.uint64(products.shape[1]), np.float32(1 / features)
     for patch in range(len(products)):
         matrix, out, done = products[patch], pairs[patch], np.uint64(0)

@@ -2,33 +2,71 @@
 
 import numpy as np
 
-from clusterrsa.kernels.jit import jit, jit_extremes
+from clusterrsa.kernels.jit import jit, jit_extremes, jit_sums
+
+
+@jit_sums
+def add_to_groups(
+    sums: np.ndarray,
+    rows: np.ndarray,
+    signal: np.ndarray,
+    starts: np.ndarray,
+    first_sample: int,
+    baseline: tuple[int, int],
+    offsets: np.ndarray,
+    weights: np.ndarray,
+) -> None:
+    """Add weighted stretches of a flat signal to rows of `sums` (row, time).
+
+    `rows`, `starts` and `offsets` are (trial, channel): where each epoch goes, where it starts in
+    the signal, and a constant to add to it. `first_sample` and the `baseline`, whose mean is
+    removed unless it is empty, count from that start. `weights` are (trial).
+    """
+    for trial in range(len(starts)):
+        for channel in range(starts.shape[1]):
+            epoch, total = signal[starts[trial, channel] :], sums[rows[trial, channel]]
+            weight, offset = weights[trial], offsets[trial, channel]
+            before = epoch[baseline[0] : baseline[1]]
+            if len(before):
+                level = np.float32(0)
+                for time in range(len(before)):
+                    level += before[time]
+                offset -= level / np.float32(len(before))
+            stretch = epoch[first_sample:]
+            for time in range(len(total)):
+                total[time] += weight * (stretch[time] + offset)
 
 
 @jit
-def add_to_groups(
-    sums: np.ndarray,
-    group_step: int,
-    channel_step: int,
-    eeg: np.ndarray,
-    channels: np.ndarray,
-    first_sample: int,
-    offsets: np.ndarray,
-    groups: np.ndarray,
-    weights: np.ndarray,
+def lay_out_changes(
+    epochs: np.ndarray, starts: np.ndarray, changes: np.ndarray, observed: np.ndarray
 ) -> None:
-    """Add some channels and samples of each trial, offset and weighted, to its group's rows.
+    """Write the epochs' changes from sample to sample into a continuous signal.
 
-    The steps lead from a row of `sums` to that of the next group or channel. Group -1 is left out.
+    Epochs (trial, channel, time) begin at the rising `starts` of `changes` (channel, sample).
+    Samples that are `observed` already are passed over, and the new ones are marked.
     """
-    for trial in np.flatnonzero(groups >= 0):
-        for place, channel in enumerate(channels):
-            row = groups[trial] * group_step + place * channel_step
-            weight, offset = weights[trial], offsets[trial, channel]
-            for time in range(sums.shape[1]):
-                sums[row, time] += weight * (
-                    eeg[trial, channel, np.uint64(first_sample + time)] + offset
-                )
+    length = epochs.shape[2]
+    for trial, start in enumerate(starts):
+        first = 1
+        while first < length and observed[start + first]:
+            first += 1
+        observed[start + first : start + length] = True
+        for channel in range(len(changes)):
+            earlier, later = epochs[trial, channel, first - 1 :], epochs[trial, channel, first:]
+            out = changes[channel, start + first :]
+            for time in range(len(later)):
+                out[time] = later[time] - earlier[time]
+
+
+@jit
+def accumulate(changes: np.ndarray) -> None:
+    """Turn each row of changes into its running sum, in place and in double precision."""
+    for row in changes:
+        total = 0.0
+        for sample in range(len(row)):
+            total += row[sample]
+            row[sample] = total
 
 
 @jit_extremes

@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from clusterrsa.kernels.sums import add_to_groups
+from clusterrsa.labelled.shared_response import SharedResponse
 
 PIECE_BYTES = 32_000_000
 # A piece and the one before it, and as much again for what a stage makes of them.
@@ -34,11 +35,13 @@ class View:
         return len(self.channels) * len(self.samples)
 
 
-def read_patterns(trials: xr.Dataset, rows: np.ndarray, view: View) -> np.ndarray:
+def read_patterns(
+    trials: xr.Dataset, rows: np.ndarray, view: View, shared: SharedResponse | None = None
+) -> np.ndarray:
     """The trials at the distinct `rows`, as a new float32 array (trial, channel, time)."""
     groups = np.full(trials.sizes["trial"], -1)
     groups[rows] = np.arange(len(rows))
-    return group_sums(trials, groups, np.ones(len(groups)), len(rows), view)
+    return group_sums(trials, groups, np.ones(len(groups)), len(rows), view, shared=shared)
 
 
 def group_sums(
@@ -48,17 +51,31 @@ def group_sums(
     count: int,
     view: View,
     channel_first: bool = False,
+    shared: SharedResponse | None = None,
 ) -> np.ndarray:
-    """Weighted sums of trials as float32 (group, channel, time). Group -1 is left out."""
-    groups, weights = groups.astype(np.int64), weights.astype(np.float32)
+    """Weighted sums of trials as float32 (group, channel, time), less any `shared` response.
+
+    `groups` and `weights` are (trial), and group -1 is left out.
+    """
     stored = {name: place for place, name in enumerate(trials.variables["channel"].values)}
-    channels, (size, samples) = np.array([stored[name] for name in view.channels]), view.shape
-    sums = np.zeros((size, count, samples) if channel_first else (count, size, samples), np.float32)
-    steps = (1, count) if channel_first else (size, 1)
-    for piece, eeg in _pieces(trials, np.flatnonzero(groups >= 0)):
-        seen = eeg, channels, view.samples.start, _offsets(trials, piece, eeg, view)
-        add_to_groups(sums.reshape(-1, samples), *steps, *seen, groups[piece], weights[piece])
-    return sums
+    channels = np.array([stored[name] for name in view.channels])
+    sums = _Sums(count, view, channel_first)
+    used = np.flatnonzero(groups >= 0)
+    restored = not view.baseline and "baseline" in trials
+    baseline = view.baseline if isinstance(view.baseline, range) else range(0)
+    for piece, eeg in pieces(trials, used):
+        rows = used[slice(*np.searchsorted(used, [piece.start, piece.stop]))]
+        local = (rows - piece.start)[:, None]
+        starts = (local * eeg.shape[1] + channels) * eeg.shape[2]
+        offsets = trials.variables["baseline"][piece].values[local, channels] if restored else 0
+        sums.add(eeg, starts, groups[rows], weights[rows], baseline, offsets)
+    if shared is not None:
+        # The prediction has to lose the same baseline as the trials.
+        baseline = baseline or (range(0) if restored else shared.baseline)
+        for rows, signal, first_samples in shared.predictions(used, channels):
+            starts = first_samples[:, None] + np.arange(len(channels)) * signal.shape[1]
+            sums.add(signal, starts, groups[rows], -weights[rows], baseline)
+    return sums.values
 
 
 def group_means(
@@ -90,7 +107,8 @@ def session_clock(table: pd.DataFrame) -> np.ndarray:
     return table["onset"].to_numpy(float) + pd.factorize(table["run"])[0] * _BETWEEN_RUNS
 
 
-def _pieces(trials: xr.Dataset, rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+def pieces(trials: xr.Dataset, rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    """Runs of trials that hold the `rows`, each with its signal (trial, channel, time)."""
     eeg = trials.variables["eeg"]
     # One stored chunk comes without a copy.
     length = eeg.encoding.get("chunks", [max(1, PIECE_BYTES // (4 * prod(eeg.shape[1:])))])[0]
@@ -99,10 +117,34 @@ def _pieces(trials: xr.Dataset, rows: np.ndarray) -> Iterator[tuple[slice, np.nd
         yield piece, np.ascontiguousarray((eeg[piece] if length < len(eeg) else eeg).values)
 
 
-def _offsets(trials: xr.Dataset, piece: slice, eeg: np.ndarray, view: View) -> np.ndarray:
-    """What to add to each stored trial and channel for the view's baseline."""
-    if isinstance(view.baseline, range):
-        return -eeg[:, :, view.baseline.start : view.baseline.stop].mean(2)
-    if not view.baseline and "baseline" in trials:
-        return np.ascontiguousarray(trials.variables["baseline"][piece].values, np.float32)
-    return np.zeros(eeg.shape[:2], np.float32)
+class _Sums:
+    """Running sums of a view of epochs, by group."""
+
+    def __init__(self, count: int, view: View, channel_first: bool) -> None:
+        channels, samples = view.shape
+        shape = (channels, count) if channel_first else (count, channels)
+        self.values = np.zeros((*shape, samples), np.float32)
+        rows = np.arange(count * channels).reshape(shape)
+        self._rows = rows.T if channel_first else rows
+        self._first_sample = view.samples.start
+
+    def add(
+        self,
+        signal: np.ndarray,
+        starts: np.ndarray,
+        groups: np.ndarray,
+        weights: np.ndarray,
+        baseline: range,
+        offsets: np.ndarray | float = 0,
+    ) -> None:
+        """Add the epochs that begin at `starts` (trial, channel) of the flattened signal."""
+        add_to_groups(
+            self.values.reshape(-1, self.values.shape[2]),
+            np.ascontiguousarray(self._rows[groups]),
+            signal.reshape(-1),
+            starts,
+            self._first_sample,
+            (baseline.start, baseline.stop),
+            np.full(starts.shape, offsets, np.float32),
+            weights.astype(np.float32),
+        )

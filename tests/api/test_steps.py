@@ -11,7 +11,7 @@ def test_the_steps_add_up_to_rsa():
     data, models = make_study(0)
     data["s1"] = without(data["s1"], "w03")
     whole = clusterrsa.rsa(
-        data, models, features="time", estimator="count_corrected", permutations=0
+        data, models, features="time", estimator="count_corrected", whiten=False, permutations=0
     )
     neural = clusterrsa.similarity(clusterrsa.average(data), features="time")
     shuffled = np.random.default_rng(0).permutation(neural["word"].values)

@@ -4,9 +4,10 @@ import numpy as np
 import xarray as xr
 
 from clusterrsa.analyses.materials import Materials
-from clusterrsa.analyses.rsa.geometry import cover
+from clusterrsa.analyses.rsa import costs
+from clusterrsa.analyses.rsa.coverage import cover
 from clusterrsa.analyses.rsa.recipe import Recipe
-from clusterrsa.analyses.rsa.scope import RANK, Scope, Subjects
+from clusterrsa.analyses.rsa.scope import Scope, Subjects
 from clusterrsa.analyses.rsa.scoring import compared
 from clusterrsa.errors import Problems, listing
 from clusterrsa.kernels import group, regression
@@ -21,15 +22,12 @@ _CONFOUNDED = 0.1
 
 
 def block_design_stage(scope: Scope, materials: Materials) -> Stage:
-    recipe = scope.recipe
-    poolings = recipe.repeats * (18 * recipe.pairs + 40 * materials.trial_count)
     return Stage(
         f"{scope.name}: blocks",
         block_design,
         {"tables": materials.tables, "models": list(scope.models.values())},
-        {"recipe": recipe, "labels": list(scope.models)},
-        memory=scope.comparing(recipe.pairs) + poolings,
-        seconds=scope.subjects * (0.003 + RANK * recipe.pairs * (2 + len(scope.models))),
+        {"recipe": scope.recipe, "labels": list(scope.models)},
+        **costs.block_design(scope, materials),
     )
 
 
@@ -39,8 +37,7 @@ def model_against_model_stage(scope: Scope, words: int) -> Stage:
         model_against_model,
         {"models": list(scope.models.values()), "covariates": scope.covariates},
         {"comparator": scope.comparator, "labels": list(scope.models)},
-        memory=scope.comparing(words**2 // 2),
-        seconds=RANK * words**2 * len(scope.models),
+        **costs.model_against_model(scope, words),
     )
 
 

@@ -1,40 +1,49 @@
 """The settings of `kind = "rsa"`, and which of them go together."""
 
-from typing import TYPE_CHECKING, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field, model_validator
 
 from clusterrsa.analyses.base import ModelChoice, SignalChoice, WordChoice
+from clusterrsa.analyses.controls import ControlChoice
 from clusterrsa.analyses.inference import MOST_DRAWS, GroupInference
-from clusterrsa.analyses.materials import Materials
-from clusterrsa.analyses.rsa.variables import VARIABLES
+from clusterrsa.analyses.speech import SpeechSteps
 from clusterrsa.functions import Trust, UserFunction, name_or_function
 from clusterrsa.kernels.comparators import COMPARATORS, find_comparator
 from clusterrsa.kernels.metrics import METRICS
-from clusterrsa.stage import Stage
 
 if TYPE_CHECKING:
-    MetricName = str
+    MetricName = str | UserFunction
     ComparatorName = str | UserFunction
 else:
-    MetricName = Literal[*METRICS]
+    MetricName = name_or_function(METRICS)
     ComparatorName = name_or_function(COMPARATORS)
 
 # Turning these off is never a mistake.
-_SWITCHES = ("covariates", "word_bootstrap", "subject_permutations")
+_SWITCHES = (
+    "covariates",
+    "word_bootstrap",
+    "subject_permutations",
+    "remove_shared",
+    "remove_overlap",
+)
 
 
-class Rsa(GroupInference, ModelChoice, WordChoice, SignalChoice, Trust):
-    """Compares the similarity of words' average responses with each model's."""
-
-    variables: ClassVar = VARIABLES
+class RsaSettings(
+    GroupInference, ControlChoice, SpeechSteps, ModelChoice, WordChoice, SignalChoice, Trust
+):
+    """The keys that `kind = "rsa"` takes."""
 
     features: Literal["waveform", "time", "searchlight"] = Field(
         default="waveform",
         description="One pattern of all channels and samples, the scalp pattern at each sample, "
         "or a patch around each channel and time.",
     )
-    metric: MetricName = Field(default="correlation", description="How responses are compared.")
+    metric: MetricName = Field(
+        default="correlation",
+        description="How responses are compared. Or your own function from patterns (word, "
+        "feature) to similarities (word, word).",
+    )
     estimator: Literal["auto", "plain", "crossblock", "count_corrected"] = Field(
         default="auto",
         description="How noise is kept out of that comparison. `auto` is `crossblock` where words "
@@ -42,6 +51,11 @@ class Rsa(GroupInference, ModelChoice, WordChoice, SignalChoice, Trust):
     )
     blocks: int = Field(
         default=10, ge=2, le=100, description="Stretches of the session, for `crossblock`."
+    )
+    remove_overlap: bool | None = Field(
+        default=None,
+        description="Remove the similarity that words get from having the same neighbours. "
+        "Default: where epochs overlap, but not for `plain`.",
     )
     comparator: ComparatorName = Field(
         default="spearman",
@@ -106,11 +120,14 @@ class Rsa(GroupInference, ModelChoice, WordChoice, SignalChoice, Trust):
     def _options_combine(self) -> Self:
         comparator, given = find_comparator(self.comparator), self.model_fields_set
         correlation = 'comparator = "spearman", "pearson" or "partial"'
+        crossblock = self.estimator in ("auto", "crossblock"), 'estimator = "crossblock"'
         needs = {
             "radius": (self.features == "searchlight", 'features = "searchlight"'),
             "width": (self.features == "searchlight", 'features = "searchlight"'),
             "step": (self.features == "searchlight", 'features = "searchlight"'),
-            "blocks": (self.estimator in ("auto", "crossblock"), 'estimator = "crossblock"'),
+            "blocks": crossblock,
+            "remove_shared": crossblock,
+            "remove_overlap": crossblock,
             "repeats": (self.equal_counts is not None, "equal_counts"),
             "pool": (self.noise_ceiling, "the noise ceiling"),
             "grand_interval": (
@@ -128,22 +145,9 @@ class Rsa(GroupInference, ModelChoice, WordChoice, SignalChoice, Trust):
                 raise ValueError(f"{key} applies only with {need}; remove it")
         if comparator.needs_covariates and not self.covariates:
             raise ValueError('comparator = "partial" needs covariates; name the models to remove')
-        if METRICS[self.metric].whitened and self.estimator not in ("auto", "crossblock"):
+        if self.metric in METRICS and METRICS[self.metric].whitened and not crossblock[0]:
             raise ValueError(
                 f'metric = "{self.metric}" is cross-validated between blocks, which '
                 f'estimator = "{self.estimator}" is not; remove the estimator'
             )
         return self
-
-    def modelled_words(self, materials: Materials) -> list[str]:
-        return self.chosen_words(materials)
-
-    def stages(self, name: str, materials: Materials) -> list[Stage]:
-        from clusterrsa.analyses.rsa.plan import Plan
-
-        return Plan(self, name, materials).stages()
-
-    def previews(self, name: str, materials: Materials) -> list[Stage]:
-        from clusterrsa.analyses.rsa.plan import Plan
-
-        return Plan(self, name, materials).previews()

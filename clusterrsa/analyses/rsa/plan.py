@@ -2,25 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from clusterrsa.analyses.base import notes_stage
+from clusterrsa.analyses.controls import control_notes, control_values
 from clusterrsa.analyses.materials import Materials
+from clusterrsa.analyses.rsa.choices import make_recipe
+from clusterrsa.analyses.rsa.controlled import controlled_stage
+from clusterrsa.analyses.rsa.coverage import count_pair_sets
 from clusterrsa.analyses.rsa.design import block_design_stage, model_against_model_stage
 from clusterrsa.analyses.rsa.function_permutation import function_permutation_stages
-from clusterrsa.analyses.rsa.geometry import count_pair_sets, geometry_stage
+from clusterrsa.analyses.rsa.geometry import geometry_stage
 from clusterrsa.analyses.rsa.grand_average import grand_average_stage
-from clusterrsa.analyses.rsa.parameters import Rsa
+from clusterrsa.analyses.rsa.parameters import RsaSettings
 from clusterrsa.analyses.rsa.permutation import permutation_stages
-from clusterrsa.analyses.rsa.recipe import MOST_WORDS, make_recipe
+from clusterrsa.analyses.rsa.recipe import MOST_WORDS
 from clusterrsa.analyses.rsa.result import Labels, result_stage
 from clusterrsa.analyses.rsa.scope import Scope
 from clusterrsa.analyses.rsa.scoring import ceiling_stage, model_stage, scores_stage
 from clusterrsa.analyses.rsa.two_factor import two_factor_stage
+from clusterrsa.analyses.speech import Pace, removed_predictors
 from clusterrsa.errors import InputError, listing
-from clusterrsa.kernels.comparators import find_comparator
+from clusterrsa.kernels.comparators import COMPARATORS, find_comparator
 from clusterrsa.kernels.estimators import has_unequal_counts
 from clusterrsa.labelled.group import GroupTests
 from clusterrsa.stage import Stage
@@ -30,7 +36,7 @@ from clusterrsa.text import alphabetical
 class Plan:
     """Chooses the models, the words and the estimator as it is made."""
 
-    def __init__(self, analysis: Rsa, name: str, materials: Materials) -> None:
+    def __init__(self, analysis: RsaSettings, name: str, materials: Materials) -> None:
         self._analysis, self._name, self._materials = analysis, name, materials
         self._waveform = analysis.features == "waveform"
         self._matrices = self._waveform if analysis.matrices is None else analysis.matrices
@@ -38,11 +44,15 @@ class Plan:
         wanted = analysis.chosen_words(materials)
         covered = materials.covered(wanted, [*self._models, *self._covariates])
         self._uncovered = alphabetical(set(wanted) - set(covered))
-        self._recipe = recipe = make_recipe(analysis, materials, covered)
+        self._pace = Pace.of(materials, covered)
+        self._recipe = recipe = make_recipe(analysis, materials, covered, self._pace)
         self._too_rare = alphabetical(set(covered) - set(recipe.words))
         self._counts = materials.counts[list(recipe.words)]
         unequal = not recipe.drawn and has_unequal_counts(self._counts.to_numpy())
         self._biased = recipe.estimator == "plain" and unequal
+        self._controls = pd.DataFrame()
+        if analysis.controls:
+            self._controls = control_values(materials, list(recipe.words))
         comparator = find_comparator(analysis.comparator)
         raw = self._waveform or self._matrices or analysis.pool == "raw"
         geometry = geometry_stage(name, materials, recipe, comparator, raw)
@@ -73,7 +83,11 @@ class Plan:
         if self._matrices:
             inputs |= {"geometry": scope.geometry, "models": list(scope.models.values())}
         properties = materials.words.loc[list(recipe.words)]
-        labels = Labels(recipe, list(scope.models), self._counts, properties, self._notes())
+        labels = Labels(
+            recipe, list(scope.models), self._counts, properties, self._notes(), self._used()
+        )
+        if len(self._controls.columns):
+            inputs["controlled"] = self._controlled(labels, tests)
         return [scope.geometry, result_stage(self._name, inputs, labels, tests)]
 
     def previews(self) -> list[Stage]:
@@ -93,16 +107,71 @@ class Plan:
         apart = self._waveform if given is None else given
         if self._scope.comparator.function:
             return function_permutation_stages(self._scope, tests, apart)
-        groups = self._scope.subjects if apart else count_pair_sets(self._materials, self._recipe)
+        groups = self._scope.subjects if apart else self._pair_sets
         return permutation_stages(self._scope, tests, apart, groups)
+
+    @cached_property
+    def _pair_sets(self) -> int:
+        return count_pair_sets(self._materials, self._recipe)
+
+    def _controlled(self, labels: Labels, tests: GroupTests) -> Stage:
+        scope = self._scope
+        # Only a correlation can be partial.
+        if not scope.comparator.is_correlation:
+            spearman = COMPARATORS["spearman"]
+            geometry = geometry_stage(self._name, self._materials, self._recipe, spearman, False)
+            scope = replace(scope, comparator=spearman, geometry=geometry)
+        groups = self._pair_sets if tests.permutations else 0
+        return controlled_stage(scope, self._controls, labels, tests, groups)
 
     def _count_corrected_scores(self) -> Stage:
         recipe, scope = replace(self._recipe, estimator="count_corrected"), self._scope
         geometry = geometry_stage(self._name, self._materials, recipe, scope.comparator, raw=False)
         return scores_stage(replace(scope, geometry=geometry))
 
+    def _used(self) -> dict[str, Any]:
+        """What the defaults came to."""
+        recipe = self._recipe
+        whitened = "channels"
+        if recipe.waveform and recipe.patches.width > 1:
+            whitened = "channels and samples"
+        used: dict[str, Any] = {
+            "blocks": recipe.blocks,
+            "remove_shared": recipe.remove_shared and removed_predictors(self._materials),
+            "remove_overlap": recipe.remove_overlap,
+            "whiten": recipe.whiten and whitened,
+            "emphasis": recipe.emphasis is not None,
+            "controls": list(self._controls.columns),
+            "open": self._doubt(),
+        }
+        if "frequency" in self._controls:
+            used["frequency_source"] = self._controls.attrs["source"]
+        if self._analysis.features == "searchlight":
+            used["width"] = (recipe.patches.width - 1) / recipe.patches.rate
+            used["step"] = recipe.patches.starts.step / recipe.patches.rate
+        return used
+
+    def _doubt(self) -> str:
+        """What could pass both tests without any response to the model, if anything."""
+        recipe, pace = self._recipe, self._pace
+        if pace.overlaps and (pace.untimed or not (recipe.remove_shared and recipe.remove_overlap)):
+            return (
+                "Epochs overlap, and the response to the sound and to neighbouring words was not "
+                "removed from all of them. That alone can resemble a model."
+            )
+        if recipe.estimator == "count_corrected" and has_unequal_counts(self._counts.to_numpy()):
+            return (
+                "The averages have unequal trial counts. Their correction is approximate, and "
+                "averages cannot show whether epochs overlapped. Either can resemble a model."
+            )
+        return ""
+
     def _notes(self) -> list[str]:
-        notes = _lacking_notes(self._counts)
+        notes = _lacking_notes(self._counts) + control_notes(self._controls)
+        if self._recipe.remove_shared or self._recipe.remove_overlap:
+            notes += self._pace.notes()
+        if self._doubt():
+            notes.append(f"Findings are open. {self._doubt()}")
         if self._uncovered:
             notes.append(f"A model lacks {listing(self._uncovered)}, left out for all models.")
         if self._too_rare:

@@ -1,8 +1,9 @@
 """Labelling the stages' outputs, and drawing the conclusions."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,13 +32,14 @@ _ORDER = ("bound", "subject", "word_group", "model", "other_model", "channel", "
 
 @dataclass(frozen=True)
 class Labels:
-    """What the axes of the stages' outputs stand for, and the notes from planning."""
+    """What the axes of the stages' outputs stand for, and planning's notes and `used` values."""
 
     recipe: Recipe
     models: list[str]
     counts: pd.DataFrame
     properties: pd.DataFrame
     notes: list[str]
+    used: dict[str, Any] = field(default_factory=dict)
 
     def variable(self, dims: tuple, values: np.ndarray, attrs: dict | None = None) -> xr.Variable:
         """Values without the axes that the result lacks, and the others in their usual order."""
@@ -104,6 +106,7 @@ def conclude(
     flips: Sequence[xr.Dataset],
     semipartial_flips: Sequence[xr.Dataset] = (),
     corrected: xr.Dataset | None = None,
+    controlled: xr.Dataset | None = None,
     design: xr.Dataset | None = None,
     ceiling: xr.Dataset | None = None,
     permuted: Sequence[xr.Dataset] = (),
@@ -130,13 +133,15 @@ def conclude(
     if "semipartial" in scores:
         unique = semipartial_scores(scores, labels)
         result.update(tests.brief("semipartial", unique, semipartial_flips))
+    if controlled is not None:
+        result.update(controlled)
     result.update({name: labels.variable(*variable) for name, variable in found.items()})
     result = result.assign_coords(_coordinates(labels))
     used = {"estimator": labels.recipe.estimator}
     used_resamples = {"word_bootstrap": 0 if resampled is None else resampled.attrs["resamples"]}
     result.attrs = {
         **used,
-        **tests.attributes(len(score), **used, **used_resamples),
+        **tests.attributes(len(score), **used, **labels.used, **used_resamples),
         "notes": labels.notes + _notes(result, among, design),
     }
     if geometry is None or models is None:

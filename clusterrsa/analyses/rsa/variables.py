@@ -6,6 +6,11 @@ from clusterrsa.schema import Variable
 VARIABLES = {
     **group.VARIABLES,
     **group.brief_variables("semipartial", "Score of the part of the model that no other explains"),
+    **group.estimate_variables(
+        "controlled_score", "The score beyond the words' length, duration and corpus frequency"
+    ),
+    "p_group_controlled": Variable("`p_group` of `controlled_score`"),
+    "p_words_controlled": Variable("`p_words` of `controlled_score`"),
     "score": Variable("Agreement of the subject's similarities with the model's"),
     "score_chance": Variable("The score that trial counts, or the cosine's offset, alone produce"),
     "p_subject": Variable("Each subject's p with word labels permuted, corrected by FDR"),

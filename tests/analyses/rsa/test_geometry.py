@@ -15,7 +15,7 @@ from tests.analyses.rsa.reference import QUICK, make_study, make_trials, upper
 
 
 def similarity(trials, **settings):
-    return clusterrsa.similarity(trials, **settings).isel(subject=0)
+    return clusterrsa.similarity(trials, whiten=False, **settings).isel(subject=0)
 
 
 @pytest.mark.parametrize("estimator", ["plain", "count_corrected", "crossblock"])
@@ -133,7 +133,7 @@ def test_auto_picks_by_the_data():
 def test_pairs_within_one_block_are_left_out_and_reported():
     data, models = make_study(4, words=40, subjects=2)
     data = {s: make_trials(np.random.default_rng(n), [1] * 40) for n, s in enumerate(data)}
-    result = clusterrsa.rsa(data, models, estimator="crossblock", **QUICK)
+    result = clusterrsa.rsa(data, models, estimator="crossblock", whiten=False, **QUICK)
     assert result["pairs_left_out"].values.tolist() == [60, 60]
     assert "60 of a subject's 780 pairs" in " ".join(result.attrs["notes"])
     expected = slow.spearman(upper(slow.crossblock(data["s1"])), upper(slow.cosines(models["m0"])))

@@ -63,9 +63,9 @@ def test_the_papers_ceiling_pools_raw_matrices(tied):
 
 def test_a_lacking_word_is_left_out_for_that_subject_only():
     data, models = make_study(1)
-    whole = clusterrsa.rsa(data, models, **QUICK)
+    whole = clusterrsa.rsa(data, models, whiten=False, **QUICK)
     data["s2"] = without(data["s2"], "w04")
-    result = clusterrsa.rsa(data, models, **QUICK)
+    result = clusterrsa.rsa(data, models, whiten=False, **QUICK)
     xr.testing.assert_equal(
         result["score"].drop_sel(subject="s2"), whole["score"].drop_sel(subject="s2")
     )

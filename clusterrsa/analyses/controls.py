@@ -1,0 +1,67 @@
+"""The plain properties of words that a finding should go beyond."""
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from clusterrsa.analyses.materials import Materials
+from clusterrsa.labelled.timeline import known_durations
+from clusterrsa.settings import Settings
+
+# With fewer words, the controls would leave nothing to test.
+_FEWEST_WORDS = 10
+
+
+class ControlChoice(Settings):
+    """Whether each finding is tested once more."""
+
+    controls: bool = Field(
+        default=True,
+        description="Test each model again beyond the words' length, duration and corpus "
+        "frequency, as far as those are known.",
+    )
+
+
+def control_values(materials: Materials, words: list[str]) -> pd.DataFrame:
+    """z-scores by word of `length` in letters, mean `duration` and log corpus `frequency`.
+
+    A property is left out if it does not vary, or is unknown for most words. Other unknown values
+    are 0. `attrs["source"]` tells where the frequencies come from.
+    """
+    frequency = materials.corpus_frequency(words)
+    properties = {
+        "length": [len(word) for word in words],
+        "duration": _mean_durations(materials).reindex(words),
+        "frequency": frequency,
+    }
+    table = pd.DataFrame(properties, words, dtype=float)
+    usable = (table.notna().mean() > 0.5) & (table.std() > 1e-6) & (len(words) >= _FEWEST_WORDS)
+    table = table.loc[:, usable]
+    table = ((table - table.mean()) / table.std()).fillna(0)
+    table.attrs = {"source": frequency.attrs["source"]}
+    return table
+
+
+def control_notes(controls: pd.DataFrame) -> list[str]:
+    """What a user can do to get a control that is lacking."""
+    if "frequency" in controls or not len(controls.columns):
+        return []
+    return [
+        "The words' corpus frequencies are unknown, so no finding is tested beyond them. Set "
+        "`language`, or give the word table a `frequency` column."
+    ]
+
+
+def _mean_durations(materials: Materials) -> pd.Series:
+    if "duration" in materials.words and pd.api.types.is_numeric_dtype(materials.words["duration"]):
+        return materials.words["duration"]
+    words = materials.words.index
+    totals, counts = np.zeros((2, len(words)))
+    for subject in materials.subjects:
+        table = materials.trial_table(subject)
+        durations = known_durations(table)
+        known = np.isfinite(durations)
+        codes = words.get_indexer(table["word"][known])
+        totals += np.bincount(codes, durations[known], len(words))
+        counts += np.bincount(codes, minlength=len(words))
+    return pd.Series(totals / np.where(counts > 0, counts, np.nan), words)

@@ -1,0 +1,108 @@
+"""Memory (bytes), time (seconds) and disk (bytes) of the neural side."""
+
+from typing import Any
+
+import numpy as np
+
+from clusterrsa.analyses import speech_costs
+from clusterrsa.analyses.materials import Materials
+from clusterrsa.analyses.rsa.noise import MOST_ROWS
+from clusterrsa.analyses.rsa.recipe import Recipe
+from clusterrsa.analyses.rsa.scope import PASS, PRODUCT, RANK, Scope
+from clusterrsa.kernels.comparators import Comparator
+from clusterrsa.kernels.comparison import form_dtype
+from clusterrsa.kernels.products import CACHED_VALUES
+from clusterrsa.labelled.overlap import MOST_PATTERNS
+from clusterrsa.labelled.trials import READING_MEMORY
+from clusterrsa.stage import Span
+
+_FLOAT32 = 4
+# Copies of the sums by block and word, and of the noise rows, that are held at once.
+_SUM_COPIES, _NOISE_COPIES = 4, 4
+# Bytes for each pair of words: the estimator's matrices, each repeat's, and the making of patterns.
+_PAIR, _PAIR_IN_A_REPEAT, _PAIR_FOR_PATTERNS = 200, 18, 80
+# Bytes for each trial in each repeat, and for the list of its neighbours.
+_TRIAL_IN_A_REPEAT, _NEIGHBOURS = 40, 4000
+# Bytes for each pair of channels: the trials' own covariances, and those of every frequency.
+_TRIAL_COVARIANCES, _FREQUENCY_COVARIANCES = 800, 48
+# Sites share their channels' products, so each costs about this share of all channels.
+_SITE_SHARE = 1 / 4
+_FUNCTION_CALL = 1e-4
+# Bytes for each cell of a control's matrix, with its temporary copies.
+_CONTROL_CELL = 24
+
+
+def residual_covariance(materials: Materials, recipe: Recipe) -> dict[str, Any]:
+    channels = len(materials.channels)
+    averages = 3 * _FLOAT32 * len(recipe.words) * channels * len(materials.times)
+    memory = 2 * READING_MEMORY + averages + _TRIAL_COVARIANCES * channels**2
+    return {"memory": memory, "seconds": 10 * _reading(materials)}
+
+
+def geometry(
+    materials: Materials, recipe: Recipe, comparator: Comparator, raw: bool
+) -> dict[str, Any]:
+    value = np.dtype(form_dtype(comparator, recipe.pairs)).itemsize + _FLOAT32 * raw
+    stored = value * recipe.per_time
+    features: float = recipe.patches.width * len(recipe.view.channels)
+    features *= max(_SITE_SHARE, 1 / recipe.patches.sites)
+    products = features * recipe.blocks + 2 * MOST_PATTERNS * recipe.remove_overlap
+    each_time = (RANK + PRODUCT * products) * recipe.per_time
+    if recipe.metric.function:
+        each_time += _FUNCTION_CALL * recipe.per_time / recipe.pairs
+    passes = 1 + recipe.repeats / 5 + recipe.remove_shared + recipe.whiten
+    return {
+        "span": Span("time", recipe.grid[0], stored, each_time),
+        "memory": _geometry_memory(materials, recipe),
+        "seconds": passes * _reading(materials),
+        "disk": stored * recipe.grid[0] * len(materials.subjects),
+    }
+
+
+def block_design(scope: Scope, materials: Materials) -> dict[str, Any]:
+    recipe = scope.recipe
+    pooling = _PAIR_IN_A_REPEAT * recipe.pairs + _TRIAL_IN_A_REPEAT * materials.trial_count
+    rankings = RANK * recipe.pairs * (2 + len(scope.models))
+    return {
+        "memory": scope.comparing(recipe.pairs) + recipe.repeats * pooling,
+        "seconds": scope.subjects * (0.003 + rankings),
+    }
+
+
+def model_against_model(scope: Scope, words: int) -> dict[str, Any]:
+    return {
+        "memory": scope.comparing(words**2 // 2),
+        "seconds": RANK * words**2 * len(scope.models),
+    }
+
+
+def control(words: int) -> dict[str, Any]:
+    return {"memory": _CONTROL_CELL * words**2, "seconds": RANK * words**2, "disk": 4 * words**2}
+
+
+def _reading(materials: Materials) -> float:
+    return PASS * materials.trial_count * len(materials.channels) * len(materials.times)
+
+
+def _geometry_memory(materials: Materials, recipe: Recipe) -> float:
+    words, trials = len(recipe.words), materials.trial_count
+    channels, samples = len(materials.channels), len(materials.times)
+    epoch = _FLOAT32 * channels * samples
+    memory = READING_MEMORY + _SUM_COPIES * recipe.blocks * words * epoch
+    memory += (_PAIR + _PAIR_IN_A_REPEAT * recipe.repeats) * recipe.pairs
+    if recipe.repeats > 1:
+        memory += trials * (epoch + _TRIAL_IN_A_REPEAT * recipe.repeats)
+    if recipe.blocks > 1:
+        memory += recipe.patches.sites * 2 * _FLOAT32 * max(words**2, CACHED_VALUES)
+    if recipe.whiten:
+        memory += _NOISE_COPIES * min(MOST_ROWS, trials) * epoch
+        memory += _FREQUENCY_COVARIANCES * channels**2 * (samples if recipe.waveform else 1)
+    total: float = memory
+    if recipe.remove_overlap or recipe.metric.function:
+        patterns = _FLOAT32 * MOST_PATTERNS * (2 if recipe.metric.function else 1)
+        total += (patterns + _PAIR_FOR_PATTERNS) * recipe.pairs + _NEIGHBOURS * trials
+    if recipe.remove_overlap or recipe.remove_shared:
+        session = speech_costs.session_samples(materials)
+        total += speech_costs.predictor_memory(session)
+        total += speech_costs.block_memory(materials, session, recipe.blocks)
+    return total
