@@ -19,7 +19,9 @@ from clusterrsa.labelled.timeline import (
     Timeline,
     gaps,
     known_durations,
+    margin_seconds,
     presented_words,
+    sampling_rate,
 )
 from clusterrsa.labelled.trials import pieces, word_codes
 from clusterrsa.schema import columns
@@ -58,19 +60,23 @@ class Pace:
         The subjects whose onsets are unknown.
     without_durations
         The subjects who have onsets, and for most words no duration.
+    samples
+        The length of the longest subject's `Timeline`.
     """
 
     overlaps: bool
     untimed: tuple[str, ...]
     without_durations: tuple[str, ...]
+    samples: int
 
     @classmethod
     def of(cls, materials: Materials, words: Collection[str]) -> "Pace":
         if materials.averaged:
-            return cls(False, materials.subjects, ())
+            return cls(False, materials.subjects, (), 0)
         times = materials.times
         reach = max(times[-1], RESPONSE[1]) - min(times[0], 0)
         overlaps, untimed, without_durations = False, [], []
+        longest = 0
         for subject in materials.subjects:
             presented = presented_words(materials.event_table(subject))
             after = gaps(presented)
@@ -79,9 +85,12 @@ class Pace:
             overlaps |= bool((nearest[analysed] < reach).any())
             if not _is_timed(presented, materials.trial_table(subject)["event"], times):
                 untimed.append(subject)
-            elif np.isnan(known_durations(presented)).mean() > 0.5:
+                continue
+            seconds = np.minimum(after, 2 * margin_seconds(times)).sum()
+            longest = max(longest, round(seconds * sampling_rate(times)))
+            if np.isnan(known_durations(presented)).mean() > 0.5:
                 without_durations.append(subject)
-        return cls(overlaps, tuple(untimed), tuple(without_durations))
+        return cls(overlaps, tuple(untimed), tuple(without_durations), longest)
 
     def settle(self, key: str, given: bool | None, subjects: Sequence[str]) -> bool:
         """Whether a step that needs onsets runs, given its setting."""
@@ -111,7 +120,7 @@ class Pace:
 
 
 def timeline_stage(
-    materials: Materials, words: Sequence[str], blocks: int, remove_shared: bool
+    materials: Materials, pace: Pace, words: Sequence[str], blocks: int, remove_shared: bool
 ) -> Stage:
     """Each subject's `Timeline` and, if it is to be removed, their `SharedResponse`.
 
@@ -126,7 +135,7 @@ def timeline_stage(
         inputs["trials"] = materials.trials
         parameters |= {"words": tuple(words), "blocks": blocks}
     stage = Stage("overlap of words", fit_timeline, inputs, parameters, each(materials.subjects))
-    return replace(stage, **speech_costs.timeline(materials, parameters["blocks"]))
+    return replace(stage, **speech_costs.timeline(materials, pace.samples, parameters["blocks"]))
 
 
 def removed_predictors(materials: Materials) -> list[str]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from clusterrsa.analyses.materials import Materials
-from clusterrsa.labelled.timeline import RESPONSE, margin_seconds, sampling_rate
+from clusterrsa.labelled.timeline import RESPONSE, sampling_rate
 from clusterrsa.labelled.trials import READING_MEMORY
 
 # Bytes for each event's row, and for each sample of the predictors with their temporary copies.
@@ -16,20 +16,6 @@ _GATHER, _SOLVE = 2e-9, 2e-11
 _SLACK = 2
 
 
-def session_samples(materials: Materials) -> float:
-    """The most samples that a subject's timeline has."""
-    if len(materials.times) < 2:
-        return 0
-    rate, longest = sampling_rate(materials.times), 0.0
-    for subject in materials.subjects:
-        events = materials.event_table(subject)
-        onsets = events["onset"][events["word"] != ""].groupby(events["run"])
-        span = (onsets.max() - onsets.min()).sum()
-        apart = 2 * margin_seconds(materials.times)
-        longest = max(longest, min(span + apart * onsets.ngroups, apart * len(events)))
-    return longest * rate
-
-
 def predictor_memory(samples: float) -> float:
     return _PREDICTORS * samples
 
@@ -39,9 +25,9 @@ def block_memory(materials: Materials, samples: float, blocks: int) -> float:
     return min(1, _SLACK / blocks) * samples * (_COPIES * len(materials.channels) + _PREDICTORS)
 
 
-def timeline(materials: Materials, blocks: int) -> dict[str, Any]:
+def timeline(materials: Materials, samples: int, blocks: int) -> dict[str, Any]:
     """The costs of one subject's timeline. With no blocks, no response is fitted."""
-    samples, trials = session_samples(materials), materials.trial_count
+    trials = materials.trial_count
     memory = _EVENT * trials + predictor_memory(samples) * bool(materials.envelope)
     disk = 40 * trials + 4 * samples * bool(materials.envelope)
     seconds = 0.01

@@ -15,6 +15,7 @@ from clusterrsa.analyses.rsa.choices import make_recipe
 from clusterrsa.analyses.rsa.geometry import geometry_stage
 from clusterrsa.analyses.rsa.result import Labels, subject_matrices
 from clusterrsa.analyses.rsa.variables import VARIABLES
+from clusterrsa.analyses.speech import Pace
 from clusterrsa.analyses.transforms import transformed
 from clusterrsa.api.arguments import as_seed, as_word_table
 from clusterrsa.api.notebook import given_materials, given_models, subject_trials
@@ -101,8 +102,10 @@ def similarity(
         analysis, trials, None, WordSettings(), as_word_table(words), 0, runner
     )
     materials = transformed(analysis, materials)
-    recipe = make_recipe(analysis, materials, analysis.chosen_words(materials))
-    stage = geometry_stage("similarity", materials, recipe, COMPARATORS["spearman"], raw=True)
+    chosen = analysis.chosen_words(materials)
+    pace = Pace.of(materials, chosen)
+    recipe = make_recipe(analysis, materials, chosen, pace)
+    stage = geometry_stage("similarity", materials, pace, recipe, COMPARATORS["spearman"], raw=True)
     runner.compute([stage])
     labels = Labels(recipe, [], materials.counts, materials.words, [])
     matrices = [subject_matrices(runner.read(stage, s), labels) for s in materials.subjects]

@@ -75,8 +75,7 @@ class Pooling:
         Under `crossblock` those patterns are the responses, and otherwise the averages' noise.
         """
         if self.estimator == "crossblock":
-            within = sum(_centring_squared(self.shares[k :: self.folds]) for k in range(self.folds))
-            return (_centring_squared(self.shares) - within).astype(np.float32)
+            return _centring_between_folds(self.shares, self.folds).astype(np.float32)
         noise = 1 / self.counts
         shared = (noise.mean() - noise - noise[:, None]) / len(noise)
         return (np.diag(noise) + shared).astype(np.float32)
@@ -140,8 +139,15 @@ def differ_widely(counts: np.ndarray) -> bool:
     return has_unequal_counts(counts, _SIMILAR_COUNTS)
 
 
-def _centring_squared(shares: np.ndarray) -> np.ndarray:
-    """E E' for E = sum of diag(f_k) - f_k f_k' / sum(f_k), without a product of full matrices."""
-    means, total = shares / shares.sum(1, keepdims=True), shares.sum(0)
-    mixed = means.T @ (shares * total)
-    return np.diag(total**2) - mixed - mixed.T + means.T @ (shares @ shares.T) @ means
+def _centring_between_folds(shares: np.ndarray, folds: int) -> np.ndarray:
+    """The sum of E_j E_k' over blocks j and k of different folds, for shares f (block, word).
+
+    E_k = diag(f_k) - f_k f_k' / sum(f_k) centres block k. No two full matrices are multiplied.
+    """
+    fold = np.arange(len(shares)) % folds
+    apart = fold != fold[:, None]
+    means = shares / shares.sum(1, keepdims=True)
+    own_by_others = shares * (apart @ shares)
+    # Half of the product of the means' parts, since the transpose is added.
+    half = means.T @ ((shares @ shares.T * apart) @ means / 2 - own_by_others)
+    return np.diag(own_by_others.sum(0)) + half + half.T

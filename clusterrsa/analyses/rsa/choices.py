@@ -27,10 +27,9 @@ _FEW_WORDS = 200
 
 
 def make_recipe(
-    analysis: RsaSettings, materials: Materials, words: list[str], pace: Pace | None = None
+    analysis: RsaSettings, materials: Materials, words: list[str], pace: Pace
 ) -> Recipe:
     """Check that the analysis is defined on these words."""
-    pace = pace or Pace.of(materials, words)
     words = _with_enough_trials(analysis, materials, words)
     view = analysis.view(materials, from_onset=analysis.features == "waveform")
     patches = _patches(analysis, materials, view)

@@ -9,6 +9,7 @@ from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.rsa.noise import MOST_ROWS
 from clusterrsa.analyses.rsa.recipe import Recipe
 from clusterrsa.analyses.rsa.scope import PASS, PRODUCT, RANK, Scope
+from clusterrsa.analyses.speech import Pace
 from clusterrsa.kernels.comparators import Comparator
 from clusterrsa.kernels.comparison import form_dtype
 from clusterrsa.kernels.products import CACHED_VALUES
@@ -40,7 +41,7 @@ def residual_covariance(materials: Materials, recipe: Recipe) -> dict[str, Any]:
 
 
 def geometry(
-    materials: Materials, recipe: Recipe, comparator: Comparator, raw: bool
+    materials: Materials, pace: Pace, recipe: Recipe, comparator: Comparator, raw: bool
 ) -> dict[str, Any]:
     value = np.dtype(form_dtype(comparator, recipe.pairs)).itemsize + _FLOAT32 * raw
     stored = value * recipe.per_time
@@ -53,7 +54,7 @@ def geometry(
     passes = 1 + recipe.repeats / 5 + recipe.remove_shared + recipe.whiten
     return {
         "span": Span("time", recipe.grid[0], stored, each_time),
-        "memory": _geometry_memory(materials, recipe),
+        "memory": _geometry_memory(materials, pace, recipe),
         "seconds": passes * _reading(materials),
         "disk": stored * recipe.grid[0] * len(materials.subjects),
     }
@@ -84,7 +85,7 @@ def _reading(materials: Materials) -> float:
     return PASS * materials.trial_count * len(materials.channels) * len(materials.times)
 
 
-def _geometry_memory(materials: Materials, recipe: Recipe) -> float:
+def _geometry_memory(materials: Materials, pace: Pace, recipe: Recipe) -> float:
     words, trials = len(recipe.words), materials.trial_count
     channels, samples = len(materials.channels), len(materials.times)
     epoch = _FLOAT32 * channels * samples
@@ -102,7 +103,6 @@ def _geometry_memory(materials: Materials, recipe: Recipe) -> float:
         patterns = _FLOAT32 * MOST_PATTERNS * (2 if recipe.metric.function else 1)
         total += (patterns + _PAIR_FOR_PATTERNS) * recipe.pairs + _NEIGHBOURS * trials
     if recipe.remove_overlap or recipe.remove_shared:
-        session = speech_costs.session_samples(materials)
-        total += speech_costs.predictor_memory(session)
-        total += speech_costs.block_memory(materials, session, recipe.blocks)
+        total += speech_costs.predictor_memory(pace.samples)
+        total += speech_costs.block_memory(materials, pace.samples, recipe.blocks)
     return total

@@ -11,7 +11,7 @@ from clusterrsa.analyses.rsa import costs
 from clusterrsa.analyses.rsa.coverage import Coverage, cover
 from clusterrsa.analyses.rsa.noise import Noise, noise_rows, residual_covariance
 from clusterrsa.analyses.rsa.recipe import Recipe
-from clusterrsa.analyses.speech import timeline_stage
+from clusterrsa.analyses.speech import Pace, timeline_stage
 from clusterrsa.errors import InputError, listing
 from clusterrsa.kernels.comparators import Comparator
 from clusterrsa.kernels.comparison import form_dtype, in_form
@@ -31,7 +31,7 @@ _FLAT = 1e-11
 
 
 def geometry_stage(
-    name: str, materials: Materials, recipe: Recipe, comparator: Comparator, raw: bool
+    name: str, materials: Materials, pace: Pace, recipe: Recipe, comparator: Comparator, raw: bool
 ) -> Stage:
     """The stage of `geometry`, split by subject and time."""
     inputs = {"trials": materials.trials}
@@ -46,7 +46,7 @@ def geometry_stage(
         )
     if recipe.remove_shared or recipe.remove_overlap:
         inputs["timing"] = timeline_stage(
-            materials, recipe.words, recipe.blocks, recipe.remove_shared
+            materials, pace, recipe.words, recipe.blocks, recipe.remove_shared
         )
     if recipe.estimator != "crossblock" and not recipe.drawn and not recipe.whiten:
         inputs["trials"] = materials.to_average(recipe.words, recipe.view)
@@ -57,7 +57,7 @@ def geometry_stage(
         {"recipe": recipe, "comparator": comparator, "raw": raw},
         {subject: {"subject": subject} for subject in materials.subjects},
         version=2,
-        **costs.geometry(materials, recipe, comparator, raw),
+        **costs.geometry(materials, pace, recipe, comparator, raw),
     )
 
 

@@ -19,14 +19,14 @@ from clusterrsa.analyses.rsa.geometry import geometry_stage
 from clusterrsa.analyses.rsa.grand_average import grand_average_stage
 from clusterrsa.analyses.rsa.parameters import RsaSettings
 from clusterrsa.analyses.rsa.permutation import permutation_stages
-from clusterrsa.analyses.rsa.recipe import MOST_WORDS
+from clusterrsa.analyses.rsa.recipe import MOST_WORDS, Recipe
 from clusterrsa.analyses.rsa.result import Labels, result_stage
 from clusterrsa.analyses.rsa.scope import Scope
 from clusterrsa.analyses.rsa.scoring import ceiling_stage, model_stage, scores_stage
 from clusterrsa.analyses.rsa.two_factor import two_factor_stage
 from clusterrsa.analyses.speech import Pace, removed_predictors
 from clusterrsa.errors import InputError, listing
-from clusterrsa.kernels.comparators import COMPARATORS, find_comparator
+from clusterrsa.kernels.comparators import COMPARATORS, Comparator, find_comparator
 from clusterrsa.kernels.estimators import has_unequal_counts
 from clusterrsa.labelled.group import GroupTests
 from clusterrsa.stage import Stage
@@ -55,7 +55,7 @@ class Plan:
             self._controls = control_values(materials, list(recipe.words))
         comparator = find_comparator(analysis.comparator)
         raw = self._waveform or self._matrices or analysis.pool == "raw"
-        geometry = geometry_stage(name, materials, recipe, comparator, raw)
+        geometry = self._geometry(recipe, comparator, raw)
         self._scope = Scope(name, recipe, comparator, geometry, **self._pairs(recipe.words))
 
     def stages(self) -> list[Stage]:
@@ -102,6 +102,9 @@ class Plan:
             stages.append(model_against_model_stage(scope, len(recipe.words)))
         return stages
 
+    def _geometry(self, recipe: Recipe, comparator: Comparator, raw: bool) -> Stage:
+        return geometry_stage(self._name, self._materials, self._pace, recipe, comparator, raw)
+
     def _permutations(self, tests: GroupTests) -> list[Stage]:
         given = self._analysis.subject_permutations
         apart = self._waveform if given is None else given
@@ -119,14 +122,14 @@ class Plan:
         # Only a correlation can be partial.
         if not scope.comparator.is_correlation:
             spearman = COMPARATORS["spearman"]
-            geometry = geometry_stage(self._name, self._materials, self._recipe, spearman, False)
+            geometry = self._geometry(self._recipe, spearman, raw=False)
             scope = replace(scope, comparator=spearman, geometry=geometry)
         groups = self._pair_sets if tests.permutations else 0
         return controlled_stage(scope, self._controls, labels, tests, groups)
 
     def _count_corrected_scores(self) -> Stage:
         recipe, scope = replace(self._recipe, estimator="count_corrected"), self._scope
-        geometry = geometry_stage(self._name, self._materials, recipe, scope.comparator, raw=False)
+        geometry = self._geometry(recipe, scope.comparator, raw=False)
         return scores_stage(replace(scope, geometry=geometry))
 
     def _used(self) -> dict[str, Any]:
