@@ -57,6 +57,7 @@ def test_cancelled_workers_are_replaced(out, tmp_path, monkeypatch):
 )
 def test_jobs_that_cannot_work_stop_the_run(out, monkeypatch, settings, message):
     monkeypatch.setattr(watch, "HOPELESS_SECONDS", 0.5)
+    monkeypatch.setattr(watch, "_QUEUE_POLL_SECONDS", 0.3)
     site = read_site(write_site(out.parent, jobs=2, **settings))
     with pytest.raises(RunError, match=message):
         toys.run(out, toys.study(out.parent), site=site)
