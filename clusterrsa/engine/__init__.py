@@ -1,11 +1,11 @@
 """Runs stages and keeps their results. It knows nothing of EEG.
 
 Ways in
-    `memory` and `folder` are the two runners. `forecast`, `submit` and `control` serve the
+    `direct` and `folder` are the two runners. `forecast`, `submit` and `control` serve the
     commands `check`, `submit`, `status` and `cancel`.
 Planning
     `plan` turns stages into shards that fit the `capacity` of a `site` or this `machine`.
-    `schedule` hands them out, and `blocks` gathers their inputs.
+    `schedule` hands them out, and `shards` gathers their inputs.
 Storing
     `store` keeps each part under its `fingerprint`, as a `blockfile` or, if published, as zarr
     (`zarrstore`). `records` proves what is complete, and `lock` keeps other runs out.

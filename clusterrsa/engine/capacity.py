@@ -14,12 +14,22 @@ from clusterrsa.errors import InputError
 if TYPE_CHECKING:
     from distributed import Client
 
+_MEMORY_PER_CORE = 4 * 10**9  # What a job asks for by default.
+_USUAL_SHARD_MEMORY = 1e9  # Larger shards would gain no speed.
 _SHARD_SECONDS = 30  # Long beside the cost of scheduling, and little to lose.
 
 
 @dataclass(frozen=True)
 class Capacity:
-    """`jobs` processes of `cores` threads. Shards have `memory` in each, and `pool` in all."""
+    """At most `jobs` worker processes, of `cores` threads each.
+
+    Attributes
+    ----------
+    local
+        Whether the workers are on this machine.
+    memory, pool
+        The bytes that shards may take together in one worker, and in all workers.
+    """
 
     site: Site
     local: bool
@@ -41,15 +51,22 @@ class Capacity:
         if site.scheduler != "local" and site.nested:
             room = job_memory(site) - machine.INTERPRETER
             return cls(site, False, site.jobs or 4, site.cores, room)
-        total: float
-        if site.is_queue:
-            total, jobs, cores, each = job_memory(site), site.cores, 1, math.inf
-        else:
-            total, cores, each = machine.memory(), site.cores, site.memory or math.inf
-            jobs = workers or site.jobs or machine.cores() // cores
-        jobs = max(1, min(jobs, int(total / 2 / machine.INTERPRETER)))
-        pool = total - machine.INTERPRETER * (jobs + (jobs > 1))
-        return cls(site, True, jobs, cores, min(each - machine.INTERPRETER, pool), pool)
+        if site.is_queue:  # The whole study runs inside one job.
+            return cls._on_one_machine(site, site.cores, 1, math.inf, job_memory(site))
+        jobs = workers or site.jobs or machine.cores() // site.cores
+        return cls._on_one_machine(
+            site, jobs, site.cores, site.memory or math.inf, machine.memory()
+        )
+
+    @classmethod
+    def _on_one_machine(
+        cls, site: Site, jobs: int, cores: int, worker_memory: float, total_memory: float
+    ) -> Capacity:
+        # The interpreters may take half of the memory. A single worker is the driver itself.
+        jobs = max(1, min(jobs, int(total_memory / 2 / machine.INTERPRETER)))
+        interpreters = jobs + 1 if jobs > 1 else 1
+        pool = total_memory - interpreters * machine.INTERPRETER
+        return cls(site, True, jobs, cores, min(worker_memory - machine.INTERPRETER, pool), pool)
 
     @classmethod
     def of_client(cls, site: Site | None, client: Client) -> Capacity:
@@ -65,18 +82,20 @@ class Capacity:
     @property
     def budget(self) -> Budget:
         site, slots = self.site, self.jobs * self.cores
-        limited = site.is_queue or "walltime" in site.model_fields_set
-        by_site = site.scheduler != "local" or site.memory
+        walltime = math.inf
+        if site.is_queue or "walltime" in site.model_fields_set:
+            walltime = site.walltime
+        remedy = "Use fewer workers, a larger machine, or a cluster (--site)."
+        if site.scheduler != "local" or site.memory:
+            remedy = "Raise `memory` in the site file."
         return Budget(
-            slots,
-            self.memory,
-            min(self.memory / self.cores, self.pool / slots, 1e9),
-            site.shard_seconds or _SHARD_SECONDS,
-            site.walltime if limited else math.inf,
-            site.shard_seconds is not None,
-            "Raise `memory` in the site file."
-            if by_site
-            else "Use fewer workers, a larger machine, or a cluster (--site).",
+            workers=slots,
+            memory=self.memory,
+            share=min(self.memory / self.cores, self.pool / slots, _USUAL_SHARD_MEMORY),
+            seconds=site.shard_seconds or _SHARD_SECONDS,
+            walltime=walltime,
+            forced=site.shard_seconds is not None,
+            remedy=remedy,
         )
 
     def on_gpu(self, shard: Shard) -> bool:
@@ -98,4 +117,4 @@ class Capacity:
 
 
 def job_memory(site: Site) -> int:
-    return site.memory or site.cores * 4 * 10**9
+    return site.memory or site.cores * _MEMORY_PER_CORE

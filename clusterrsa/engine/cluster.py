@@ -13,6 +13,7 @@ from typing import Any
 import dask
 from distributed import Client, LocalCluster, SchedulerPlugin, Security, SpecCluster
 
+from clusterrsa.engine import machine
 from clusterrsa.engine.capacity import Capacity
 from clusterrsa.engine.execute import Cluster
 from clusterrsa.engine.plan import Shard
@@ -75,6 +76,9 @@ class OwnCluster(Cluster):
             self._cluster.loop.add_callback(self._scale, planned)
 
     def has_room(self, others: Sequence[Shard], shard: Shard) -> bool:
+        shares_gpu = self._capacity.local and shard.part.stage.gpu and machine.has_gpu()
+        if shares_gpu and any(other.part.stage.gpu for other in others):
+            return False  # Two networks may not fit on the machine's one GPU.
         shards, gpu = [*others, shard], self._capacity.on_gpu(shard)
         fits_jobs = self._jobs_needed(shards, gpu) <= self._capacity.most_jobs(gpu)
         return fits_jobs and sum(shard.memory for shard in shards) <= self._capacity.pool

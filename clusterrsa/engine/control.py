@@ -83,8 +83,9 @@ def _cancel_jobs(out: Path, role: str) -> bool:
 
 
 def _jobs(out: Path, role: str) -> list[str]:
+    queue = Queue.recorded(out, role)
     try:
-        states = queue.states() if (queue := Queue.recorded(out, role)) else {}
+        states = queue.states() if queue else {}
     except RunError as error:
         return [f"The queue did not answer. {error}"]
     return [describe(role.title(), states.values())] if states else []

@@ -159,7 +159,8 @@ def stoppable() -> Iterator[None]:
         getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
     ]
     # Under nohup, SIGHUP is ignored and must stay so.
-    usual = {n: h for n in numbers if (h := signal.getsignal(n)) not in (signal.SIG_IGN, None)}
+    handlers = {number: signal.getsignal(number) for number in numbers}
+    usual = {n: handler for n, handler in handlers.items() if handler not in (signal.SIG_IGN, None)}
     stopped = -float("inf")
 
     def stop(*_: object) -> None:

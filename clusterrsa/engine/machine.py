@@ -2,6 +2,7 @@
 
 import math
 import os
+import shutil
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -21,11 +22,20 @@ def memory() -> float:
     import psutil
 
     limits = [*_limits("memory.max"), *_limits("memory.limit_in_bytes", "memory")]
-    if granted := os.environ.get("SLURM_MEM_PER_NODE", "").lstrip("0"):
-        limits.append([int(granted) * 2**20])
-    if hasattr(psutil, "RLIMIT_AS") and (cap := psutil.Process().rlimit(psutil.RLIMIT_AS)[0]) > 0:
-        limits.append([cap])
+    granted_megabytes = int(os.environ.get("SLURM_MEM_PER_NODE") or 0)
+    if granted_megabytes:
+        limits.append([granted_megabytes * 2**20])
+    if hasattr(psutil, "RLIMIT_AS"):
+        address_space, _ = psutil.Process().rlimit(psutil.RLIMIT_AS)
+        if address_space > 0:
+            limits.append([address_space])
     return min([psutil.virtual_memory().total, *(limit for (limit,) in limits)])
+
+
+@cache
+def has_gpu() -> bool:
+    """Whether NVIDIA's driver is installed. Asking torch would take seconds."""
+    return shutil.which("nvidia-smi") is not None
 
 
 def _limits(name: str, controller: str = "") -> Iterator[list[int]]:

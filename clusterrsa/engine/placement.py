@@ -70,7 +70,8 @@ class Placement:
 
     def workers(self, shards: list[Shard], here: bool) -> AbstractContextManager[Workers]:
         capacity = self._capacity
-        if not here and (client := self._their_client()):
+        client = None if here else self._their_client()
+        if client:
             return self._on_cluster(Cluster(client, self._site.max_wait), shards)
         if here or not self._repays_cluster(shards):
             # On a busy machine, BLAS threads that wait for each other slow small work down.
@@ -100,7 +101,8 @@ class Placement:
         if slots == 1 or self._site.shard_seconds:
             return slots > 1
         seconds = [shard.seconds for shard in shards]
-        return sum(seconds) - max(*seconds, sum(seconds) / slots) > START_SECONDS
+        in_parallel = max(*seconds, sum(seconds) / slots)
+        return sum(seconds) - in_parallel > START_SECONDS
 
     def _their_client(self) -> Client | None:
         if self._client is None and self._site.address:

@@ -71,7 +71,8 @@ class Threads:
     def next_done(self) -> tuple[Shard, Any]:
         started, self._started = self._started, []
         if not self._running:
-            if (threads := self._count if len(started) == 1 else 1) != self._blas_threads:
+            threads = self._count if len(started) == 1 else 1
+            if threads != self._blas_threads:
                 set_blas_threads(threads)
                 self._blas_threads = threads
             if len(started) == 1:

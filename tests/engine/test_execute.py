@@ -71,3 +71,14 @@ def test_waiting_for_a_gpu_holds_up_neither_other_work_nor_its_errors(monkeypatc
     with pytest.raises(InputError, match="trials, subject b: unreadable"):
         bench.run(extraction, Stage("trials", print, subjects=each("ab"), memory=5e8))
     assert bench.asked == [("trials", {"memory": 500_000_000})] * 2
+
+
+@pytest.mark.parametrize("has_gpu", [False, True])
+def test_local_workers_take_turns_with_a_gpu(monkeypatch, has_gpu):
+    monkeypatch.setattr(cluster.machine, "has_gpu", lambda: has_gpu)
+    scheduler = SimpleNamespace(add_plugin=id)
+    own = cluster.OwnCluster(None, SimpleNamespace(scheduler=scheduler), Capacity.of(None, 2), {})
+    stages = [Stage("network", repr, subjects=each("ab"), gpu=True), Stage("other", print)]
+    first, second, other = (Shard(part, part.extent) for part in Graph(identity).parts(stages))
+    assert own.has_room([first], second) != has_gpu
+    assert own.has_room([first], other)
