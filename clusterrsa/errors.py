@@ -1,6 +1,7 @@
 """Errors that reach users as a message with no traceback, and help in wording them."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
 
@@ -26,6 +27,8 @@ class Problems:
 
     def __init__(self) -> None:
         self.messages: list[str] = []
+        self._by_subject: dict[str, str] = {}
+        self._subjects = 0
 
     @contextmanager
     def at(self, place: str = "") -> Iterator[None]:
@@ -35,9 +38,50 @@ class Problems:
         except InputError as error:
             self.messages.append(f"{place}: {error}" if place else str(error))
 
+    @contextmanager
+    def of(self, subject: str) -> Iterator[None]:
+        """Like `at`, for a step that every subject takes. What they share is told once."""
+        self._subjects += 1
+        try:
+            yield
+        except InputError as error:
+            self._by_subject[subject] = str(error)
+
     def raise_any(self) -> None:
-        if self.messages:
-            raise InputError("\n".join(dict.fromkeys(self.messages)))
+        messages = [*self.messages, *subject_lines(self._by_subject, self._subjects)]
+        if messages:
+            raise InputError("\n".join(dict.fromkeys(messages)))
+
+
+def subject_lines(messages: Mapping[str, str], total: int) -> list[str]:
+    """A line for each fault, from the messages of some of the `total` subjects.
+
+    Messages that differ only in the subject's name, as in their file's name, are one fault.
+    """
+    faults: dict[str, list[str]] = {}
+    for subject in messages:
+        first = next((other for other in faults if _alike(messages, other, subject)), subject)
+        faults.setdefault(first, []).append(subject)
+    lines = []
+    for first, subjects in faults.items():
+        is_same = all(messages[subject] == messages[first] for subject in subjects)
+        example = "" if is_same else f", such as {first!r}"
+        if len(subjects) == total > 1:
+            lines.append(f"all {total} subjects{example}: {messages[first]}")
+        elif len(subjects) > 2 or (len(subjects) == 2 and is_same):
+            lines.append(f"subjects {listing(subjects, 100)}{example}: {messages[first]}")
+        else:
+            lines += [f"subject {subject!r}: {messages[subject]}" for subject in subjects]
+    return lines
+
+
+def _alike(messages: Mapping[str, str], first: str, second: str) -> bool:
+    # A name such as "1" may also be part of a number, which then stays as it is.
+    either = f"(?:{re.escape(first)}|{re.escape(second)})"
+    between = messages[first].split(first) if first else [messages[first]]
+    if not all(text in messages[second] for text in between):
+        return False
+    return bool(re.fullmatch(either.join(map(re.escape, between)), messages[second]))
 
 
 def listing(items: Iterable[object], most: int = 20) -> str:

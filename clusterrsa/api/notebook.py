@@ -116,7 +116,7 @@ def subject_trials(data: Any, columns: Mapping[str, str]) -> dict[str, xr.Datase
         raise InputError("data must hold at least one subject, and each subject only once.")
     blocks, problems = {}, Problems()
     for subject, own in given:
-        with problems.at(f"subject {str(subject)!r}"):
+        with problems.of(str(subject)):
             blocks[str(subject)] = eeg.given_trials(own, columns)
     problems.raise_any()
     return blocks

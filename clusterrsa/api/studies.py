@@ -126,7 +126,7 @@ def _check(
     cost = forecast([*pipeline.model_stages(), *outputs], where, None)
     notes, problems = pipeline.preview(materials), Problems()
     for subject in materials.subjects if signal else ():
-        with problems.at():
+        with problems.of(subject):
             eeg.scan(pipeline.surveyed[subject], recordings[subject], parsed.eeg, parsed.preprocess)
     problems.raise_any()
     return Checked(materials, cost, notes, where, pipeline.modelled_words(materials))

@@ -72,7 +72,7 @@ def find_recordings(
     for subject in natural_order(set(eeg.subjects or files) - set(eeg.exclude)):
         if subject not in files:
             continue
-        with suppress(InputError) if subject in optional else problems.at():
+        with suppress(InputError) if subject in optional else problems.of(subject):
             runs = files[subject]
             recordings[subject] = Recording(
                 subject=subject,

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 from clusterrsa.engine.plan import Part, Shard, needed
-from clusterrsa.errors import InputError, listing
+from clusterrsa.errors import InputError, subject_lines
+from clusterrsa.stage import Stage
 
 
 class Workers(Protocol):
@@ -122,12 +123,14 @@ class _Queue:
 
 
 def _explain(refused: dict[Part, InputError]) -> str:
-    alike: dict[tuple[str, str], list[Part]] = defaultdict(list)
+    lines = []
+    by_stage: dict[Stage, dict[str, str]] = defaultdict(dict)
     for part, error in refused.items():
-        alike[part.stage.name, str(error)].append(part)
-    return "\n".join(
-        f"{parts[0]}: {message}"
-        if len(parts) == 1 or parts[0].subject is None
-        else f"{name}, subjects {listing(part.subject for part in parts)}: {message}"
-        for (name, message), parts in alike.items()
-    )
+        if part.subject is None:
+            lines.append(f"{part}: {error}")
+        else:
+            by_stage[part.stage][part.subject] = str(error)
+    for stage, messages in by_stage.items():
+        total = len(stage.subjects or ())
+        lines += [f"{stage.name}, {line}" for line in subject_lines(messages, total)]
+    return "\n".join(dict.fromkeys(lines))

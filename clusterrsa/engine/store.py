@@ -21,6 +21,7 @@ from clusterrsa.engine.records import (
     BLOCKS,
     RECEIPTS,
     SHELF,
+    DamagedError,
     Receipt,
     enclosing_groups,
     is_whole,
@@ -93,19 +94,17 @@ class Store:
 
     def load(self, part: Part, wanted: range) -> xr.Dataset:
         if path := published_path(part):
-            return read_output(self.out, path, with_chunks=True)
+            return read_output(self.out, path, with_chunks=True, small=self._small(part))
         pieces = self.pieces[part.key]
         return join(part.stage.span, pieces, lambda p: read_block(self._file(part, p)), wanted)
 
     def run(self, shard: Shard) -> None:
         """Compute a shard and commit it."""
         output = bind(shard, self.load)()
-        draft = self.scratch / uuid4().hex
         if path := published_path(shard.part):
-            self._publish(shard.part, path, output, draft)
+            self._publish(shard.part, path, output)
         else:
-            write_block(draft, output)
-            draft.replace(self._file(shard.part, shard.piece))
+            self._keep(output, self._file(shard.part, shard.piece))
 
     def files(self, shard: Shard) -> list[Path]:
         """What exists once the shard is committed."""
@@ -136,10 +135,26 @@ class Store:
     def _file(self, part: Part, piece: range) -> Path:
         return self.out / BLOCKS / f"{part.key}-{piece.start}-{piece.stop}.block"
 
-    def _publish(self, part: Part, path: str, output: xr.Dataset | Stream, draft: Path) -> None:
+    def _keep(self, output: xr.Dataset | Stream, file: Path) -> None:
+        draft = self.scratch / uuid4().hex
+        write_block(draft, output)
+        draft.replace(file)
+
+    def _small(self, part: Part) -> xr.Dataset | None:
+        """The copy of a published part's small variables, if it has one."""
+        try:
+            return read_block(self._file(part, part.extent))
+        except DamagedError:
+            return None
+
+    def _publish(self, part: Part, path: str, output: xr.Dataset | Stream) -> None:
+        draft = self.scratch / uuid4().hex
         draft.mkdir()
         receipt = Receipt(path, part.key, part.subject)
-        write_output(draft, output, receipt)
+        small = write_output(draft, output, receipt)
+        if part.subject is not None:
+            # Many shards open a subject's output, and zarr spends a millisecond on each array.
+            self._keep(small, self._file(part, part.extent))
         self._commit(receipt, draft)
 
     def _commit(self, receipt: Receipt, source: Path) -> None:

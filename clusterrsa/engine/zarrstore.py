@@ -83,20 +83,33 @@ class _Files(MutableMapping[str, Buffer]):
         return len(self._recorded)
 
 
-def read_output(out: Path, path: str, *, with_chunks: bool = False) -> xr.Dataset:
+def read_output(
+    out: Path, path: str, *, with_chunks: bool = False, small: xr.Dataset | None = None
+) -> xr.Dataset:
     """A published output, with its large variables lazy.
 
-    With `with_chunks`, each of those has the shape of its chunks as `encoding["chunks"]`.
+    Parameters
+    ----------
+    with_chunks
+        Gives each lazy variable the shape of its chunks as `encoding["chunks"]`.
+    small
+        What `write_output` gave. Its variables are not read again.
     """
     receipt = Receipt.of(out, path)
     if receipt is None:
         raise DamagedError(Receipt.file(out, path))
-    store = MemoryStore(_Files(located(out, path), receipt.files), read_only=True)
+    at_hand = {} if small is None else small.variables
+    skipped = {receipt.nodes[str(name)] for name in at_hand}
+    files = {name: own for name, own in receipt.files.items() if name.split("/")[0] not in skipped}
+    store = MemoryStore(_Files(located(out, path), files), read_only=True)
     stored = xr.open_zarr(store, chunks=None, consolidated=False, decode_cf=False, zarr_format=3)
     variables: dict[str, xr.Variable] = {}
     coordinates: dict[str, xr.Variable] = {}
     for name, is_coordinate in receipt.variables.items():
-        variable = _usable(stored.variables[receipt.nodes[name]], with_chunks)
+        if name in at_hand:
+            variable = at_hand[name]
+        else:
+            variable = _usable(stored.variables[receipt.nodes[name]], with_chunks)
         if is_coordinate:
             coordinates[name] = variable
         else:
@@ -105,20 +118,26 @@ def read_output(out: Path, path: str, *, with_chunks: bool = False) -> xr.Datase
     return xr.Dataset(variables, coordinates, attrs)
 
 
+def _is_small(variable: xr.Variable) -> bool:
+    return variable.dtype.kind not in "biuf" or variable.nbytes <= LAZY_BYTES
+
+
 def _usable(stored: xr.Variable, with_chunks: bool) -> xr.Variable:
     """Text as Python objects, small variables in memory, and none of zarr's encoding."""
     attrs = {key: value for key, value in stored.attrs.items() if key != "_FillValue"}
-    if stored.dtype.kind not in "biuf":
-        return xr.Variable(stored.dims, np.asarray(stored.values, object), attrs)
-    if stored.nbytes <= LAZY_BYTES:
-        return xr.Variable(stored.dims, stored.values, attrs)
+    if _is_small(stored):
+        dtype = stored.dtype if stored.dtype.kind in "biuf" else object
+        return xr.Variable(stored.dims, np.asarray(stored.values, dtype), attrs)
     stored.attrs = attrs
     stored.encoding = {"chunks": stored.encoding["chunks"]} if with_chunks else {}
     return stored
 
 
-def write_output(folder: Path, output: xr.Dataset | Stream, receipt: Receipt) -> None:
-    """Fill an empty folder, and list its variables and files in the receipt."""
+def write_output(folder: Path, output: xr.Dataset | Stream, receipt: Receipt) -> xr.Dataset:
+    """Fill an empty folder, and list its variables and files in the receipt.
+
+    Gives the small variables, as they were stored.
+    """
     store = MemoryStore(_Files(folder, receipt.files))
     if isinstance(output, Stream):
         _write_stream(store, output, receipt.nodes.setdefault(output.variable, output.variable))
@@ -144,6 +163,8 @@ def write_output(folder: Path, output: xr.Dataset | Stream, receipt: Receipt) ->
         zarr_format=3,
         write_empty_chunks=True,
     )
+    names = {node: name for name, node in receipt.nodes.items()}
+    return xr.Dataset({names[node]: own for node, own in variables.items() if _is_small(own)})
 
 
 def write_empty_group(folder: Path) -> None:

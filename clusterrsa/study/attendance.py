@@ -117,7 +117,7 @@ def _ingests(
 ) -> dict[str, Ingest]:
     ingests, problems, tables = {}, Problems(), study.settings()
     for subject, recording in recordings.items():
-        with problems.at(f"subject {subject!r}"):
+        with problems.of(subject):
             digests = {study.plain(file): digest(file) for file in recording_files(recording)}
             settings = ingest_settings(tables, subject)
             ingests[subject] = Ingest(settings, study.plain(recording), digests, {})

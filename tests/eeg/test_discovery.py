@@ -54,7 +54,7 @@ def test_mistakes_in_patterns_are_explained(tmp_path):
         plan(tmp_path / "s{subject}.txt")
     with pytest.raises(InputError, match=r"bad_channels: there is no subject '3'"):
         plan(tmp_path / "s{subject}_a.edf", preprocess={"bad_channels": {"3": "Cz"}})
-    with pytest.raises(InputError, match=r"(?s)no file .*1\.tsv.*no file .*2\.tsv"):
+    with pytest.raises(InputError, match=r"(?s)all 2 subjects.*no file .*1\.tsv"):
         plan(tmp_path / "s{subject}_a.edf", {"table": str(tmp_path / "{subject}.tsv")})
 
 

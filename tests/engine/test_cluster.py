@@ -162,7 +162,7 @@ def test_a_users_client_gives_the_same_result(home, client):
 def test_a_running_scheduler_reports_bad_input_and_then_finishes(home, client):
     site = Site(scheduler="dask", address=client.scheduler.address)
     (home / "b.txt").write_text("x")
-    with pytest.raises(InputError, match="rows, subject b: 'x' is no number"):
+    with pytest.raises(InputError, match="rows, subject 'b': 'x' is no number"):
         toys.run(home / "out", toys.study(home), site=site)
     (home / "b.txt").write_text("1")
     toys.run(home / "out", toys.study(home), site=site)

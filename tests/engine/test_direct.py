@@ -56,7 +56,7 @@ def test_every_bad_subject_is_reported_at_once(home, calls):
         computed(toys.study(home), workers=1)
     assert str(caught.value).splitlines() == [
         "rows, subjects 'a', 'c': 'x' is no number.",
-        "rows, subject b: 'y' is no number.",
+        "rows, subject 'b': 'y' is no number.",
     ]
 
 

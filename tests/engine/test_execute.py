@@ -68,7 +68,7 @@ def test_jobs_that_expire_are_not_held_against_a_shard(monkeypatch):
 def test_waiting_for_a_gpu_holds_up_neither_other_work_nor_its_errors(monkeypatch):
     bench = Bench(monkeypatch, [None, InputError("unreadable")])
     extraction = Stage("extraction", repr, subjects=each("xyz"), gpu=True)
-    with pytest.raises(InputError, match="trials, subject b: unreadable"):
+    with pytest.raises(InputError, match="trials, subject 'b': unreadable"):
         bench.run(extraction, Stage("trials", print, subjects=each("ab"), memory=5e8))
     assert bench.asked == [("trials", {"memory": 500_000_000})] * 2
 

@@ -230,3 +230,17 @@ def test_an_analysis_restores_the_baseline_without_a_second_ingest(folder):
     (folder / "study.toml").write_text(removed + STUDY + "baseline = false")
     assert "trials" not in computed(folder)
     xr.testing.assert_allclose(scores(folder), scores(folder, "never_removed"), atol=1e-5)
+
+
+@pytest.mark.parametrize("action", ["check", "run"])
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("[preprocess]\nlowpass = { hz = 80 }", "not below half the sampling rate"),
+        ('[events]\ntable = "{subject}.csv"', "there is no file"),
+    ],
+)
+def test_an_error_of_all_subjects_is_printed_once(folder, action, setting, message):
+    (folder / "study.toml").write_text(STUDY + setting)
+    outcome = run(folder) if action == "run" else command("check", folder / "study.toml")
+    assert outcome.err.count(message) == 1 and "all 4 subjects" in outcome.err
