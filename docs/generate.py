@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 from generate_signatures import ROOT, package_stub, signatures_module
 from pydantic.fields import FieldInfo
 
-from clusterrsa.analyses import KINDS, analysis_class
+from clusterrsa.analyses import KINDS, analysis_class, comparisons
 from clusterrsa.eeg.alignments import AlignSettings
 from clusterrsa.embeddings import SOURCES
 from clusterrsa.embeddings.training import METHODS, Training
@@ -42,6 +42,7 @@ def variables_page() -> Iterator[str]:
     yield "A result holds those variables that apply to its settings and its data."
     yield "`clusterrsa query OUT ANALYSIS` lists them with their dimensions."
     declared = {f"`{kind}`": analysis_class(kind).variables for kind in KINDS}
+    declared["Any kind, with `by` or `between`"] = comparisons.VARIABLES
     declared |= {"`responses.zarr`": responses.VARIABLES, "`quality.zarr`": quality.VARIABLES}
     rows = {
         title: [

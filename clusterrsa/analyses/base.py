@@ -148,7 +148,9 @@ class WordChoice(Settings):
     """Which words an analysis uses."""
 
     subset: dict[str, OneOrMore[Value]] = Field(
-        default={}, description='Keep words with these properties, such as `{ class = "content" }`.'
+        default={},
+        description="Keep the words, trials or subjects with these values, such as "
+        '`{ class = "content", attention = "attended" }`.',
     )
     exclude: OneOrMore[str] = Field(default=(), description="Words to leave out.")
     top: int | None = Field(
@@ -158,14 +160,22 @@ class WordChoice(Settings):
         default=False, description="Start from every word, not from those that `[words]` picks."
     )
 
+    def trial_subset(self, materials: Materials) -> dict[str, tuple[Value, ...]]:
+        """The part of `subset` that names no word property, and so chooses among trials."""
+        positions = match(self.subset, materials.words.columns)
+        return {
+            key: self.subset[key] for key, at in zip(self.subset, positions, strict=True) if at < 0
+        }
+
     def chosen_words(self, materials: Materials) -> list[str]:
         """The words that pass and have a kept trial, commonest first."""
         table = materials.words
         if not self.all_words:
             table = table.loc[list(materials.chosen)]
         for column, values in self.subset.items():
-            found = find_column(table, column, "subset", "word property")
-            table = table[has_value(table[found], values, f"subset.{column}")]
+            if column not in self.trial_subset(materials):
+                found = find_column(table, column, "subset", "word property")
+                table = table[has_value(table[found], values, f"subset.{column}")]
         for word, position in zip(
             self.exclude, match(self.exclude, materials.words.index), strict=True
         ):

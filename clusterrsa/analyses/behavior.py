@@ -9,13 +9,19 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from clusterrsa.analyses.base import Analysis, find_column, holds
-from clusterrsa.analyses.conditions import described_events, sort_into_conditions
+from clusterrsa.analyses.base import find_column, holds
+from clusterrsa.analyses.conditions import (
+    described_events,
+    sort_into_conditions,
+    with_subject_columns,
+)
+from clusterrsa.analyses.inference import BetweenChoice, ResultStage, Scores, Size
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.roles import PairChoice
 from clusterrsa.errors import InputError, listing
 from clusterrsa.kernels import group
 from clusterrsa.labelled.differences import paired_tests
+from clusterrsa.labelled.group import GroupTests
 from clusterrsa.schema import Variable, describe
 from clusterrsa.settings import OneOrMore
 from clusterrsa.stage import Stage
@@ -56,7 +62,7 @@ VARIABLES = {
 }
 
 
-class Behavior(Analysis, PairChoice):
+class Behavior(BetweenChoice, PairChoice):
     """Responses in all trials, whether or not their EEG was kept."""
 
     variables: ClassVar = VARIABLES
@@ -104,6 +110,7 @@ class Behavior(Analysis, PairChoice):
     def stages(self, name: str, materials: Materials) -> list[Stage]:
         subjects = list(materials.surveys.subjects or ())
         events = described_events(self, materials, subjects)
+        events = with_subject_columns(events, self.by or (), materials)
         responses, notes = self._responses(events)
         events = events.loc[responses.index]
         trials = responses.assign(subject=events["subject"], condition=self._conditions(events))
@@ -118,7 +125,11 @@ class Behavior(Analysis, PairChoice):
             "notes": notes,
         }
         memory = _BYTES_PER_RESPONSE * len(trials) + _SPARE_BYTES
-        return [Stage(name, summarise, {}, parameters, memory=memory)]
+        summary = Stage(name, summarise, {}, parameters, memory=memory)
+        size = Size(len(subjects), 2 * len(trials["condition"].cat.categories), 1)
+        tests = GroupTests("none", tails=2, seed=materials.seed, alpha=self.alpha)
+        scores = Scores(summary, measures, size, tests, unbiased=True)
+        return [ResultStage(name, summarise, {}, parameters, memory=memory, scores=scores)]
 
     def _conditions(self, events: pd.DataFrame) -> pd.Categorical:
         if self.by is None and events["filler"].nunique() == 2:
@@ -194,8 +205,19 @@ def summarise(
     labels = {"subject": subjects, "condition": conditions, "other_condition": conditions}
     if kept.sum() < 2:
         notes = [*notes, "The tests need at least two subjects."]
+    elif (
+        len(conditions) > 1
+        and trials.groupby("subject", observed=True)["condition"].nunique().max() < 2
+    ):
+        notes = [*notes, "No subject is in two conditions. Use `between` to compare groups."]
     attrs = {"notes": notes, "used": json.dumps(columns)}
     return describe(xr.Dataset(variables, labels, attrs), VARIABLES)
+
+
+def measures(summary: xr.Dataset) -> xr.DataArray:
+    """What `between` compares: (subject, measure, condition)."""
+    names = np.array([name for name in _USUAL_COLUMNS if name in summary], object)
+    return summary[list(names)].to_dataarray("measure").assign_coords(measure=names)
 
 
 def _group_statistics(name: str, means: np.ndarray, alpha: float) -> dict:

@@ -1,30 +1,30 @@
 """Event-related potentials by condition, their differences, field power and components."""
 
 from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from clusterrsa.analyses import erp_costs
+from clusterrsa.analyses import erp_contrasts, erp_costs
 from clusterrsa.analyses.base import SignalChoice, Value, WordChoice, holds
-from clusterrsa.analyses.conditions import described_events, sort_into_conditions
-from clusterrsa.analyses.inference import MapInference, Size, flip_stages, map_coordinates
+from clusterrsa.analyses.conditions import paired_trials, sort_into_conditions, with_subject_columns
+from clusterrsa.analyses.erp_contrasts import MAP, Contrasts
+from clusterrsa.analyses.inference import MapInference, ResultStage, Scores, Size, map_coordinates
 from clusterrsa.analyses.materials import Materials
-from clusterrsa.analyses.roles import PairChoice, kept_trials
+from clusterrsa.analyses.roles import PairChoice
 from clusterrsa.errors import InputError, listing, suggestion
 from clusterrsa.kernels import group
 from clusterrsa.kernels.components import components, field_power
 from clusterrsa.labelled import intervals
-from clusterrsa.labelled.group import BOUNDS, GroupTests
+from clusterrsa.labelled.group import GroupTests, Tallies
 from clusterrsa.labelled.trials import View, group_means
 from clusterrsa.schema import Variable, describe
 from clusterrsa.settings import OneOrMore
 from clusterrsa.stage import Stage
-
-_MAP = "channel", "time"
 
 VARIABLES = {
     "condition": Variable("Condition"),
@@ -35,11 +35,14 @@ VARIABLES = {
     "gfp": Variable("Global field power of `erp`: its standard deviation over channels", "µV"),
     "overall_erp": Variable("Mean of `erp` over conditions", "µV"),
     "overall_gfp": Variable("Global field power of `overall_erp`", "µV"),
-    "difference": Variable("Mean difference over the subjects who have both conditions", "µV"),
+    "difference": Variable(
+        "Mean difference over the subjects who have both conditions, or else between groups", "µV"
+    ),
     "difference_interval": Variable("Pointwise interval of `difference`, over subjects", "µV"),
     "difference_gfp": Variable("Global field power of `difference`", "µV"),
     "p_group": Variable("Two-tailed p across subjects, corrected within each difference"),
     "p_group_uncorrected": Variable("Two-tailed p across subjects, uncorrected"),
+    "p_condition_difference": Variable("The same as `p_group`, under its name in other kinds"),
     "component_start": Variable("Boundary before the peak, or NaN if the epoch has none", "s"),
     "component_peak_time": Variable("Time of a peak of `overall_gfp`", "s"),
     "component_stop": Variable("Boundary after the peak, or NaN if the epoch has none", "s"),
@@ -54,11 +57,12 @@ class Erp(MapInference, PairChoice, SignalChoice, WordChoice):
     """Average trials by condition. Fillers are left out."""
 
     variables: ClassVar = VARIABLES
+    runs_each_condition: ClassVar = False
 
     by: OneOrMore[str] | None = Field(
         None,
-        description="Trial or word columns whose values make the conditions. Default: `role` or "
-        "`condition`, if the trials have one, and else a single average.",
+        description="Trial, word or subject columns whose values make the conditions. Default: "
+        "`role` or `condition`, if the trials have one, and else a single average.",
     )
     differences: tuple[tuple[Value, Value], ...] | None = Field(
         None,
@@ -70,7 +74,7 @@ class Erp(MapInference, PairChoice, SignalChoice, WordChoice):
         view = self.view(materials)
         trials, notes = self._sorted_trials(materials)
         conditions = list(trials["group"].cat.categories)
-        contrasts = self._contrasts(conditions)
+        contrasts = Contrasts.of(self._contrasts(conditions), trials)
         subjects = {
             str(subject): {
                 "rows": own["trial"].to_numpy(),
@@ -78,34 +82,43 @@ class Erp(MapInference, PairChoice, SignalChoice, WordChoice):
             }
             for subject, own in trials.groupby("subject", sort=False)
         }
-        tests = self.map_tests(materials, view, needed=bool(contrasts) and len(subjects) > 1)
-        size = Size(len(subjects), len(conditions) + len(contrasts), view.size)
+        needed = bool(contrasts.pairs or self.between) and len(subjects) > 1
+        tests = self.map_tests(materials, view, needed=needed)
+        size = Size(len(subjects), len(conditions) + len(contrasts.pairs), view.size)
         averages = Stage(
             f"{name}: averages",
             subject_averages,
             {"trials": materials.trials},
-            {"count": len(conditions), "contrasts": list(contrasts.values()), "view": view},
+            {"count": len(conditions), "view": view},
             subjects=subjects,
             **erp_costs.averaging(materials, size, len(trials)),
         )
-        flips = []
-        if contrasts:
-            flipped = size._replace(maps=len(contrasts))
-            flips = flip_stages(name, averages, subject_differences, tests, flipped)
-        labels = {"condition": conditions, "contrast": list(contrasts)}
-        coordinates = {dim: (dim, np.array(values, object)) for dim, values in labels.items()}
+        coordinates = map_coordinates(materials, view)
+        coordinates["condition"] = "condition", np.array(conditions, object)
+        compared = contrasts.paired or None
+        read = partial(erp_contrasts.subject_maps, coordinates=coordinates, pairs=compared)
+        own_size = size._replace(maps=len(compared or conditions))
+        scores = Scores(averages, read, own_size, tests, unbiased=True)
+        inputs: dict[str, Any] = {
+            "subjects": averages,
+            "flips": scores.flip_stages(name) if compared else [],
+            "shuffles": contrasts.shuffle_stages(name, scores, coordinates),
+        }
         parameters = {
-            "coordinates": coordinates | map_coordinates(materials, view),
+            "contrasts": contrasts,
+            "coordinates": coordinates,
             "tests": tests,
             "notes": notes + self.correction_notes(tests.method),
         }
-        inputs: dict = {"subjects": averages, "flips": flips}
-        return [Stage(f"{name}: result", assemble, inputs, parameters, **erp_costs.result(size))]
+        cost = erp_costs.result(size)
+        return [ResultStage(f"{name}: result", assemble, inputs, parameters, scores=scores, **cost)]
+
+    def sortable_trials(self, materials: Materials) -> pd.DataFrame:
+        return paired_trials(self, materials)
 
     def _sorted_trials(self, materials: Materials) -> tuple[pd.DataFrame, list[str]]:
         """The trials to average, with their condition as `group`, and notes on the others."""
-        events = described_events(self, materials, materials.subjects)
-        trials = events.assign(trial=kept_trials(events, materials)).query("trial >= 0")
+        trials = with_subject_columns(paired_trials(self, materials), self.by or (), materials)
         notes = []
         if trials["filler"].any():
             notes.append(f"{trials['filler'].sum()} filler trials are left out.")
@@ -141,68 +154,56 @@ def subject_averages(
     rows: np.ndarray,
     groups: np.ndarray,
     count: int,
-    contrasts: Sequence[Sequence[int]],
     view: View,
 ) -> xr.Dataset:
-    """One subject's average in each condition, and the differences."""
+    """One subject's average in each condition."""
     conditions = np.full(trials.sizes["trial"], -1)
     conditions[rows] = groups
     means, sizes = group_means(trials, conditions, count, view)
-    first, second = np.array(contrasts, int).reshape(-1, 2).T
     return xr.Dataset(
         {
-            "erp": (("condition", *_MAP), means),
-            "difference": (("contrast", *_MAP), means[first] - means[second]),
+            "erp": (("condition", *MAP), means),
             "n_trials": ("condition", sizes),
         }
     )
 
 
-def subject_differences(subjects: Mapping[str, xr.Dataset]) -> xr.DataArray:
-    """All subjects' differences, sorted by name so that the subjects' order changes no flip."""
-    maps = np.stack([subjects[name]["difference"].values for name in sorted(subjects)])
-    return xr.DataArray(maps, dims=("subject", "contrast", *_MAP))
-
-
 def assemble(
     subjects: Mapping[str, xr.Dataset],
-    flips: Sequence[xr.Dataset],
+    flips: Tallies,
+    shuffles: Tallies,
+    contrasts: Contrasts,
     coordinates: Mapping[str, tuple],
     tests: GroupTests,
     notes: Sequence[str],
 ) -> xr.Dataset:
     """Grand averages, with their field power, components and tests."""
-    datasets = [subjects[name] for name in subjects]
-    own, differences, counts = (
-        np.stack([dataset[name].values for dataset in datasets])
-        for name in ("erp", "difference", "n_trials")
+    datasets = dict(subjects)
+    own, counts = (
+        np.stack([dataset[name].values for dataset in datasets.values()])
+        for name in ("erp", "n_trials")
     )
-    erp, difference = group.mean(own), group.mean(differences)
+    erp = group.mean(own)
     result = xr.Dataset(
         {
-            "erp": (("condition", *_MAP), erp),
+            "erp": (("condition", *MAP), erp),
             "gfp": (("condition", "time"), field_power(erp)),
-            "overall_erp": (_MAP, erp.mean(0)),
+            "overall_erp": (MAP, erp.mean(0)),
             "overall_gfp": ("time", field_power(erp.mean(0))),
-            "difference": (("contrast", *_MAP), difference),
-            "difference_gfp": (("contrast", "time"), field_power(difference)),
-            "subject_erp": (("subject", "condition", *_MAP), own),
+            "subject_erp": (("subject", "condition", *MAP), own),
             "n_trials": (("subject", "condition"), counts),
         },
         {**coordinates, "subject": np.array(list(subjects), object)},
     )
     result.update(_component_table(result))
-    if len(difference) and len(own) > 1:
-        bounds = group.t_interval(differences, tests.alpha)
-        about = {"method": "t intervals over subjects"}
-        result["difference_interval"] = ("bound", "contrast", *_MAP), bounds, about
-        result.coords["bound"] = BOUNDS
-    if len(difference) and len(own) > 1 and tests.permutations:
-        verdict = tests.across_subjects(subject_differences(subjects), flips)
-        effect = result["difference"]
-        result.update(tests.stated("p_group", verdict, effect, "difference", "subjects"))
-    result.attrs = {**tests.attributes(len(own)), "notes": [*notes, *_gaps(result)]}
-    return describe(result if len(difference) else result.drop_dims("contrast"), VARIABLES)
+    if contrasts.pairs:
+        result.update(contrasts.tested(datasets, coordinates, flips, shuffles, tests))
+        result["difference_gfp"] = ("contrast", "time"), field_power(result["difference"].values)
+    if "p_group" in result:
+        result["p_condition_difference"] = result["p_group"]
+    used = tests.attributes(len(own), unpaired=list(contrasts.groups))
+    result.attrs = {**used, "notes": [*notes, *_gaps(result, contrasts)]}
+    return describe(result, VARIABLES)
 
 
 def _component_table(result: xr.Dataset) -> dict[str, tuple]:
@@ -214,15 +215,18 @@ def _component_table(result: xr.Dataset) -> dict[str, tuple]:
     return {f"component_{name}": ("component", values) for name, values in columns.items()}
 
 
-def _gaps(result: xr.Dataset) -> list[str]:
-    subjects = result["subject"].values
-    notes = [
-        f"These subjects have no trial in {condition!r}: {listing(subjects[empty])}."
-        for condition, empty in zip(
-            result["condition"].values, result["n_trials"].values.T == 0, strict=True
+def _gaps(result: xr.Dataset, contrasts: Contrasts) -> list[str]:
+    subjects, has = result["subject"].values, result["n_trials"].values > 0
+    notes = []
+    if contrasts.groups:
+        notes.append(
+            f"No subject has both conditions of {listing(contrasts.groups)}, so the groups are "
+            "compared by Welch's test."
         )
-        if empty.any()
-    ]
+    for condition, present in zip(result["condition"].values, has.T, strict=True):
+        if not present.all() and not contrasts.groups:
+            absent = listing(subjects[~present])
+            notes.append(f"These subjects have no trial in {condition!r}: {absent}.")
     if result.sizes["channel"] == 1:
         notes.append("One channel has no field power, and so no components.")
     return notes

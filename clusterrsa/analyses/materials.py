@@ -12,6 +12,9 @@ from clusterrsa.labelled.frequency import corpus_frequency
 from clusterrsa.labelled.trials import View
 from clusterrsa.stage import Stage
 
+# Stands in `skipped` for a kept trial that `subset` or `by` leaves to another analysis.
+NOT_SELECTED = "not selected"
+
 
 @dataclass(frozen=True)
 class Model:
@@ -85,6 +88,10 @@ class Materials:
         The samples whose mean `[preprocess]` removed from each trial.
     language
         The code of the words' language, if the study gives it.
+    subject_table
+        Loads the subjects' columns, indexed by subject, if the study has a table of them.
+    notes
+        Sentences for the result, on subjects whom the choice of trials left out.
     """
 
     trials: Stage
@@ -110,6 +117,8 @@ class Materials:
     continuous: Stage | None = None
     baseline: range | None = None
     language: str | None = None
+    subject_table: Callable[[], pd.DataFrame] | None = None
+    notes: tuple[str, ...] = ()
 
     @property
     def envelope(self) -> Model | None:

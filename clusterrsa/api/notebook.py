@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ import xarray as xr
 from clusterrsa import eeg, embeddings
 from clusterrsa.analyses import parse_analysis
 from clusterrsa.analyses.base import Analysis
+from clusterrsa.analyses.comparisons import selected
 from clusterrsa.analyses.describing import presented
 from clusterrsa.analyses.materials import Materials, Model
 from clusterrsa.analyses.planned import planned_values
@@ -29,6 +31,7 @@ from clusterrsa.stage import Stage
 from clusterrsa.study.layout import shared_layout
 from clusterrsa.study.materials import gather_materials
 from clusterrsa.study.models import read_models
+from clusterrsa.study.subjects import subject_loader
 from clusterrsa.study.words import WordSettings, gather_vocabulary, relabelled
 from clusterrsa.text import match
 
@@ -43,6 +46,7 @@ def analyse(
     *,
     columns: Mapping[str, str] | None = None,
     words: pd.DataFrame | str | Path | None = None,
+    subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
     case: str = "merge",
     language: str | None = None,
@@ -70,6 +74,9 @@ def analyse(
         Your names for trial columns, such as `{"word": "association"}`.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
+    subjects
+        Columns for `between`, indexed by subject or with a `subject` column, or such a table's
+        path. The subjects of a list are named 1, 2 and so on.
     missing, case, language
         As under `[words]` in the study file.
     workers
@@ -94,10 +101,16 @@ def analyse(
     runner, table, seed = DirectRunner(workers, client), as_word_table(words), as_seed(seed)
     blocks = subject_trials(data, columns or {})
     materials = given_materials(analysis, blocks, models, choice, table, seed, runner)
+    materials = replace(
+        materials, subject_table=subject_loader(subjects, list(materials.surveys.subjects or ()))
+    )
     last = planned(analysis, kind, materials)[-1]
     runner.compute([last])
     described = {"kind": kind, "settings": json.dumps(analysis.model_dump(mode="json"))}
-    return presented(runner.read(last).assign_attrs(described), planned_values(analysis, materials))
+    return presented(
+        runner.read(last).assign_attrs(described),
+        planned_values(analysis, selected(analysis, materials)),
+    )
 
 
 def subject_trials(data: Any, columns: Mapping[str, str]) -> dict[str, xr.Dataset]:

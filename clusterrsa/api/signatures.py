@@ -64,6 +64,9 @@ def rsa(
     correction: Literal["none", "fdr", "max", "cluster", "tfce"] | None = None,
     cluster_alpha: float = 0.05,
     min_duration: float = 0,
+    by: str | Sequence[str] | None = None,
+    between: str | None = None,
+    subject_covariates: str | Sequence[str] = (),
     alpha: float = 0.05,
     controls: bool = True,
     remove_shared: bool | None = None,
@@ -80,6 +83,7 @@ def rsa(
     trusted: bool = False,
     columns: Mapping[str, str] | None = None,
     words: pd.DataFrame | str | Path | None = None,
+    subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
     case: str = "merge",
     language: str | None = None,
@@ -162,6 +166,14 @@ def rsa(
         The pointwise p under which points join a cluster.
     min_duration
         Seconds that a significant interval must last to be listed.
+    by
+        Trial columns whose values make conditions. Each gets its own result, and they are compared
+        within subjects.
+    between
+        A column of the subjects' table: groups to compare, or a number such as age. A trial column
+        with one value in each subject serves too.
+    subject_covariates
+        Other such columns, whose share `between` removes.
     alpha
         Significance level. Intervals cover 1 - alpha.
     controls
@@ -176,7 +188,8 @@ def rsa(
     covariates
         Models whose share is removed before each model is scored.
     subset
-        Keep words with these properties, such as `{ class = "content" }`.
+        Keep the words, trials or subjects with these values, such as `{ class = "content",
+        attention = "attended" }`.
     exclude
         Words to leave out.
     top
@@ -200,6 +213,9 @@ def rsa(
         Your names for trial columns, such as `{"word": "association"}`.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
+    subjects
+        Columns for `between`, indexed by subject or with a `subject` column, or such a table's
+        path. The subjects of a list are named 1, 2 and so on.
     missing
         As under `[words]` in the study file.
     case
@@ -250,6 +266,9 @@ def trial_rsa(
     correction: Literal["none", "fdr", "max", "cluster", "tfce"] | None = None,
     cluster_alpha: float = 0.05,
     min_duration: float = 0,
+    by: str | Sequence[str] | None = None,
+    between: str | None = None,
+    subject_covariates: str | Sequence[str] = (),
     alpha: float = 0.05,
     channels: str | Sequence[str] | None = None,
     window: Sequence[float] | None = None,
@@ -262,6 +281,7 @@ def trial_rsa(
     all_words: bool = False,
     columns: Mapping[str, str] | None = None,
     words: pd.DataFrame | str | Path | None = None,
+    subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
     case: str = "merge",
     language: str | None = None,
@@ -308,6 +328,14 @@ def trial_rsa(
         The pointwise p under which points join a cluster.
     min_duration
         Seconds that a significant interval must last to be listed.
+    by
+        Trial columns whose values make conditions. Each gets its own result, and they are compared
+        within subjects.
+    between
+        A column of the subjects' table: groups to compare, or a number such as age. A trial column
+        with one value in each subject serves too.
+    subject_covariates
+        Other such columns, whose share `between` removes.
     alpha
         Significance level. Intervals cover 1 - alpha.
     channels
@@ -323,7 +351,8 @@ def trial_rsa(
     covariates
         Models whose share is removed before each model is scored.
     subset
-        Keep words with these properties, such as `{ class = "content" }`.
+        Keep the words, trials or subjects with these values, such as `{ class = "content",
+        attention = "attended" }`.
     exclude
         Words to leave out.
     top
@@ -334,6 +363,9 @@ def trial_rsa(
         Your names for trial columns, such as `{"word": "association"}`.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
+    subjects
+        Columns for `between`, indexed by subject or with a `subject` column, or such a table's
+        path. The subjects of a list are named 1, 2 and so on.
     missing
         As under `[words]` in the study file.
     case
@@ -375,6 +407,9 @@ def priming(
     correction: Literal["none", "fdr", "max", "cluster", "tfce"] = "cluster",
     cluster_alpha: float = 0.05,
     min_duration: float = 0,
+    by: str | Sequence[str] | None = None,
+    between: str | None = None,
+    subject_covariates: str | Sequence[str] = (),
     alpha: float = 0.05,
     pairs: str | Path | None = None,
     fillers: Mapping[str, str | bool | int | float | Sequence[str | bool | int | float]]
@@ -389,6 +424,7 @@ def priming(
     all_words: bool = False,
     columns: Mapping[str, str] | None = None,
     words: pd.DataFrame | str | Path | None = None,
+    subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
     case: str = "merge",
     language: str | None = None,
@@ -428,6 +464,14 @@ def priming(
         The pointwise p under which points join a cluster.
     min_duration
         Seconds that a significant interval must last to be listed.
+    by
+        Trial columns whose values make conditions. Each gets its own result, and they are compared
+        within subjects.
+    between
+        A column of the subjects' table: groups to compare, or a number such as age. A trial column
+        with one value in each subject serves too.
+    subject_covariates
+        Other such columns, whose share `between` removes.
     alpha
         Significance level. Intervals cover 1 - alpha.
     pairs
@@ -447,7 +491,8 @@ def priming(
     band
         Use log power (dB) between these two frequencies in Hz, in place of voltage.
     subset
-        Keep words with these properties, such as `{ class = "content" }`.
+        Keep the words, trials or subjects with these values, such as `{ class = "content",
+        attention = "attended" }`.
     exclude
         Words to leave out.
     top
@@ -458,6 +503,9 @@ def priming(
         Your names for trial columns, such as `{"word": "association"}`.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
+    subjects
+        Columns for `between`, indexed by subject or with a `subject` column, or such a table's
+        path. The subjects of a list are named 1, 2 and so on.
     missing
         As under `[words]` in the study file.
     case
@@ -496,6 +544,8 @@ def erp(
     correction: Literal["none", "fdr", "max", "cluster", "tfce"] = "cluster",
     cluster_alpha: float = 0.05,
     min_duration: float = 0,
+    between: str | None = None,
+    subject_covariates: str | Sequence[str] = (),
     alpha: float = 0.05,
     pairs: str | Path | None = None,
     fillers: Mapping[str, str | bool | int | float | Sequence[str | bool | int | float]]
@@ -510,6 +560,7 @@ def erp(
     all_words: bool = False,
     columns: Mapping[str, str] | None = None,
     words: pd.DataFrame | str | Path | None = None,
+    subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
     case: str = "merge",
     language: str | None = None,
@@ -526,8 +577,8 @@ def erp(
         `subject` dimension. A subject's data is `mne.Epochs` with a `word` column in its metadata,
         a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time).
     by
-        Trial or word columns whose values make the conditions. Default: `role` or `condition`, if
-        the trials have one, and else a single average.
+        Trial, word or subject columns whose values make the conditions. Default: `role` or
+        `condition`, if the trials have one, and else a single average.
     differences
         Conditions to subtract, such as `[["target", "prime"]]`. Default: with two conditions, the
         second minus the first in sorted order.
@@ -539,6 +590,11 @@ def erp(
         The pointwise p under which points join a cluster.
     min_duration
         Seconds that a significant interval must last to be listed.
+    between
+        A column of the subjects' table: groups to compare, or a number such as age. A trial column
+        with one value in each subject serves too.
+    subject_covariates
+        Other such columns, whose share `between` removes.
     alpha
         Significance level. Intervals cover 1 - alpha.
     pairs
@@ -558,7 +614,8 @@ def erp(
     band
         Use log power (dB) between these two frequencies in Hz, in place of voltage.
     subset
-        Keep words with these properties, such as `{ class = "content" }`.
+        Keep the words, trials or subjects with these values, such as `{ class = "content",
+        attention = "attended" }`.
     exclude
         Words to leave out.
     top
@@ -569,6 +626,9 @@ def erp(
         Your names for trial columns, such as `{"word": "association"}`.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
+    subjects
+        Columns for `between`, indexed by subject or with a `subject` column, or such a table's
+        path. The subjects of a list are named 1, 2 and so on.
     missing
         As under `[words]` in the study file.
     case
@@ -606,12 +666,15 @@ def behavior(
     reaction_time: str | None = None,
     correct_only: bool = True,
     exclude_below_sd: Literal[False] | float = 3.0,
+    between: str | None = None,
+    subject_covariates: str | Sequence[str] = (),
     alpha: float = 0.05,
     pairs: str | Path | None = None,
     fillers: Mapping[str, str | bool | int | float | Sequence[str | bool | int | float]]
     | None = None,
     columns: Mapping[str, str] | None = None,
     words: pd.DataFrame | str | Path | None = None,
+    subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
     case: str = "merge",
     language: str | None = None,
@@ -640,6 +703,11 @@ def behavior(
     exclude_below_sd
         Every analysis leaves out subjects whose accuracy is more than this many standard deviations
         below the mean. `false` keeps them.
+    between
+        A column of the subjects' table: groups to compare, or a number such as age. A trial column
+        with one value in each subject serves too.
+    subject_covariates
+        Other such columns, whose share `between` removes.
     alpha
         Significance level. Intervals cover 1 - alpha.
     pairs
@@ -652,6 +720,9 @@ def behavior(
         Your names for trial columns, such as `{"word": "association"}`.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
+    subjects
+        Columns for `between`, indexed by subject or with a `subject` column, or such a table's
+        path. The subjects of a list are named 1, 2 and so on.
     missing
         As under `[words]` in the study file.
     case
@@ -694,6 +765,9 @@ def encoding(
     correction: Literal["none", "fdr", "max", "cluster", "tfce"] | None = None,
     cluster_alpha: float = 0.05,
     min_duration: float = 0,
+    by: str | Sequence[str] | None = None,
+    between: str | None = None,
+    subject_covariates: str | Sequence[str] = (),
     alpha: float = 0.05,
     channels: str | Sequence[str] | None = None,
     window: Sequence[float] | None = None,
@@ -706,6 +780,7 @@ def encoding(
     all_words: bool = False,
     columns: Mapping[str, str] | None = None,
     words: pd.DataFrame | str | Path | None = None,
+    subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
     case: str = "merge",
     language: str | None = None,
@@ -752,6 +827,14 @@ def encoding(
         The pointwise p under which points join a cluster.
     min_duration
         Seconds that a significant interval must last to be listed.
+    by
+        Trial columns whose values make conditions. Each gets its own result, and they are compared
+        within subjects.
+    between
+        A column of the subjects' table: groups to compare, or a number such as age. A trial column
+        with one value in each subject serves too.
+    subject_covariates
+        Other such columns, whose share `between` removes.
     alpha
         Significance level. Intervals cover 1 - alpha.
     channels
@@ -767,7 +850,8 @@ def encoding(
     covariates
         Models whose share is removed before each model is scored.
     subset
-        Keep words with these properties, such as `{ class = "content" }`.
+        Keep the words, trials or subjects with these values, such as `{ class = "content",
+        attention = "attended" }`.
     exclude
         Words to leave out.
     top
@@ -778,6 +862,9 @@ def encoding(
         Your names for trial columns, such as `{"word": "association"}`.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
+    subjects
+        Columns for `between`, indexed by subject or with a `subject` column, or such a table's
+        path. The subjects of a list are named 1, 2 and so on.
     missing
         As under `[words]` in the study file.
     case
@@ -872,7 +959,8 @@ def similarity(
         Weight channels, and the samples of a waveform, by their noise. Default: wherever there are
         single trials, but not for `plain`.
     subset
-        Keep words with these properties, such as `{ class = "content" }`.
+        Keep the words, trials or subjects with these values, such as `{ class = "content",
+        attention = "attended" }`.
     exclude
         Words to leave out.
     top

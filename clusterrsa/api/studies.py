@@ -161,5 +161,6 @@ def _compute(study: Study, belonging: Belonging, runner: FolderRunner) -> None:
 def _request(study: Study, recordings: dict[str, eeg.Recording]) -> str:
     """A digest of all that planning depends on: the settings, their files and this package."""
     named = [study.words, *study.models.values(), *study.analyses.values(), *recordings.values()]
+    named.append(study.subjects)
     code = sorted(Path(__file__).parents[1].rglob("*.py"))
     return state_of([*paths_in(named), *code], study, recordings)

@@ -43,6 +43,8 @@ def latencies(score: xr.DataArray, weights: np.ndarray, alpha: float, tails: int
         if subjects > 1 and weights.size:
             resampled = group.bootstrap_latencies(own, weights)
             ends = group.percentile_interval(resampled, group.expanded_alpha(alpha, subjects))
+            # The rise is interpolated, and could lie anywhere between its two samples.
+            ends[:, 1] += [-0.5, 0.5]
             bounds[:, :, model] = _seconds(ends.T, times)
     variables: dict[str, tuple] = {}
     for name, estimate, interval in zip(("peak_time", "rise_time"), estimates, bounds, strict=True):

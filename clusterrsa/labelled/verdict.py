@@ -13,7 +13,7 @@ from clusterrsa.labelled.intervals import cluster_table
 from clusterrsa.labelled.nulls import MapTest, joined
 
 # FDR counts as able to find an effect if it can find one that fills this share of a map.
-_SMALL_EFFECT = 0.1
+SMALL_EFFECT = 0.1
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class Verdict:
         A number for each map. The correction spans all maps of one number. Default: each alone.
     smallest_p
         The least uncorrected p that the number of subjects or permutations allows.
+    second_null
+        The tallies of another null for the same statistic, which a finding must pass too.
     """
 
     test: MapTest
@@ -37,6 +39,7 @@ class Verdict:
     null: xr.Dataset | None = None
     families: np.ndarray | None = None
     smallest_p: float = 0
+    second_null: xr.Dataset | None = None
 
     @classmethod
     def of(
@@ -107,7 +110,7 @@ class Verdict:
         lowest = self.smallest_p
         if self.method == "fdr":
             family = max(map(len, self._members())) * self.uncorrected[0].size
-            lowest *= np.clip(family, 1, 1 / _SMALL_EFFECT)
+            lowest *= np.clip(family, 1, 1 / SMALL_EFFECT)
         about = p_attributes(tested, resampled, self.test.tails, self.method, lowest < alpha)
         if len(self._members()) < len(self.uncorrected):
             about["family"] = "joint"
@@ -130,6 +133,11 @@ class Verdict:
             smallest_p = max(smallest_p, self.smallest_p)
         return replace(self, uncorrected=p, smallest_p=smallest_p)
 
+    def or_worse(self, other: "Verdict") -> "Verdict":
+        """The test whose p-values are the larger of this one's and the other's."""
+        p = np.maximum(self.uncorrected, other.uncorrected)
+        return replace(self, uncorrected=p, second_null=other.null)
+
     def _members(self) -> list[np.ndarray]:
         families = np.arange(len(self.uncorrected)) if self.families is None else self.families
         return [np.flatnonzero(families == family) for family in np.unique(families)]
@@ -141,8 +149,8 @@ class Verdict:
 
     def _extremes(self, members: np.ndarray) -> np.ndarray:
         """Maps share their permutations, so the maximum over them reflects their dependence."""
-        assert self.null is not None
-        return self.null["map_extremes"].values[members].max(0)
+        nulls = [null for null in (self.null, self.second_null) if null is not None]
+        return np.max([np.sort(null["map_extremes"].values[members].max(0)) for null in nulls], 0)
 
     def _correction(self, member: int) -> Correction:
         assert self.null is not None

@@ -13,6 +13,7 @@ from clusterrsa.eeg import EegSettings, EventSettings, PreprocessSettings
 from clusterrsa.embeddings import ModelSource, parse_model
 from clusterrsa.errors import InputError, Problems
 from clusterrsa.settings import Settings, parse, read_toml
+from clusterrsa.study.subjects import SubjectSettings
 from clusterrsa.study.words import WordSettings
 
 # An analysis's name is also the name of a folder, in which zarr keeps some names for itself.
@@ -24,6 +25,7 @@ TABLES: dict[str, type[Settings]] = {
     "events": EventSettings,
     "preprocess": PreprocessSettings,
     "words": WordSettings,
+    "subjects": SubjectSettings,
 }
 
 
@@ -39,6 +41,7 @@ class Outline(Settings):
     words: dict[str, Any] = Field(
         default={}, description="Which words to study, and their properties."
     )
+    subjects: dict[str, Any] = Field(default={}, description="What is known of the subjects.")
     models: dict[str, Any] = Field(
         default={}, description="One table for each model, under its name."
     )
@@ -57,6 +60,7 @@ class Study:
     events: EventSettings
     preprocess: PreprocessSettings
     words: WordSettings
+    subjects: SubjectSettings
     models: dict[str, ModelSource]
     analyses: dict[str, Analysis]
 
@@ -110,6 +114,7 @@ def read_study(path: Path) -> Study:
             _check_name(name, list(analyses))
             analyses[name] = parse_analysis(table, key=f"analyses.{name}", folder=folder)
     problems.raise_any()
+    tables["subjects"] = tables["subjects"].beside(tables["eeg"].files)
     return Study(path.absolute(), outline.seed, **tables, models=models, analyses=analyses)
 
 

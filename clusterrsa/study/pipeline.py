@@ -14,6 +14,7 @@ import xarray as xr
 from clusterrsa import eeg
 from clusterrsa.analyses import kind_of
 from clusterrsa.analyses.base import samples_within
+from clusterrsa.analyses.comparisons import selected
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.planned import planned_values
 from clusterrsa.analyses.transforms import planned
@@ -28,6 +29,7 @@ from clusterrsa.study.models import read_models
 from clusterrsa.study.provenance import published
 from clusterrsa.study.quality import quality_stage
 from clusterrsa.study.responses import averages_stage, responses_stage
+from clusterrsa.study.subjects import subject_loader
 from clusterrsa.study.words import gather_vocabulary, labelled_stage, relabelled
 from clusterrsa.text import file_name, fold, match
 
@@ -104,7 +106,7 @@ class Pipeline:
         problems, stages = Problems(), {}
         for name, analysis in self._study.analyses.items():
             with problems.at(f"analyses.{name}"):
-                stages[name] = analysis.previews(name, materials)
+                stages[name] = analysis.previews(name, selected(analysis, materials))
         problems.raise_any()
         self._runner.compute([stage for own in stages.values() for stage in own], here=True)
         return {
@@ -125,7 +127,7 @@ class Pipeline:
                 # A file that only the planning reads, such as a pair table, is an input too.
                 whole = replace(result, parameters={**result.parameters, "analysis": analysis})
                 records = {"settings": settings, "inputs": input_hashes(whole)}
-                records["planned"] = planned_values(analysis, materials)
+                records["planned"] = planned_values(analysis, selected(analysis, materials))
                 place = f"results.zarr/{name}"
                 results.append(published(result, place, kind_of(analysis), records))
         problems.raise_any()
@@ -177,6 +179,7 @@ class Pipeline:
         return replace(
             materials,
             averages=averages_stage(materials),
+            subject_table=subject_loader(self._study.subjects.table, list(self.surveyed)),
             continuous=eeg.continuous_stage(materials.trials, self._tables, self.surveyed),
             baseline=samples_within(materials.times, baseline, "baseline") if baseline else None,
         )

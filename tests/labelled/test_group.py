@@ -100,7 +100,7 @@ def test_the_rise_time_is_where_the_mean_passes_half_its_peak():
     for tails, sign in (1, 1), (2, -1):
         result = GroupTests(tails=tails, bootstrap=200).summary(labelled(sign * values))
         assert result["peak_time"].item() == pytest.approx(0.41)
-        np.testing.assert_allclose(result["rise_time_interval"], 0.305, atol=1e-3)
+        np.testing.assert_allclose(result["rise_time_interval"][:, 0], [0.3, 0.31], atol=1e-3)
 
 
 def test_sweeps_are_told_from_their_labels():

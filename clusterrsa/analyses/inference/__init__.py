@@ -3,18 +3,24 @@
 from clusterrsa.analyses.inference.costs import Size, null_memory, null_span, summary_memory
 from clusterrsa.analyses.inference.settings import (
     MOST_DRAWS,
+    BetweenChoice,
+    ConditionChoice,
     GroupInference,
     GroupTesting,
     MapInference,
     map_coordinates,
 )
-from clusterrsa.analyses.inference.stages import flip_stages, result_stage
+from clusterrsa.analyses.inference.stages import ResultStage, Scores, flip_stages, result_stage
 
 __all__ = [
     "MOST_DRAWS",
+    "BetweenChoice",
+    "ConditionChoice",
     "GroupInference",
     "GroupTesting",
     "MapInference",
+    "ResultStage",
+    "Scores",
     "Size",
     "flip_stages",
     "map_coordinates",

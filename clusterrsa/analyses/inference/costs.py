@@ -6,7 +6,7 @@ from typing import NamedTuple
 from clusterrsa.kernels.group import MEANS_AT_ONCE
 from clusterrsa.labelled.group import GroupTests
 from clusterrsa.labelled.nulls import MapTest, batch_size
-from clusterrsa.stage import Span
+from clusterrsa.stage import Span, Stage
 
 _SECONDS_PER_PRODUCT = 2.5e-11
 _SECONDS_PER_DRAWN_WEIGHT = 5e-8
@@ -63,6 +63,11 @@ def null_memory(points: int, rows: int, buffers: int = 1) -> float:
     null_maps = 4 * buffers * batch * points
     weights = _BYTES_PER_DRAWN_WEIGHT * (batch + _UNUSED_DRAWS) * rows
     return null_maps + weights + _BYTES_PER_CLUSTERED_POINT * points + _SPARE_BYTES
+
+
+def loaded(source: Stage) -> float:
+    """The bytes of a stage's output that are held at once. Subjects are loaded one at a time."""
+    return source.disk / len(source.subjects or [None])
 
 
 def tally_disk(size: Size) -> float:

@@ -1,9 +1,14 @@
 """The settings of tests and corrections, and the `GroupTests` that they come to."""
 
+from dataclasses import replace
+from typing import ClassVar, Self
+
 import numpy as np
-from pydantic import Field
+import pandas as pd
+from pydantic import Field, model_validator
 
 from clusterrsa.analyses.base import Analysis, Significance
+from clusterrsa.analyses.conditions import described_trials
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.errors import InputError
 from clusterrsa.labelled.channels import known_positions, locate
@@ -11,6 +16,8 @@ from clusterrsa.labelled.correction import NEEDS_NEIGHBOURS, Method
 from clusterrsa.labelled.flips import FEW_SUBJECTS, Statistic
 from clusterrsa.labelled.group import GroupTests
 from clusterrsa.labelled.trials import View
+from clusterrsa.labelled.verdict import SMALL_EFFECT
+from clusterrsa.settings import OneOrMore
 
 MOST_DRAWS = 10_000_000
 
@@ -116,7 +123,54 @@ class GroupTesting(CorrectionChoice):
             raise InputError(f'correction = "{self.correction}" needs permutations above 0.')
 
 
-class GroupInference(GroupTesting, Analysis):
+class BetweenChoice(Analysis):
+    """An analysis whose subjects can be compared."""
+
+    between: str | None = Field(
+        default=None,
+        description="A column of the subjects' table: groups to compare, or a number such as age. "
+        "A trial column with one value in each subject serves too.",
+    )
+    subject_covariates: OneOrMore[str] = Field(
+        default=(), description="Other such columns, whose share `between` removes."
+    )
+
+    @model_validator(mode="after")
+    def _covariates_need_between(self) -> Self:
+        if self.subject_covariates and self.between is None:
+            raise ValueError("subject_covariates applies only with between; remove it")
+        return self
+
+    def comparison_tests(self, tests: GroupTests, smallest_p: float) -> GroupTests:
+        """The two-tailed tests for a comparison whose pointwise p cannot be below `smallest_p`."""
+        by_default = getattr(self, "correction", None) is None and tests.permutations
+        if by_default and tests.method == "fdr" and smallest_p >= SMALL_EFFECT * self.alpha:
+            tests = replace(tests, method="cluster")
+        return replace(tests, tails=2)
+
+
+class ConditionChoice(BetweenChoice):
+    """An analysis whose trials can be sorted into conditions."""
+
+    # False for a kind that handles `by` itself, in one pass over the trials.
+    runs_each_condition: ClassVar[bool] = True
+
+    by: OneOrMore[str] | None = Field(
+        default=None,
+        description="Trial columns whose values make conditions. Each gets its own result, and "
+        "they are compared within subjects.",
+    )
+
+    def sortable_trials(self, materials: Materials) -> pd.DataFrame:
+        """The trials that `subset` and `by` choose from, with `subject`, `event` and `word`."""
+        return described_trials(materials)
+
+    def reference_trials(self, materials: Materials, chosen: pd.DataFrame) -> pd.DataFrame:
+        """Further trials that the `chosen` ones cannot be analysed without."""
+        return chosen[:0]
+
+
+class GroupInference(GroupTesting, ConditionChoice):
     """An analysis in which each subject has a score for each model."""
 
     def group_tests(
@@ -134,7 +188,7 @@ class GroupInference(GroupTesting, Analysis):
         )
 
 
-class MapInference(CorrectionChoice, Analysis):
+class MapInference(CorrectionChoice, ConditionChoice):
     """An analysis whose maps have a sign, and are tested by permutation with two tails."""
 
     permutations: int = Field(

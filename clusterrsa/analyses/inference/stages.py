@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -14,13 +14,43 @@ from clusterrsa.labelled.flips import FEW_SUBJECTS, Statistic, flip_count, flip_
 from clusterrsa.labelled.group import GroupTests, Tallies
 from clusterrsa.labelled.nulls import MapTest, as_maps
 from clusterrsa.schema import Variable, describe
-from clusterrsa.stage import Stage
+from clusterrsa.stage import Stage, Stream
 
 # Gives subjects' labelled values from a stage's output. It is a module's function, or a
 # `partial` of one, so that it has a fingerprint.
 Reader = Callable[[Any], xr.DataArray]
 # Flips of few subjects are turned into t in double precision.
 _BUFFERS_FOR_T = 8
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Where an analysis has its subjects' scores, and how it tests them.
+
+    Attributes
+    ----------
+    source, read
+        `read(source)` gives them, labelled: (subject, labels such as model, [channel], [time]).
+    unbiased
+        Whether noise and trial counts leave their expected value as it is. That is true of a
+        voltage or a regression coefficient, and false of a correlation.
+    """
+
+    source: Stage
+    read: Reader
+    size: Size
+    tests: GroupTests
+    unbiased: bool = False
+
+    def flip_stages(self, name: str) -> list[Stage]:
+        return flip_stages(name, self.source, self.read, self.tests, self.size)
+
+
+@dataclass(frozen=True, eq=False)
+class ResultStage(Stage):
+    """An analysis's last stage. Conditions and subjects are compared on its `scores`."""
+
+    scores: Scores | None = None
 
 
 def result_stage(
@@ -33,7 +63,8 @@ def result_stage(
     *,
     words: Sequence[Stage] = (),
     compare: bool = True,
-) -> Stage:
+    unbiased: bool = False,
+) -> ResultStage:
     """The last stage of an analysis: its scores with all that is concluded from them.
 
     Parameters
@@ -48,16 +79,19 @@ def result_stage(
         Stages that tally the null with words relabelled, one map for each model between them.
     compare
         Whether the models' scores share a scale, so that they can be compared.
+    unbiased
+        See `Scores`.
     """
-    flips = flip_stages(name, scores, partial(variable_of, name=tested), tests, size)
-    return Stage(
+    own = Scores(scores, partial(variable_of, name=tested), size, tests, unbiased)
+    return ResultStage(
         f"{name}: result",
         conclude,
-        {"scores": scores, "flips": flips, "words": list(words)},
+        {"scores": scores, "flips": own.flip_stages(name), "words": list(words)},
         {"tested": tested, "tests": tests, "variables": dict(variables), "compare": compare},
         memory=costs.summary_memory(tests, size) + 2 * scores.disk,
         seconds=costs.summary_seconds(tests, size),
         disk=scores.disk + costs.summary_disk(size),
+        scores=own,
     )
 
 
@@ -76,11 +110,43 @@ def flip_stages(
         {"source": source},
         {"read": read, "statistic": tests.test, "test": tests.map_test},
         span=replace(span, size=flip_count(size.subjects, tests.permutations)),
-        memory=nulls + costs.scores_memory(size) + _loaded(source),
+        memory=nulls + costs.scores_memory(size) + costs.loaded(source),
         seconds=costs.scores_seconds(size),
         disk=costs.tally_disk(size),
     )
     return [stage]
+
+
+def extended(
+    stage: Stage,
+    finish: Callable[..., xr.Dataset],
+    inputs: Mapping[str, Any],
+    parameters: Mapping[str, Any],
+    memory: float = 0,
+) -> Stage:
+    """The stage with `finish(result, **inputs, **parameters)` applied to what it gives.
+
+    Unlike a further stage, this does not store the result twice.
+    """
+    names = {f"{finish.__name__}_{name}": name for name in inputs}
+    steps = {"first": partial(stage.function, **stage.parameters), "names": names}
+    return replace(
+        stage,
+        function=_in_turn,
+        inputs={**stage.inputs, **dict(zip(names, inputs.values(), strict=True))},
+        parameters={**steps, "finish": partial(finish, **parameters)},
+        memory=stage.memory + memory,
+    )
+
+
+def _in_turn(
+    first: Callable, finish: Callable, names: Mapping[str, str], **inputs: Any
+) -> xr.Dataset | Stream:
+    own = {name: inputs.pop(key) for key, name in names.items()}
+    result = first(**inputs)
+    if isinstance(result, Stream):
+        return replace(result, rest=lambda: finish(result.rest(), **own))
+    return finish(result, **own)
 
 
 def variable_of(dataset: xr.Dataset, name: str) -> xr.DataArray:
@@ -111,8 +177,3 @@ def conclude(
     used = json.loads(scores.attrs.get("used", "{}"))
     result.attrs = scores.attrs | tests.attributes(scores.sizes["subject"], **used)
     return describe(result, variables)
-
-
-def _loaded(source: Stage) -> float:
-    """The bytes of a stage's output that are held at once. Subjects are loaded one at a time."""
-    return source.disk / len(source.subjects or [None])

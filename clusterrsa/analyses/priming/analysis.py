@@ -6,6 +6,7 @@ import pandas as pd
 from pydantic import Field
 
 from clusterrsa.analyses.base import SignalChoice, WordChoice, notes_stage
+from clusterrsa.analyses.conditions import paired_trials
 from clusterrsa.analyses.inference import MapInference, map_coordinates
 from clusterrsa.analyses.materials import Materials, Model, names_model
 from clusterrsa.analyses.priming import comparison, result
@@ -21,6 +22,7 @@ from clusterrsa.analyses.roles import PairChoice
 from clusterrsa.errors import InputError, suggestion
 from clusterrsa.settings import OneOrMore
 from clusterrsa.stage import Stage
+from clusterrsa.text import match
 
 # The comparisons grow with the square of the number of models.
 _MOST_COMPARED_UNASKED = 6
@@ -62,6 +64,24 @@ class Priming(MapInference, PairChoice, SignalChoice, WordChoice):
         items = self._items(find_design(self, self.contrast, materials), materials)
         return list(pd.unique(items.to_numpy().ravel()))
 
+    def sortable_trials(self, materials: Materials) -> pd.DataFrame:
+        trials = paired_trials(self, materials)
+        return trials[(trials["role"] == "target") & ~trials["filler"]]
+
+    def reference_trials(self, materials: Materials, chosen: pd.DataFrame) -> pd.DataFrame:
+        """Each word's trials as a prime: those in the chosen condition, or else all."""
+        trials = paired_trials(self, materials)
+        primes = trials[(trials["role"] == "prime") & ~trials["filler"]]
+        primes = primes[primes["subject"].isin(chosen["subject"])]
+        alike = pd.Series(True, primes.index)
+        names = [*self.trial_subset(materials), *(self.by or ())]
+        for at in match(names, primes.columns):
+            if at >= 0:
+                column = primes.columns[at]
+                alike &= primes[column].isin(trials.loc[chosen.index, column])
+        has_own = alike.groupby([primes["subject"], primes["word"]]).transform("any")
+        return primes[alike | ~has_own]
+
     def previews(self, name: str, materials: Materials) -> list[Stage]:
         design, scored, held, items = self._choose(materials)
         ready = {
@@ -91,16 +111,17 @@ class Priming(MapInference, PairChoice, SignalChoice, WordChoice):
             "comparisons": plan.comparisons(
                 standardised, similarities, compared, self.comparison_null
             ),
-            **plan.across_subjects(by_subject, similarities, covariates),
         }
+        coordinates = map_coordinates(materials, view)
+        scores = plan.subject_scores(by_subject, similarities, covariates, coordinates)
         parameters = {
             "compared": compared,
             "tests": tests,
-            "coordinates": map_coordinates(materials, view),
+            "coordinates": coordinates,
             "attrs": {"contrast": design.contrast},
             "notes": design.notes + self.correction_notes(tests.method),
         }
-        return [plan.result(inputs, parameters)]
+        return [plan.result(inputs, parameters, scores)]
 
     def _choose(self, materials: Materials) -> tuple[Design, Predictors, Predictors, pd.DataFrame]:
         """The design, the predictors to score, the covariates, and the items that they cover."""

@@ -25,10 +25,12 @@ def compare_pair(
     """The null of the difference in absolute r, as a map and as a mean over channels."""
     patterns = Patterns.of(standardised)
     values = predictor_values(pair, standardised).T
-    observed = np.subtract(*np.abs(patterns.correlations(values)))
+    first, second = patterns.correlations(values)
+    observed = np.abs(first) - np.abs(second)
     models = patterns.weights(values)
-    # Only sizes are compared, so a distance may stand in for a similarity.
-    models[1] *= np.copysign(1, models[0] @ models[1])
+    # Only sizes are compared, so a distance may stand in for a similarity. Models can be swapped
+    # only if their effects have one sign, and the strongest points decide that.
+    models[1] *= np.copysign(1, np.nansum((first * second) ** 3))
     if np.linalg.norm(models[0] - models[1]) < 1e-4:
         observed[:] = np.nan
     draw = _NULLS[null]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from clusterrsa.analyses.conditions import described_events
-from clusterrsa.analyses.materials import Materials
+from clusterrsa.analyses.materials import NOT_SELECTED, Materials
 from clusterrsa.analyses.roles import PairChoice, kept_trials
 from clusterrsa.errors import InputError, listing
 from clusterrsa.text import alphabetical, match
@@ -59,6 +59,7 @@ def find_design(
     events["trial"] = kept_trials(events, materials)
     notes = _filler_notes(events)
     shown = events[(events["role"] == "target") & ~events["filler"]]
+    shown = shown[shown["skipped"] != NOT_SELECTED]
     primes = events[(events["role"] == "prime") & ~events["filler"]]
     unprimed = shown[shown["prime"] == ""]
     if len(unprimed):
@@ -68,7 +69,7 @@ def find_design(
     shown = _respelled(shown[shown["prime"] != ""], materials.words.index)
     if not len(shown):
         raise InputError(_no_targets(choice))
-    notes += _unseen_pairs(events, choice, materials.drop_missing)
+    notes += _unseen_pairs(events, choice, materials)
     contrast = _settle_contrast(contrast, shown["word"], primes["word"], notes)
     targets, primes = shown[shown["trial"] >= 0], primes[primes["trial"] >= 0]
     if contrast == "difference":
@@ -131,10 +132,14 @@ def _filler_notes(events: pd.DataFrame) -> list[str]:
     return notes
 
 
-def _unseen_pairs(events: pd.DataFrame, choice: PairChoice, drop: bool) -> list[str]:
+def _unseen_pairs(events: pd.DataFrame, choice: PairChoice, materials: Materials) -> list[str]:
     """A listed pair that no event shows is likely misspelt. It is an error unless dropped."""
     if choice.pairs is None:
         return []
+    everyone = list(materials.surveys.subjects or ())
+    if len(everyone) > len(materials.subjects):
+        # Subjects may see different lists, and a pair that only others saw is spelled rightly.
+        events = described_events(choice, materials, everyone)
     targets = events[events["role"] == "target"]
     seen = choice.pair_rows(targets["prime"], targets["word"])
     unseen = ~np.isin(np.arange(len(choice.pair_table)), seen)
@@ -142,7 +147,7 @@ def _unseen_pairs(events: pd.DataFrame, choice: PairChoice, drop: bool) -> list[
     if not len(missing):
         return []
     problem = f"{len(missing)} listed pairs are in no trial: {pair_names(missing)}."
-    if not drop:
+    if not materials.drop_missing:
         remedy = 'Check their spelling, remove them, or set missing = "drop" under [words].'
         raise InputError(f"{choice.pairs}: {problem} {remedy}")
     return [problem]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -124,10 +125,12 @@ def subject_maps(
     return xr.Dataset({"z": (("model", *MAP), z), "n_items": analysed.sum()})
 
 
-def fisher_maps(subjects: Mapping[str, xr.Dataset], labels: Sequence[str]) -> xr.DataArray:
+def fisher_maps(subjects: Mapping[str, xr.Dataset], coordinates: Mapping[str, Any]) -> xr.DataArray:
     """All `subject_maps`, sorted by name so that the subjects' order changes no flip."""
-    z = np.stack([subjects[name]["z"].values for name in sorted(subjects)])
-    return xr.DataArray(z, {"model": list(labels)}, ("subject", "model", *MAP))
+    names = np.array(sorted(subjects), object)
+    z = np.stack([subjects[name]["z"].values for name in names])
+    labels = {dim: coordinates[dim] for dim in ("model", *MAP)}
+    return xr.DataArray(z, {"subject": names, **labels}, ("subject", "model", *MAP))
 
 
 def predictor_values(predictors: Sequence[xr.Dataset], items: xr.Dataset) -> np.ndarray:

@@ -5,9 +5,10 @@ from functools import partial
 from itertools import combinations
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from clusterrsa.analyses.inference import Size, flip_stages, null_span
+from clusterrsa.analyses.inference import ResultStage, Scores, Size, null_span
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.priming import comparison, effects, maps, result
 from clusterrsa.analyses.priming.costs import Costs
@@ -91,19 +92,23 @@ class Plan:
                 {"standardised": standardised, "pair": [similarities[label] for label in pair]},
                 {"null": null, "test": self._tests.map_test},
                 span=span,
-                version=3,
+                version=4,
                 **self._costs.comparing(),
             )
             for pair in combinations(compared, 2)
         ]
 
-    def across_subjects(
-        self, by_subject: Stage, similarities: Mapping[str, Stage], covariates: Sequence[Stage]
-    ) -> dict[str, Any]:
-        """The result's inputs that concern subjects' own maps."""
-        labels, count = list(similarities), len(self._subjects)
+    def subject_scores(
+        self,
+        by_subject: Stage,
+        similarities: Mapping[str, Stage],
+        covariates: Sequence[Stage],
+        coordinates: Mapping[str, tuple],
+    ) -> Scores | None:
+        """Subjects' own maps, if there are several subjects."""
+        labels, count = np.array(list(similarities), object), len(self._subjects)
         if count < 2:
-            return {"subject_nulls": []}
+            return None
         own_maps = Stage(
             f"{self._name}: subjects' maps",
             maps.subject_maps,
@@ -115,12 +120,16 @@ class Plan:
             subjects=each(self._subjects),
             **self._costs.subject_maps(len(labels), count),
         )
-        read = partial(maps.fisher_maps, labels=labels)
-        size = Size(count, len(labels), self._view.size)
-        flips = flip_stages(self._name, own_maps, read, self._tests, size)
-        return {"subjects": own_maps, "subject_nulls": flips}
+        read = partial(maps.fisher_maps, coordinates={**coordinates, "model": labels})
+        return Scores(own_maps, read, Size(count, len(labels), self._view.size), self._tests)
 
-    def result(self, inputs: Mapping[str, Any], parameters: Mapping[str, Any]) -> Stage:
+    def result(
+        self, inputs: Mapping[str, Any], parameters: Mapping[str, Any], scores: Scores | None
+    ) -> ResultStage:
         models, compared = len(inputs["similarities"]), len(parameters["compared"])
+        if scores is not None:
+            flips = scores.flip_stages(self._name)
+            inputs = {**inputs, "subjects": scores.source, "subject_nulls": flips}
         cost = self._costs.result(models, len(self._subjects), compared)
-        return Stage(f"{self._name}: result", result.assemble, inputs, parameters, **cost)
+        title = f"{self._name}: result"
+        return ResultStage(title, result.assemble, inputs, parameters, scores=scores, **cost)

@@ -60,13 +60,13 @@ def assemble(
     similarities: Sequence[xr.Dataset],
     nulls: Sequence[xr.Dataset],
     comparisons: Sequence[xr.Dataset],
-    subject_nulls: Sequence[xr.Dataset],
     compared: Sequence[str],
     tests: GroupTests,
     coordinates: Mapping[str, tuple],
     attrs: Mapping[str, object],
     notes: Sequence[str],
     subjects: Mapping[str, xr.Dataset] | None = None,
+    subject_nulls: Sequence[xr.Dataset] = (),
 ) -> xr.Dataset:
     """Gather the maps and turn the tallies into p-values and tables."""
     patterns = Patterns.of(standardised)
@@ -84,7 +84,7 @@ def assemble(
     if subjects:
         result.update(_subject_maps(subjects))
     if subjects and tests.permutations:
-        z = fisher_maps(subjects, list(score["model"].values))
+        z = fisher_maps(subjects, {str(dim): score[dim].values for dim in score.dims})
         verdict = tests.across_subjects(z, subject_nulls)
         mean, tested = result["subject_score_mean"], "subject_score"
         result.update(tests.stated("p_subjects", verdict, mean, tested, "subjects", "subjects_"))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clusterrsa.analyses.inference import Size, flip_stages
+from clusterrsa.analyses.inference import ResultStage, Scores, Size, flip_stages
 from clusterrsa.analyses.rsa import inference_costs
 from clusterrsa.analyses.rsa.recipe import Recipe
 from clusterrsa.analyses.rsa.scope import MAP, Subjects
@@ -72,12 +72,13 @@ def result_stage(
     recipe, scores = labels.recipe, inputs["scores"]
     size = Size(len(labels.counts), len(labels.models), recipe.grid[0] * recipe.grid[1])
     assert isinstance(scores, Stage)
-    flips = {"flips": flip_stages(name, scores, partial(above_chance, labels=labels), tests, size)}
+    tested = Scores(scores, partial(above_chance, labels=labels), size, tests)
+    flips = {"flips": tested.flip_stages(name)}
     if scores.parameters["comparator"].is_correlation and size.maps > 1:
         read = partial(semipartial_scores, labels=labels)
         flips["semipartial_flips"] = flip_stages(f"{name}: semipartial", scores, read, tests, size)
     cost = inference_costs.concluding(tests, size, recipe.pairs if "geometry" in inputs else 0)
-    return Stage(
+    return ResultStage(
         name,
         conclude,
         {**inputs, **flips},
@@ -85,6 +86,7 @@ def result_stage(
         memory=cost.memory,
         seconds=cost.seconds,
         disk=cost.disk,
+        scores=tested,
         version=2,
     )
 

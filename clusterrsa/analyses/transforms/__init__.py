@@ -7,6 +7,7 @@ on the same trials, channels and times. So it serves every kind of analysis.
 import xarray as xr
 
 from clusterrsa.analyses.base import Analysis, SignalChoice
+from clusterrsa.analyses.comparisons import compared, selected
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.transforms.power import as_band_power
 from clusterrsa.analyses.transforms.scaling import on_one_scale
@@ -17,7 +18,7 @@ from clusterrsa.stage import Stage
 def planned(analysis: Analysis, name: str, materials: Materials) -> list[Stage]:
     """The stages of an analysis, on the signal that it asks for. The last gives the result."""
     materials = transformed(analysis, materials)
-    stages = analysis.stages(name, materials)
+    stages = compared(analysis, name, materials)
     unit = signal_unit(analysis, materials)
     if unit == UNITS["eeg"]:
         return stages
@@ -34,14 +35,14 @@ def planned(analysis: Analysis, name: str, materials: Materials) -> list[Stage]:
 
 
 def transformed(analysis: Analysis, materials: Materials) -> Materials:
-    """The materials with the signal that the analysis asks for."""
+    """The materials with the signal and the trials that the analysis asks for."""
     if not isinstance(analysis, SignalChoice):
         return materials
     if analysis.band:
-        return as_band_power(materials, analysis.band)
-    if len(_units(analysis, materials)) > 1:
-        return on_one_scale(materials)
-    return materials
+        materials = as_band_power(materials, analysis.band)
+    elif len(_units(analysis, materials)) > 1:
+        materials = on_one_scale(materials)
+    return selected(analysis, materials)
 
 
 def signal_unit(analysis: Analysis, materials: Materials) -> str:
