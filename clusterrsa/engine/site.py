@@ -153,13 +153,7 @@ class Site(Settings):
 
 
 def read_site(path: Path) -> Site:
-    """Read and check a site file.
-
-    Examples
-    --------
-    >>> read_site(Path("configs/sites/slurm.toml")).scheduler
-    'slurm'
-    """
+    """Read and check a site file."""
     table = read_toml(path)
     try:
         return parse(Site, table)
