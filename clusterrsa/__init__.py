@@ -12,6 +12,7 @@ _MODULES = {
     "api.cleaning": ("clean",),
     "api.conversions": ("to_evoked", "to_rdms"),
     "api.kinds": ("rsa", "trial_rsa", "priming", "erp", "behavior", "encoding"),
+    "api.models": ("open_model",),
     "api.notebook": ("analyse",),
     "api.queries": ("query",),
     "api.reports": ("write_report",),

@@ -1,6 +1,7 @@
 # Written by docs/generate.py. Change the code, and run that.
 from clusterrsa.api.cleaning import clean
 from clusterrsa.api.conversions import to_evoked, to_rdms
+from clusterrsa.api.models import open_model
 from clusterrsa.api.notebook import analyse
 from clusterrsa.api.queries import query
 from clusterrsa.api.reports import write_report
@@ -40,6 +41,7 @@ __all__ = [
     "figures",
     "group_test",
     "model_similarity",
+    "open_model",
     "open_quality",
     "open_responses",
     "open_results",

@@ -26,7 +26,9 @@ def settings_page() -> Iterator[str]:
     yield "A study file holds the science, and a site file the resources. Both are TOML. Times are"
     yield "seconds, a window includes both ends, and paths are relative to the file. A key that is"
     yield "unknown, or that would have no effect, is an error."
-    sources = {f"`[models.NAME]` with `{key}`": source for key, source in SOURCES.items()}
+    sources = {
+        f"`[models.NAME]` with `{'` and `'.join(keys)}`": own for keys, own in SOURCES.items()
+    }
     kinds = {f'`[analyses.NAME]` with `kind = "{kind}"`': analysis_class(kind) for kind in KINDS}
     tables = {"Top level": Outline} | {f"`[{key}]`": table for key, table in TABLES.items()}
     for group in (tables, sources, kinds, {"The site file": Site}):

@@ -11,6 +11,7 @@ import pandas as pd
 from benchmarks.harness import Row, isolated, timed
 from clusterrsa.embeddings import parse_model
 from clusterrsa.embeddings.contextual.bilm import weight_shapes
+from clusterrsa.embeddings.source import Planning
 from clusterrsa.engine.direct import DirectRunner
 from clusterrsa.errors import byte_size
 from clusterrsa.labelled.lexicon import Lexicon
@@ -29,7 +30,8 @@ def run(quick: bool) -> list[Row]:
 
 
 def model_vectors(lexicon: Lexicon, **table: str) -> np.ndarray:
-    stage = parse_model(table, key="model", folder=Path()).stage("model", lexicon)
+    source = parse_model(table, key="model", folder=Path())
+    stage = source.plan("model", Planning(lexicon))[0].stage
     runner = DirectRunner(workers=1)
     runner.compute([stage])
     return runner.read(stage)["vector"].values[0]

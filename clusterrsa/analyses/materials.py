@@ -1,7 +1,7 @@
 """What an analysis may know when it plans its stages."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -33,9 +33,11 @@ class Model:
     ready
         False for a costly model, which has only been previewed when analyses are planned.
     keys
-        The trial columns that tell which occurrence a trial is. See `labelled.models.token_keys`.
+        The trial columns that tell which occurrence a trial is. See `lexicon.token_keys`.
     sound
         For a model of the audio, which also runs on between words, the name of its output.
+    facts
+        What results tell of it. See `model_facts.FACTS`.
     """
 
     label: str
@@ -47,6 +49,7 @@ class Model:
     ready: bool = True
     keys: tuple[str, ...] = ("token",)
     sound: str | None = None
+    facts: Mapping[str, object] = field(default_factory=dict, compare=False)
 
 
 def names_model(names: Sequence[str], label: str) -> bool:

@@ -14,6 +14,7 @@ from clusterrsa.analyses.base import ModelChoice, SignalChoice, WordChoice
 from clusterrsa.analyses.inference import GroupInference
 from clusterrsa.analyses.materials import Materials, Model
 from clusterrsa.errors import InputError, listing
+from clusterrsa.labelled.lexicon import token_keys
 from clusterrsa.labelled.trials import session_clock
 from clusterrsa.stage import Stage
 
@@ -36,7 +37,7 @@ class Predictor:
 
     def items(self, table: pd.DataFrame) -> int:
         """The most distinct vectors that these trials can have."""
-        return table["token" if self.per_token else "word"].nunique()
+        return len(set(token_keys(table, self.model.keys if self.per_token else ["word"])))
 
 
 class SingleTrials(GroupInference, SignalChoice, ModelChoice, WordChoice):
@@ -88,21 +89,30 @@ class SingleTrials(GroupInference, SignalChoice, ModelChoice, WordChoice):
 def _with_vectors(
     tables: dict[str, pd.DataFrame], model: Model, drop: bool, notes: list[str]
 ) -> dict[str, pd.DataFrame]:
-    if bare := [subject for subject, table in tables.items() if "token" not in table]:
+    """The trials for which a model of occurrences has a vector or a value."""
+    bare = [subject for subject, table in tables.items() if "token" not in table]
+    if bare and model.keys == ("token",):
         raise InputError(
             f"model {model.label!r} has a vector for each token, but the trials of {listing(bare)} "
             "have no tokens. Add a `token` column to their events or metadata."
         )
-    tokens = pd.concat([table["token"] for table in tables.values()]).unique()
+    keys = {subject: pd.Index(token_keys(table, model.keys)) for subject, table in tables.items()}
+    tokens = pd.unique(np.concatenate(list(keys.values())))
     lacking = [token for token in tokens if token not in (model.tokens or ())]
     if not lacking:
         return tables
     problem = f"has no vector for {len(lacking)} of {len(tokens)} tokens: {listing(lacking)}."
+    remedy = "Add them to the model"
+    if model.keys != ("token",):
+        words = dict.fromkeys(token.partition("|")[0] for token in lacking)
+        problem = f"has no value for some trials of {listing(words)}."
+        remedy = f"Fill in their {listing(model.keys[1:])}"
     if not drop:
-        remedy = 'Add them to the model, or set missing = "drop" under [words].'
-        raise InputError(f"model {model.label!r} {problem} {remedy}")
+        raise InputError(
+            f'model {model.label!r} {problem} {remedy}, or set missing = "drop" under [words].'
+        )
     notes.append(f"Model {model.label!r} {problem} Their trials are left out.")
-    return {subject: table[~table["token"].isin(lacking)] for subject, table in tables.items()}
+    return {subject: table[~keys[subject].isin(lacking)] for subject, table in tables.items()}
 
 
 def lookups(predictors: Sequence[Predictor]) -> tuple[list[Stage], list[Lookup], float]:

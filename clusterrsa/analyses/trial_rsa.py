@@ -176,7 +176,7 @@ def _neural_stage(
 
 def _levels_memory(predictor: Predictor, table: pd.DataFrame) -> float:
     items = predictor.items(table)
-    if predictor.model.features <= 1:
+    if predictor.model.features == 0:
         # A table in double precision, and the copies that sorting half of it makes.
         return 44 * items**2
     vectors = 32 * items * predictor.model.features

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clusterrsa.analyses.materials import names_model
+from clusterrsa.api.models import model_places, open_model
 from clusterrsa.api.selection import Labels, select
 from clusterrsa.engine.records import read_promise, require_output, verified_outputs
 from clusterrsa.engine.zarrstore import read_output
@@ -33,7 +35,8 @@ def query(
     Parameters
     ----------
     analysis
-        An analysis's name, "responses", "quality" or "trials/SUBJECT". The default lists them.
+        An analysis's name, "responses", "quality", "trials/SUBJECT" or "models/NAME". The default
+        lists them.
     variable
         A variable, or a dimension such as "interval" or "word" for the table that runs along it.
         The default lists the variables.
@@ -65,7 +68,11 @@ def query(
             raise InputError(f"{name!r} is a table. To average, name one of its variables.")
         return _table(stored, name, sel or {})
     chosen = select(stored, stored[name].dims, sel or {})[name]
-    return _tidy(_averaged(chosen, mean) if mean else chosen, name)
+    chosen = _averaged(chosen, mean) if mean else chosen
+    table = _tidy(chosen, name)
+    if "token" in chosen.dims and "word" in chosen.coords and name != "word":
+        table.insert(len(table.columns) - 1, "word", table["token"].map(chosen["word"].to_series()))
+    return table
 
 
 def _finished(out: Path) -> list[str]:
@@ -88,6 +95,10 @@ def _by_name(places: Iterable[str]) -> dict[str, str]:
 
 def _open(out: Path, analysis: str) -> xr.Dataset:
     places = _by_name(read_promise(out)[0] or verified_outputs(out))
+    model = str(analysis).removeprefix("models/")
+    is_model = any(names_model([model], label) for label in model_places(out))
+    if model != analysis or (is_model and match([model], places) == [-1]):
+        return open_model(out, model)
     place = places[_named(analysis, places, f"{out} has no analysis")]
     require_output(out, place)
     return read_output(out, place)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +19,7 @@ from clusterrsa.errors import Problems, byte_size, listing
 from clusterrsa.settings import as_path, paths_in
 from clusterrsa.study.belonging import Belonging, check_attendance
 from clusterrsa.study.file import Study, read_study
+from clusterrsa.study.models import pinned_models
 from clusterrsa.study.pipeline import Pipeline
 
 if TYPE_CHECKING:
@@ -123,7 +124,7 @@ def _check(
     pipeline = Pipeline(parsed, recordings, DirectRunner(workers=1))
     materials = pipeline.provisional()
     outputs = pipeline.outputs(materials, lambda stage: {})
-    cost = forecast([*pipeline.model_stages(), *outputs], where, None)
+    cost = forecast(outputs, where, None)
     notes, problems = pipeline.preview(materials), Problems()
     for subject in materials.subjects if signal else ():
         with problems.of(subject):
@@ -145,6 +146,8 @@ def _read(study: str | Path, site: str | Path | None) -> tuple[Study, Site | Non
 
 
 def _compute(study: Study, belonging: Belonging, runner: FolderRunner) -> None:
+    commits = dict(runner.recall("hub commits") or {})
+    study = replace(study, models=pinned_models(study.models, commits))
     pipeline = Pipeline(study, belonging.recordings, runner, belonging.settled())
     provisional = pipeline.provisional()
     outputs = pipeline.outputs(provisional, runner.input_hashes)
@@ -153,14 +156,20 @@ def _compute(study: Study, belonging: Belonging, runner: FolderRunner) -> None:
     if not runner.has(pipeline.trials):
         runner.promise(outputs)
     belonging.record(pipeline)
+    runner.remember("hub commits", commits)
     outputs = pipeline.outputs(pipeline.ingest(), runner.input_hashes)
     runner.promise(outputs)
-    runner.compute([*outputs, *pipeline.model_stages()])
+    runner.compute(outputs)
 
 
 def _request(study: Study, recordings: dict[str, eeg.Recording]) -> str:
     """A digest of all that planning depends on: the settings, their files and this package."""
-    named = [study.words, *study.models.values(), *study.analyses.values(), *recordings.values()]
+    named: list[object] = [
+        study.words,
+        *study.models.values(),
+        *study.analyses.values(),
+        *recordings.values(),
+    ]
     named.append(study.subjects)
     code = sorted(Path(__file__).parents[1].rglob("*.py"))
     return state_of([*paths_in(named), *code], study, recordings)

@@ -1,4 +1,4 @@
-"""Building the model block from labelled arrays, with the checks that every source needs."""
+"""Building a model's dataset from labelled arrays, with the checks that every source needs."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clusterrsa.embeddings.source import label
 from clusterrsa.errors import InputError, listing
+from clusterrsa.labelled.lexicon import label
 from clusterrsa.text import match, tidy
 
 
@@ -18,23 +18,25 @@ def labels(values: Iterable[str]) -> np.ndarray:
 
 def layer_labels(name: str, layers: Sequence[object]) -> np.ndarray:
     """One layer takes the model's name, and several add their own."""
-    return labels([name] if len(layers) == 1 else [f"{name}:{layer}" for layer in layers])
+    if len(layers) == 1:
+        return labels([name])
+    return labels(f"{name}:{layer}" for layer in layers)
 
 
 def locate(wanted: Sequence[str], available: Sequence[str], origin: object) -> dict[str, int]:
     """The position of each wanted label that is available. One that stands twice is refused."""
-    rows = {key: row for row, key in enumerate(available)}
-    distinct = len(rows) == len(available)
-    if all(word in rows for word in wanted):
-        rows = {word: rows[word] for word in wanted}
+    exact = {key: row for row, key in enumerate(available)}
+    if all(word in exact for word in wanted):
+        rows = {word: exact[word] for word in wanted}
     else:
         # A label that needs no tidying goes before its variants, such as "it" before "it\xa0".
         order = sorted(range(len(available)), key=lambda n: tidy(available[n]) != available[n])
         found = zip(wanted, match(wanted, [available[row] for row in order]), strict=True)
         rows = {word: order[position] for word, position in found if position >= 0}
-    if not distinct:
+    if len(exact) < len(available):
         repeated = pd.Index(available).duplicated(keep=False)
-        if twice := [word for word, row in rows.items() if repeated[row]]:
+        twice = [word for word, row in rows.items() if repeated[row]]
+        if twice:
             raise InputError(f"{origin} lists {listing(twice)} more than once; keep one of each")
     return rows
 
@@ -48,45 +50,70 @@ def numbers(values: object, origin: object) -> np.ndarray:
         raise InputError(f"{origin} must hold only numbers, as many for every word") from None
 
 
-def static_block(name: str, vectors: Mapping[str, np.ndarray], origin: object) -> xr.Dataset:
-    """The block of one vector, or one stack of layers, for each word."""
-    stacked = numbers(list(vectors.values()), origin) if vectors else np.empty((0, 0), np.float32)
-    if stacked.ndim not in (2, 3):
+def word_dataset(name: str, vectors: Mapping[str, np.ndarray], origin: object) -> xr.Dataset:
+    """The dataset of a number, a vector or a stack (layer, feature) for each word."""
+    stacked = np.empty((0, 0), np.float32)
+    if vectors:
+        stacked = numbers(list(vectors.values()), origin)
+    if stacked.ndim > 3:
         raise InputError(f"{origin} must hold a vector for each word")
-    layers = stacked[None] if stacked.ndim == 2 else np.ascontiguousarray(stacked.swapaxes(0, 1))
+    while stacked.ndim < 3:
+        stacked = stacked[:, None]
+    layers = np.ascontiguousarray(stacked.swapaxes(0, 1))
     _refuse_unusable(layers, list(vectors), origin)
-    return xr.Dataset(
+    dataset = xr.Dataset(
         {"vector": (("model", "word", "feature"), layers)},
         {"model": layer_labels(name, range(len(layers))), "word": labels(vectors)},
     )
+    return _as_values_if_single(dataset)
 
 
-def token_block(
-    models: np.ndarray, words: Mapping[str, str], vectors: np.ndarray, origin: object
+def token_dataset(
+    models: Sequence[str] | np.ndarray,
+    words: Mapping[str, str],
+    vectors: np.ndarray,
+    origin: object,
+    keys: Sequence[str] = ("token",),
+    counts: np.ndarray | None = None,
 ) -> xr.Dataset:
-    """The block of vectors (model, token, feature) and their word averages.
+    """The dataset of vectors (model, token, feature) and their means by word.
 
-    `words` gives the word of each token, in the order of the vectors.
+    Parameters
+    ----------
+    words
+        The word of each token, in the order of the vectors.
+    keys
+        The trial columns that make up a token's label.
+    counts
+        The weight of each token in its word's mean. Default: all the same.
     """
     _refuse_unusable(vectors, [f"{word} (token {token})" for token, word in words.items()], origin)
+    weights = np.ones(len(words)) if counts is None else counts
     groups, distinct = pd.factorize(labels(words.values()), sort=True)
     means = np.empty((len(models), len(distinct), vectors.shape[2]), vectors.dtype)
     for group, rows in pd.Series(groups).groupby(groups).indices.items():
-        means[:, group] = vectors[:, rows].mean(1, dtype=float)
+        means[:, group] = weights[rows] @ vectors[:, rows] / weights[rows].sum()
     _refuse_unusable(means, list(distinct), origin)
-    return xr.Dataset(
+    dataset = xr.Dataset(
         {
             "vector": (("model", "word", "feature"), means),
             "token_vector": (("model", "token", "feature"), vectors),
         },
-        {"model": models, "word": labels(distinct), "token": labels(words)},
+        {
+            "model": labels(models),
+            "word": labels(distinct),
+            "token": labels(words),
+            "token_word": ("token", labels(words.values())),
+        },
+        {"keys": list(keys)},
     )
+    return _as_values_if_single(dataset)
 
 
-def keyed_token_block(
+def keyed_token_dataset(
     name: str, words: Mapping[str, str], keys: Iterable[object], vectors: np.ndarray, origin: object
 ) -> xr.Dataset:
-    """The block of those of the study's tokens that `keys` lists, given ([layer,] key, feature)."""
+    """The dataset of the study's tokens that `keys` lists, from ([layer,] key, feature)."""
     available = [label(key) for key in keys]
     if not words:
         raise InputError(
@@ -101,7 +128,23 @@ def keyed_token_block(
         )
     layers = vectors.reshape(-1, *vectors.shape[-2:])[:, list(rows.values())]
     models = layer_labels(name, range(len(layers)))
-    return token_block(models, {token: words[token] for token in rows}, layers, origin)
+    return token_dataset(models, {token: words[token] for token in rows}, layers, origin)
+
+
+def preview(
+    model: str, words: Mapping[str, str], features: int, keys: Sequence[str] | None = ("token",)
+) -> xr.Dataset:
+    """The coordinates that `token_dataset` will give or, with no `keys`, `word_dataset`."""
+    dataset = xr.Dataset(
+        coords={
+            "model": labels([model]),
+            "word": labels(sorted(set(words.values()))),
+            "feature": np.arange(features),
+        }
+    )
+    if keys is None:
+        return dataset
+    return dataset.assign_coords(token=labels(words)).assign_attrs(keys=list(keys))
 
 
 def token_words(tokens: pd.DataFrame) -> dict[str, str]:
@@ -112,12 +155,20 @@ def token_words(tokens: pd.DataFrame) -> dict[str, str]:
     return {label(token): word for token, word in pairs if word}
 
 
+def _as_values_if_single(dataset: xr.Dataset) -> xr.Dataset:
+    """The cosine of two numbers is only their sign, so they are compared by their difference."""
+    if dataset.sizes["feature"] != 1:
+        return dataset
+    names = {name: str(name).replace("vector", "value") for name in dataset.data_vars}
+    return dataset.squeeze("feature").rename(names).assign_attrs(measure="difference")
+
+
 def _refuse_unusable(layers: np.ndarray, names: Sequence[str], origin: object) -> None:
     for layer in layers:
-        for problem, usable in (
-            ("holds NaN or infinity", np.isfinite(layer).all(1)),
-            ("is all zeros, and so has no similarity to any other", layer.any(1)),
-        ):
-            if not usable.all():
-                bad = listing(names[row] for row in np.flatnonzero(~usable).tolist())
+        unusable = {"holds NaN or infinity": ~np.isfinite(layer).all(1)}
+        if layer.shape[1] > 1:
+            unusable["is all zeros, and so has no similarity to any other"] = ~layer.any(1)
+        for problem, rows in unusable.items():
+            if rows.any():
+                bad = listing(names[row] for row in np.flatnonzero(rows).tolist())
                 raise InputError(f"{origin}: the vector of {bad} {problem}. Mend or remove it.")

@@ -8,11 +8,12 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
+from clusterrsa.embeddings import costs
 from clusterrsa.embeddings.datasets import labels, locate
 from clusterrsa.embeddings.formats.arrays import read_npz, read_rows
-from clusterrsa.embeddings.source import ModelSource, file_size, label, lookup_keys
+from clusterrsa.embeddings.source import ModelSource, Planned, Planning, lookup_keys
 from clusterrsa.errors import InputError
-from clusterrsa.labelled.lexicon import Lexicon
+from clusterrsa.labelled.lexicon import label
 from clusterrsa.settings import InputPath
 from clusterrsa.stage import Stage
 
@@ -27,20 +28,19 @@ class MatrixFile(ModelSource):
     distances: bool = Field(False, description="Whether larger values mean less alike.")
     column: str = Field("word", description="The column of words or trials to look words up by.")
 
-    def stage(self, name: str, lexicon: Lexicon) -> Stage:
-        keys, size = lookup_keys(name, lexicon, self.column), file_size(self.matrix)
-        return Stage(
+    def plan(self, name: str, planning: Planning) -> list[Planned]:
+        stage = Stage(
             f"model {name}",
             _read_matrix,
             parameters={
                 "name": name,
-                "keys": keys,
+                "keys": lookup_keys(name, planning.lexicon, self.column),
                 "path": self.matrix,
                 "distances": self.distances,
             },
-            memory=5e7 + 60 * size,
-            seconds=size / 1e7,
+            **costs.matrix_file(costs.file_size(self.matrix)),
         )
+        return [Planned(stage, {"kind": "matrix"})]
 
 
 def _read_matrix(name: str, keys: dict[str, str], path: Path, distances: bool) -> xr.Dataset:
@@ -56,11 +56,11 @@ def _read_matrix(name: str, keys: dict[str, str], path: Path, distances: bool) -
         matrix = read_rows(path)
     if distances:
         remedy = "Remove distances = true."
-        return matrix_block(name, keys, -matrix, path, remedy, given="similarities")
-    return matrix_block(name, keys, matrix, path, f"Set distances = true under [models.{name}].")
+        return matrix_dataset(name, keys, -matrix, path, remedy, given="similarities")
+    return matrix_dataset(name, keys, matrix, path, f"Set distances = true under [models.{name}].")
 
 
-def matrix_block(
+def matrix_dataset(
     name: str,
     keys: Mapping[str, str],
     matrix: pd.DataFrame,
@@ -68,11 +68,12 @@ def matrix_block(
     remedy: str,
     given: str = "distances",
 ) -> xr.Dataset:
-    """The block of similarities. If they run the wrong way, the error says what was `given`."""
+    """The dataset of similarities. If they run the wrong way, the error says what was `given`."""
     wanted = list(keys.values())
     rows = locate(wanted, [label(key) for key in matrix.index], origin)
     columns = locate(wanted, [label(key) for key in matrix.columns], origin)
-    if lopsided := sorted(rows.keys() ^ columns.keys()):
+    lopsided = sorted(rows.keys() ^ columns.keys())
+    if lopsided:
         raise InputError(f"{origin}: {lopsided[0]!r} needs both a row and a column; add the other")
     words = [word for word, key in keys.items() if key in rows]
     cells = np.ix_([rows[keys[word]] for word in words], [columns[keys[word]] for word in words])

@@ -1,34 +1,62 @@
 """What every kind of model offers to a study."""
 
 from abc import abstractmethod
-from pathlib import Path
-from typing import ClassVar
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 import xarray as xr
 
 from clusterrsa.errors import InputError, suggestion
-from clusterrsa.labelled.lexicon import Lexicon
+from clusterrsa.labelled.lexicon import Lexicon, label
 from clusterrsa.settings import Settings
 from clusterrsa.stage import Stage
 from clusterrsa.text import match
 
 
-class ModelSource(Settings):
-    """One model of the study file. A contextual one is costly, and runs on the cluster."""
+@dataclass(frozen=True)
+class Planned:
+    """A stage that gives a model's dataset.
 
-    contextual: ClassVar[bool] = False
+    Attributes
+    ----------
+    facts
+        What results tell of the model. `analyses.model_facts.FACTS` has the keys.
+    preview
+        For a costly stage, the coordinates and attributes that its dataset will have. A stage
+        without one is run at once.
+    """
+
+    stage: Stage
+    facts: Mapping[str, Any]
+    preview: xr.Dataset | None = None
+
+
+@dataclass(frozen=True)
+class Planning:
+    """What the models of one study share while they are planned.
+
+    Attributes
+    ----------
+    sources
+        The settings of all the models, by name.
+    passes
+        The stages that run a network, kept so that two models can take the same ones.
+    """
+
+    lexicon: Lexicon
+    seed: int = 0
+    sources: Mapping[str, "ModelSource"] = field(default_factory=dict)
+    passes: dict[Hashable, list[Stage]] = field(default_factory=dict)
+
+
+class ModelSource(Settings):
+    """One model of the study file."""
 
     @abstractmethod
-    def stage(self, name: str, lexicon: Lexicon) -> Stage:
-        """The stage that gives the model's block."""
-
-    def preview(self, name: str, lexicon: Lexicon) -> xr.Dataset:
-        """Check the model cheaply, and give at least the coordinates of its block."""
-        stage = self.stage(name, lexicon)
-        block = stage.function(**stage.parameters)
-        assert isinstance(block, xr.Dataset)
-        return block
+    def plan(self, name: str, planning: Planning) -> list[Planned]:
+        """Check the model cheaply, and give the stages of its layers."""
 
 
 def word_column(name: str, lexicon: Lexicon, column: str) -> pd.Series:
@@ -48,15 +76,3 @@ def lookup_keys(name: str, lexicon: Lexicon, column: str) -> dict[str, str]:
     """The spelling under which a model is asked for each word."""
     values = word_column(name, lexicon, column)
     return {str(word): label(value) for word, value in values.items()}
-
-
-def label(value: object) -> str:
-    """A key as text. Tables with empty cells hold whole numbers as floats."""
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
-
-
-def file_size(path: Path) -> int:
-    """Bytes, or 0 for a file that has gone, whose stored results still stand."""
-    return path.stat().st_size if path.is_file() else 0

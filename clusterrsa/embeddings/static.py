@@ -6,20 +6,16 @@ from pathlib import Path
 import xarray as xr
 from pydantic import Field
 
-from clusterrsa.embeddings.datasets import keyed_token_block, locate, static_block, token_words
+from clusterrsa.embeddings import costs
+from clusterrsa.embeddings.datasets import keyed_token_dataset, locate, token_words, word_dataset
 from clusterrsa.embeddings.formats import file_format, read_vectors
 from clusterrsa.embeddings.formats.arrays import read_npz
 from clusterrsa.embeddings.formats.characters import from_characters
-from clusterrsa.embeddings.source import ModelSource, file_size, lookup_keys
+from clusterrsa.embeddings.source import ModelSource, Planned, Planning, lookup_keys
 from clusterrsa.errors import InputError
-from clusterrsa.labelled.lexicon import Lexicon
 from clusterrsa.settings import InputPath
 from clusterrsa.stage import Stage
 from clusterrsa.text import fold
-
-_SCANNING_MEMORY = 1e8
-# As found and as stacked, for vectors of up to 4,096 numbers.
-_BYTES_PER_WORD = 5e4
 
 
 class VectorFile(ModelSource):
@@ -37,29 +33,29 @@ class VectorFile(ModelSource):
         False, description="Allow a file saved by gensim's `save`, which can run any code."
     )
 
-    def stage(self, name: str, lexicon: Lexicon) -> Stage:
-        keys = lookup_keys(name, lexicon, self.column)
+    def plan(self, name: str, planning: Planning) -> list[Planned]:
+        keys = lookup_keys(name, planning.lexicon, self.column)
         # gensim keeps large arrays beside its file, and they count as input too.
         beside = f"{glob.escape(self.path.name)}.*.np[yz]"
         parts = sorted(self.path.parent.glob(beside)) if self.trusted else []
-        size = sum(map(file_size, [self.path, *parts]))
-        arrays = self.path.suffix.lower() == ".npz"
-        table = {".csv", ".tsv", ".xlsx"} & {suffix.lower() for suffix in self.path.suffixes}
-        held = 60 if table else 8 if arrays or self.trusted else 0
-        tokens = token_words(lexicon.tokens) if arrays else {}
-        return Stage(
+        is_npz = self.path.suffix.lower() == ".npz"
+        form = "arrays" if is_npz or self.trusted else "scanned"
+        if {".csv", ".tsv", ".xlsx"} & {suffix.lower() for suffix in self.path.suffixes}:
+            form = "table"
+        stage = Stage(
             f"model {name}",
             _read_model,
             parameters={
                 "name": name,
                 "source": self,
                 "keys": keys,
-                "tokens": tokens,
+                "tokens": token_words(planning.lexicon.tokens) if is_npz else {},
                 "parts": parts,
             },
-            memory=_SCANNING_MEMORY + held * size + _BYTES_PER_WORD * len(keys),
-            seconds=size / (1e7 if table else 2e8),
+            version=2,
+            **costs.vector_file(sum(map(costs.file_size, [self.path, *parts])), len(keys), form),
         )
+        return [Planned(stage, {"kind": "path", "output": "vectors", "network": self.path.name})]
 
 
 def _read_model(
@@ -72,7 +68,7 @@ def _read_model(
             if source.column != "word" or source.characters:
                 raise InputError(f"{path} is keyed by token; remove column and characters")
             _check_words(named, tokens, path)
-            return keyed_token_block(name, tokens, named["token"], vectors, path)
+            return keyed_token_dataset(name, tokens, named["token"], vectors, path)
         rows = locate(wanted, named["word"], path)
         found = {key: vectors[..., row, :] for key, row in rows.items()}
     elif file_format(path) == "pickle" and not source.trusted:
@@ -84,7 +80,7 @@ def _read_model(
         found = read_vectors(path, wanted)
     if source.characters:
         found |= from_characters(source.characters, [key for key in wanted if key not in found])
-    return static_block(name, {w: found[key] for w, key in keys.items() if key in found}, path)
+    return word_dataset(name, {w: found[key] for w, key in keys.items() if key in found}, path)
 
 
 def _check_words(named: dict[str, list[str]], tokens: dict[str, str], path: Path) -> None:

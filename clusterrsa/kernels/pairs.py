@@ -62,6 +62,16 @@ def cosine_levels(units: np.ndarray) -> np.ndarray:
     return levels
 
 
+def difference_levels(values: np.ndarray) -> np.ndarray:
+    """The triangle of numbers, which are the more similar the less they differ."""
+    scaled = (values - values.min()) * (2 * _STEPS / (np.ptp(values) or 1))
+    levels = np.empty(triangle_size(len(values)), np.int32)
+    for row, value in enumerate(scaled):
+        start = triangle_size(row)
+        levels[start : start + row + 1] = 2 * _STEPS - np.rint(np.abs(scaled[: row + 1] - value))
+    return levels
+
+
 def table_levels(similarity: np.ndarray) -> np.ndarray:
     """The triangle of a symmetric matrix on any scale."""
     return _dense(similarity[np.tri(len(similarity), dtype=bool)])

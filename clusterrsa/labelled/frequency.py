@@ -1,6 +1,7 @@
 """How common words are in their language, from the word table or from wordfreq's lists."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -69,6 +70,7 @@ def zipf(words: Sequence[str], language: str) -> np.ndarray:
     # wordfreq's own look-up would split the words again, with other packages for some scripts.
     listed = get_frequency_dict(language)
     least = min(listed.values())
+    code: Any = language  # wordfreq takes a code where it declares a `Language`.
 
     def share(part: str) -> float:
         if part == "n't" or part.startswith("'"):
@@ -80,7 +82,7 @@ def zipf(words: Sequence[str], language: str) -> np.ndarray:
 
     shares = []
     for word in words:
-        parts = preprocess_text(tidy(word), language).replace("-", " ").split()
+        parts = preprocess_text(tidy(word), code).replace("-", " ").split()
         # A compound is at most as common as its rarest part.
         shares.append(min(map(share, parts), default=0))
     return np.log10(np.maximum(shares, least)) + 9

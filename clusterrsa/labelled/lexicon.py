@@ -1,9 +1,12 @@
-"""The words of a study."""
+"""The words of a study, and the keys by which their occurrences are known."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
+
+from clusterrsa.text import match
 
 
 @dataclass(frozen=True)
@@ -30,3 +33,36 @@ class Lexicon:
     tokens: pd.DataFrame
     language: str | None = None
     events: Callable[[], Iterable[pd.DataFrame]] = tuple
+
+
+def label(value: object) -> str:
+    """A key as text. Tables with empty cells hold whole numbers as floats."""
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def column_labels(table: pd.DataFrame, column: str) -> np.ndarray:
+    """A column as text, whatever the case of its name. Empty or absent cells give ""."""
+    [position] = match([column], table.columns)
+    if position < 0:
+        return np.full(len(table), "", object)
+    codes, distinct = pd.factorize(table.iloc[:, position])
+    # An empty cell has the code -1.
+    return np.array([*map(label, distinct.tolist()), ""], object)[codes]
+
+
+def token_keys(table: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
+    """The occurrence that each row is: its values in these columns, joined by "|".
+
+    Examples
+    --------
+    >>> token_keys(pd.DataFrame({"word": ["kite"], "cloze": [0.9]}), ["word", "cloze"]).tolist()
+    ['kite|0.9']
+    """
+    keys = column_labels(table, columns[0])
+    for column in columns[1:]:
+        keys = keys + "|" + column_labels(table, column)
+    return keys

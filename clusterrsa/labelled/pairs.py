@@ -66,6 +66,9 @@ class TrialPairs:
         if "vector" in block or block.attrs.get("measure") == "same":
             vectors, items = trial_features(block, model, self.table, per_token)
             levels = pairs.cosine_levels(_units(vectors))
+        elif block.attrs.get("measure") == "difference":
+            values, items = trial_features(block, model, self.table, per_token)
+            levels = pairs.difference_levels(values[:, 0])
         else:
             items, words = pd.factorize(self.table["word"])
             levels = pairs.table_levels(word_similarity(block, model, words))

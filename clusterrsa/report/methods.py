@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterator
-from pathlib import PurePath
 from typing import Any
 
 import xarray as xr
 
 from clusterrsa.report import reading
-from clusterrsa.wording import counted, joined, ms, names, span
+from clusterrsa.report.model_methods import model_sentence
+from clusterrsa.wording import counted, joined, ms, span
 
 Settings = dict[str, Any]
 
@@ -26,7 +26,7 @@ def study_methods(quality: xr.Dataset, responses: xr.Dataset | None) -> list[str
     ]
     words = quality.sizes["word"]
     chosen = f"The {words:,} commonest words" if own["words"]["top"] else counted(words, "word")
-    models = [f"{names([name])} {_model(model)}." for name, model in own["models"].items()]
+    models = [model_sentence(name, model) for name, model in own["models"].items()]
     return [" ".join(eeg), " ".join([f"{chosen} entered the study.", *models])]
 
 
@@ -91,20 +91,3 @@ def _rejection(steps: Settings, quality: xr.Dataset) -> Iterator[str]:
         yield f"Subjects who lost over {100 * steps['max_rejected']:g}% of epochs were excluded."
     if excluded := int((quality["excluded"] != "").sum()):
         yield f"Exclusions removed {excluded} of {counted(quality.sizes['subject'], 'subject')}."
-
-
-def _model(model: Settings) -> str:
-    if "property" in model:
-        logged = "the logarithm of " if model["log"] else ""
-        return f"compares words by {logged}their {model['property']}"
-    if "matrix" in model:
-        sort = "distances" if model["distances"] else "similarities"
-        return f"is the matrix of {sort} in {PurePath(model['matrix']).name}"
-    if "path" in model:
-        by = "" if model["column"] == "word" else f", looked up by {names([model['column']])}"
-        return f"is the cosine similarity of the vectors in {PurePath(model['path']).name}{by}"
-    network = "ELMo" if "elmo" in model else model.get("huggingface", "a network")
-    layers = {"mean": "the mean of its layers", "all": "each layer"}
-    used = joined([layers.get(layer, f"layer {layer}") for layer in model["layers"]])
-    context = {"sentence": "its sentence", "running": "the running text", "none": "isolation"}
-    return f"has vectors from {network} ({used}), with each word in {context[model['context']]}"

@@ -10,7 +10,7 @@ from pydantic import Field
 from clusterrsa.analyses import parse_analysis
 from clusterrsa.analyses.base import Analysis
 from clusterrsa.eeg import EegSettings, EventSettings, PreprocessSettings
-from clusterrsa.embeddings import ModelSource, parse_model
+from clusterrsa.embeddings import Source, parse_model
 from clusterrsa.errors import InputError, Problems
 from clusterrsa.settings import Settings, parse, read_toml
 from clusterrsa.study.subjects import SubjectSettings
@@ -61,7 +61,7 @@ class Study:
     preprocess: PreprocessSettings
     words: WordSettings
     subjects: SubjectSettings
-    models: dict[str, ModelSource]
+    models: dict[str, Source]
     analyses: dict[str, Analysis]
 
     @property
@@ -101,7 +101,7 @@ def read_study(path: Path) -> Study:
         outline = parse(Outline, given)
     problems.raise_any()
     tables: dict[str, Any] = {}
-    models: dict[str, ModelSource] = {}
+    models: dict[str, Source] = {}
     analyses: dict[str, Analysis] = {}
     for key, kind in TABLES.items():
         with problems.at(str(path)):

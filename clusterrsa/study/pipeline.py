@@ -25,7 +25,7 @@ from clusterrsa.stage import Stage, each
 from clusterrsa.study.file import Study
 from clusterrsa.study.layout import shared_layout
 from clusterrsa.study.materials import Loader, gather_materials
-from clusterrsa.study.models import read_models
+from clusterrsa.study.models import model_outputs, read_models
 from clusterrsa.study.provenance import published
 from clusterrsa.study.quality import quality_stage
 from clusterrsa.study.responses import averages_stage, responses_stage
@@ -97,10 +97,6 @@ class Pipeline:
         self._runner.compute([self._tables])
         return self._materials(self._tables, _Datasets(self._runner, self._tables).__getitem__)
 
-    def model_stages(self) -> list[Stage]:
-        """A run reads every model, even one that no analysis uses."""
-        return list(dict.fromkeys(model.stage for model in self._models.values()))
-
     def preview(self, materials: Materials) -> dict[str, list[str]]:
         """Raise what analyses can find wrong without EEG, and give their notes."""
         problems, stages = Problems(), {}
@@ -135,7 +131,13 @@ class Pipeline:
         quality = quality_stage(materials, self._tables, modelled)
         records = {"settings": study.settings(), "inputs": input_hashes(quality)}
         quality = published(quality, "quality.zarr", "quality", records)
-        return [self.trials, responses_stage(materials), quality, *results]
+        return [
+            self.trials,
+            responses_stage(materials),
+            quality,
+            *results,
+            *model_outputs(self._models),
+        ]
 
     def modelled_words(self, materials: Materials) -> list[str]:
         """The words that the analyses ask the models for or, if they ask for none, the study's."""

@@ -188,6 +188,7 @@ class _Tally:
         self.primes: set[str] = set()
         self.spellings: set[str] = set()  # Of events that are no trials too.
         self._values: dict[str, set[tuple[str, Any]]] = defaultdict(set)
+        self._names: dict[str, str] = {}  # Subjects may differ in the case of a column's name.
         self._varying = set(_OF_EVENTS)
         self._tokens: dict[str, dict[str, Any]] = {}
 
@@ -201,9 +202,12 @@ class _Tally:
         self.spellings.update(columns["word"], columns.get("prime", ()))
         if "prime" in columns:
             self.primes |= set(columns["prime"][used]) - {""}
-        for name in [name for name in columns if name not in self._varying]:
+        for written, values in columns.items():
+            name = self._names.setdefault(fold(written), written)
+            if name in self._varying:
+                continue
             known = self._values[name]
-            pairs = set(zip(words, columns[name][used].tolist(), strict=True))
+            pairs = set(zip(words, values[used].tolist(), strict=True))
             known |= {(word, value) for word, value in pairs if value == value and value != ""}
             if len(dict(known)) < len(known):
                 self._varying.add(name)
@@ -224,7 +228,7 @@ class _Tally:
         properties = {}
         for name, written in self._values.items():
             pairs = {(spelling[word], value) for word, value in written}
-            if name not in self._varying and len(by_word := dict(pairs)) == len(pairs):
+            if pairs and name not in self._varying and len(by_word := dict(pairs)) == len(pairs):
                 properties[name] = [by_word.get(label, np.nan) for label in labels]
         return properties
 

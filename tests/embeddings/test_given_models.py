@@ -8,7 +8,7 @@ from clusterrsa.embeddings import given_model
 from clusterrsa.errors import InputError
 from clusterrsa.labelled.models import word_similarity
 from clusterrsa.study.words import WordSettings, gather_vocabulary
-from tests.embeddings.helpers import assert_vectors, lexicon, source, story
+from tests.embeddings.helpers import assert_vectors, lexicon, planned, story
 
 WORDS = ["dog", "PARIS", "cat", "Cat"]
 VECTORS = np.random.default_rng(0).normal(size=(4, 3)).astype(np.float32)
@@ -65,7 +65,7 @@ def test_tokens():
         ((WORDS[:3], VECTORS), "3 words but 4 vectors"),
         (xr.DataArray(VECTORS, dims=("word", "feature")), "as coordinates"),
         ({"cat": [1, 2], "dog": [1]}, "as many for every word"),
-        ({"cat": 1, "dog": 2}, "a vector for each word"),
+        ({"cat": [[[1]]], "dog": [[[2]]]}, "a vector for each word"),
         ({"cat": [1, np.nan]}, "'Cat' holds NaN"),
     ],
 )
@@ -86,4 +86,19 @@ def test_subjects_whose_tokens_name_different_words_are_refused():
     with pytest.raises(InputError, match="one token to different words"):
         given_model("m", given, clashing)
     with pytest.raises(InputError, match="token 2 is 'b' in one trial and 'c' in another"):
-        source(elmo="weights.hdf5").stage("m", clashing)
+        planned(clashing, elmo="weights.hdf5")
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"a": 0, "b": 2, "c": 3},
+        {"a": [0], "b": [2], "c": [3]},
+        pd.Series([0, 2, 3], list("abc")),
+        xr.DataArray([0, 2, 3], {"word": list("abc")}),
+        xr.DataArray([[0], [2], [3]], {"token": ["1:1", "1:2", "1:3"]}, ("token", "feature")),
+    ],
+)
+def test_single_numbers_are_compared_by_their_difference(given):
+    model = given_model("m", given, story(["a b c"]))
+    assert word_similarity(model, "m", ["a"], list("abc")).tolist() == [[0, -2, -3]]

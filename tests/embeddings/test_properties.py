@@ -1,9 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from clusterrsa.errors import InputError
-from clusterrsa.labelled.models import word_similarity
-from tests.embeddings.helpers import block, lexicon
+from clusterrsa.labelled.models import trial_features, word_similarity
+from tests.embeddings.helpers import block, lexicon, of_events
 
 WORDS = ["cat", "cart", "a"]
 TABLE = lexicon(
@@ -52,3 +53,32 @@ def test_a_word_with_no_value_is_left_out():
 def test_refusals(table, message):
     with pytest.raises(InputError, match=message):
         block(TABLE, **table)
+
+
+def test_corpus_frequency_is_the_languages():
+    model = block(lexicon(["the", "coronet"]), property="corpus_frequency")
+    assert model["value"].round().values.tolist() == [[3, 8]]
+    with pytest.raises(InputError, match="Set language"):
+        block(lexicon(["Gabel", "Schrank"]), property="corpus_frequency")
+
+
+FIRST = pd.DataFrame({"word": ["a", "b", "a"], "Cloze": [0, 0.5, 0.9], "part": list("NVV")})
+SECOND = pd.DataFrame({"word": ["A", "b", "b"], "cloze": [0.9, np.nan, 0.7], "part": list("VVn")})
+
+
+@pytest.mark.parametrize("tokens", [None, ("123", "345"), ("123", "121")])
+def test_a_trial_column_is_each_trials_own_and_its_mean_is_the_words(tokens):
+    subjects = [FIRST, SECOND.assign(word=["a", "b", "b"])]
+    if tokens:
+        subjects = [own.assign(token=list(t)) for own, t in zip(subjects, tokens, strict=True)]
+    model = block(of_events(*subjects), property="cloze")
+    np.testing.assert_allclose(model["value"], [[0.6, 0.6]])
+    assert model.attrs["keys"] == (["token"] if tokens == ("123", "345") else ["word", "Cloze"])
+    for events, expected in zip(subjects, ([0, 0.5, 0.9], [0.9, 0.7]), strict=True):
+        values, items = trial_features(model, "m", events.dropna(), per_token=True)
+        assert values[items, 0].tolist() == expected
+
+
+def test_a_words_classes_count_by_their_shares():
+    model = block(of_events(FIRST, SECOND), property="part")
+    np.testing.assert_allclose(model["vector"][0], [[1 / 3, 2 / 3]] * 2, 1e-6)

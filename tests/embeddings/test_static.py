@@ -6,7 +6,7 @@ import pytest
 from gensim.models import FastText
 
 from clusterrsa.errors import InputError
-from tests.embeddings.helpers import assert_vectors, block, lexicon, source, story
+from tests.embeddings.helpers import assert_vectors, block, lexicon, planned, source, story
 
 WORDS = ["cat", "null", "true"]
 VECTORS = np.array([[0.5, 1.25, -2], [1.5, 2, 0.25], [3, 1, 0.125]])
@@ -25,9 +25,8 @@ def test_lookup_by_another_column_leaves_out_what_is_lacking(tmp_path):
 
 
 def test_counts_and_order_are_no_part_of_the_stage():
-    model = source(path="gone.txt")
-    first = model.stage("m", lexicon(["a", "b"], count=[2, 1]))
-    second = model.stage("m", lexicon(["b", "a"], count=[9, 1], length=1))
+    first = planned(lexicon(["a", "b"], count=[2, 1]), path="gone.txt")[0].stage
+    second = planned(lexicon(["b", "a"], count=[9, 1], length=1), path="gone.txt")[0].stage
     assert repr(first.parameters) == repr(second.parameters)
     with pytest.raises(InputError, match=r"gone\.txt: No such file"):
         block(["a"], path="gone.txt")
@@ -134,7 +133,7 @@ def test_a_trusted_gensim_model_with_arrays_beside_it(tmp_path):
     table = {"path": tmp_path / "ft.model", "trusted": True}
     expected = {"Cat": model.wv["cat"], "unseen": model.wv["unseen"]}
     assert_vectors(block(expected, **table), expected)
-    assert source(**table).stage("m", lexicon(WORDS)).parameters["parts"]
+    assert planned(lexicon(WORDS), **table)[0].stage.parameters["parts"]
 
 
 @pytest.mark.parametrize(

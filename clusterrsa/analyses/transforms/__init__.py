@@ -9,6 +9,7 @@ import xarray as xr
 from clusterrsa.analyses.base import Analysis, SignalChoice
 from clusterrsa.analyses.comparisons import compared, selected
 from clusterrsa.analyses.materials import Materials
+from clusterrsa.analyses.model_facts import with_model_facts
 from clusterrsa.analyses.transforms.power import as_band_power
 from clusterrsa.analyses.transforms.scaling import on_one_scale
 from clusterrsa.labelled.channels import UNITS
@@ -19,6 +20,7 @@ def planned(analysis: Analysis, name: str, materials: Materials) -> list[Stage]:
     """The stages of an analysis, on the signal that it asks for. The last gives the result."""
     materials = transformed(analysis, materials)
     stages = compared(analysis, name, materials)
+    stages = [*stages[:-1], with_model_facts(stages[-1], materials.models)]
     unit = signal_unit(analysis, materials)
     if unit == UNITS["eeg"]:
         return stages

@@ -1,13 +1,14 @@
 """ELMo's network: a character CNN under stacked LSTMs that read in both directions."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from clusterrsa.embeddings.contextual.extraction import Batch
 from clusterrsa.embeddings.contextual.passages import Passage
 
 # Characters are a word's UTF-8 bytes, followed by these five marks.
@@ -41,8 +42,9 @@ class BiLM:
     options: Mapping[str, Any]
     weights: Mapping[str, np.ndarray]
     stateful: bool
+    causal: bool = False
 
-    def __call__(self, passages: Sequence[Passage], tokens: range) -> np.ndarray:
+    def __call__(self, passages: Sequence[Passage], tokens: range) -> Iterator[Batch]:
         words: list[str | int] = []
         edges, targets = [0], []
         for passage in passages:
@@ -59,7 +61,8 @@ class BiLM:
         inputs, wanted = self._embed(words), np.array(targets)[tokens]
         forward = self._read(0, inputs, sentences, wanted)
         backward = self._read(1, inputs, [sentence[::-1] for sentence in sentences], wanted)
-        return np.concatenate([forward, backward], axis=2)
+        keys = [key for passage in passages for key in passage.keys][tokens.start : tokens.stop]
+        yield Batch(keys, np.concatenate([forward, backward], axis=2))
 
     def _embed(self, words: Sequence[str | int]) -> np.ndarray:
         """The input layer, computed once for each distinct word."""

@@ -1,37 +1,72 @@
-"""Hugging Face models: their settings, and finding their files without importing torch."""
+"""Hugging Face text models: their settings, and the pass that their outputs share."""
 
-import json
+import re
 from dataclasses import dataclass
-from importlib.util import find_spec
-from pathlib import Path
-from typing import Any, Literal
+from typing import ClassVar, Literal
 
-from pydantic import Field, PositiveInt, ValidationInfo, field_validator
+from pydantic import Field, PositiveInt
 
+from clusterrsa.embeddings import costs
+from clusterrsa.embeddings.contextual.extraction import (
+    Covered,
+    Reader,
+    output_model,
+    portion_stages,
+)
+from clusterrsa.embeddings.contextual.hub import HubSource, Weights
 from clusterrsa.embeddings.contextual.passages import Passage, joined
-from clusterrsa.embeddings.contextual.source import ContextualSource, Reader, Size
+from clusterrsa.embeddings.contextual.source import Context, ContextualSource, readings
+from clusterrsa.embeddings.source import Planned, Planning
 from clusterrsa.errors import InputError
-from clusterrsa.settings import as_path
+from clusterrsa.stage import Stage
 
-_STEP = 2048
 _USUAL_WINDOW = 1024
-# Pickled weights are fetched only for a model that has no others.
-_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
-_SMALL_FILES = ["*.json", "*.txt", "*.model"]
-_VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model")
-# Each family of models has its own name for these.
-_DEPTH = ("num_hidden_layers", "n_layer", "n_layers", "num_layers", "encoder_layers")
-_WIDTH = ("hidden_size", "n_embd", "d_model", "dim", "emb_dim", "n_embed")
-_POSITIONS = ("max_position_embeddings", "n_positions")
+_PREDICTING_CLASS = re.compile("(CausalLM|LMHeadModel|ConditionalGeneration)$")
+# Models that differ only in these settings can share a pass through the network.
+_OF_OUTPUT = {"output", "leading_space_correction", "layers", "pooling", "context"}
 
 
-class HuggingFace(ContextualSource):
+@dataclass(frozen=True)
+class TextNetwork:
+    """A transformer on disk, and how to read with it.
+
+    Attributes
+    ----------
+    whole
+        Whether a passage must fit in one window, so that none of its context is lost.
+    vectors, predictions
+        Which outputs are wanted.
+    """
+
+    weights: Weights
+    window: int
+    pooling: str
+    start_token: bool
+    whole: bool
+    vectors: bool
+    predictions: bool
+
+    def load(self) -> Reader:
+        from clusterrsa.embeddings.contextual.transformer import Transformer
+
+        return Transformer(self)
+
+
+class HuggingFace(ContextualSource, HubSource):
     """A transformer from Hugging Face. It needs the `transformers` extra."""
 
-    huggingface: Path | str = Field(
-        description="A name on the hub, such as `distilbert/distilgpt2`, or a model's folder."
+    needs: ClassVar = {"tokenizer": ("tokenizer.json", "vocab.*", "*.model")}
+
+    output: Literal["vectors", "surprisal", "entropy"] = Field(
+        "vectors",
+        description="A causal model also gives each word's `surprisal`, and the `entropy` of its "
+        "prediction just before the word, in bits.",
     )
-    revision: str | None = Field(None, description="A branch, tag or commit on the hub.")
+    leading_space_correction: bool = Field(
+        False,
+        description="Count the probability of the space after a word as that word's, not the "
+        "next one's (Pimentel and Meister 2024; Oh and Schuler 2024).",
+    )
     pooling: Literal["mean", "first", "last"] = Field(
         "mean", description="How the subword pieces of a token become one vector."
     )
@@ -44,107 +79,103 @@ class HuggingFace(ContextualSource):
         "none. GPT-2 gives whatever comes first a huge vector that says little about the word.",
     )
 
-    @field_validator("huggingface", mode="plain")
-    @classmethod
-    def _folder_or_name(cls, given: Any, info: ValidationInfo) -> Path | str:
-        if not isinstance(given, Path | str) or not given:
-            raise ValueError("write a model's name on the hub, or its folder")
-        folder = (info.context or {}).get("folder", Path()) / as_path(given)
-        is_path = isinstance(given, Path) or given[0] in "./~" or folder.is_dir()
-        return folder.absolute() if is_path else given
+    def plan_context(
+        self, name: str, label: str, context: Context, planning: Planning
+    ) -> list[Planned]:
+        origin = f"models.{name}"
+        passages, covered = self.passages(name, context, planning.lexicon)
+        if context == "running":
+            passages = [joined(passages)]
+        weights = self.weights(origin, planning)
+        self._check_output(origin, weights)
+        size = self._size(origin, weights, context)
+        portions = self._portions(name, context, passages, planning)
+        facts = self.facts(weights) | {"context": context}
+        if self.output == "vectors":
+            layers = self.chosen_layers(origin, size)
+            return self.layer_models(label, portions, layers, covered, size, facts)
+        if not self.start_token:
+            covered = _without_openers(origin, passages, covered)
+        output = "corrected_surprisal" if self.leading_space_correction else self.output
+        return [output_model(label, portions, output, covered, 1, facts | {"output": self.output})]
 
-    def network(self, origin: str) -> "TransformerFiles":
-        if not (find_spec("transformers") and find_spec("torch")):
-            raise InputError(
-                f"{origin} needs the `transformers` extra: pip install torch transformers"
+    def _portions(
+        self, name: str, context: Context, passages: list[Passage], planning: Planning
+    ) -> list[Stage]:
+        """The stages that run the network. Predictions come from the first pass for vectors."""
+        alike = self._alike(context, planning) or {name: self}
+        for_vectors = [other for other in alike if alike[other].output == "vectors"]
+        leader = (for_vectors or list(alike))[0]
+        owner = name if self.output == "vectors" else leader
+        if (owner, context) not in planning.passes:
+            source, origin = alike[owner], f"models.{owner}"
+            weights = source.weights(origin, planning)
+            size = source._size(origin, weights, context)
+            network = TextNetwork(
+                weights,
+                source._window(origin, weights),
+                source.pooling,
+                source.start_token,
+                whole=isinstance(context, int),
+                vectors=source.output == "vectors",
+                predictions=owner == leader and len(for_vectors) < len(alike),
             )
-        if isinstance(self.huggingface, str):
-            folder = _fetch(self.huggingface, self.revision, origin)
-        elif self.revision:
-            raise InputError(f"{origin}: revision applies to a name on the hub, not to a folder")
-        else:
-            folder = self.huggingface
-        if lacking := _lacking(folder):
+            layers = source.chosen_layers(origin, size) if network.vectors else []
+            stages = portion_stages(owner, network, passages, layers, size, gpu=True)
+            planning.passes[owner, context] = stages
+        return planning.passes[owner, context]
+
+    def _alike(self, context: Context, planning: Planning) -> dict[str, "HuggingFace"]:
+        """The study's models that read the same text in the same way, this one included."""
+        shared = [field for field in HuggingFace.model_fields if field not in _OF_OUTPUT]
+        return {
+            name: other
+            for name, other in planning.sources.items()
+            if isinstance(other, HuggingFace)
+            and context in other.contexts
+            and all(getattr(other, field) == getattr(self, field) for field in shared)
+        }
+
+    def _check_output(self, origin: str, weights: Weights) -> None:
+        if self.leading_space_correction and self.output != "surprisal":
+            raise InputError(f'{origin}: leading_space_correction needs output = "surprisal"')
+        if self.output == "vectors":
+            return
+        if self.layers != ("mean",) or self.pooling != "mean":
+            raise InputError(f"{origin}: {self.output} has no layers and no pooling; remove them")
+        classes = weights.config.get("architectures") or []
+        predicts = not classes or any(map(_PREDICTING_CLASS.search, classes))
+        if not predicts or weights.config.get("is_encoder_decoder"):
             raise InputError(
-                f"{origin}: {folder} holds no {lacking}. Save both the model and its tokenizer "
-                "there with save_pretrained."
+                f"{origin}: {self.output} needs a causal model, which predicts each next word, "
+                f"and this is a {' or '.join(classes)}. Use one like openai-community/gpt2."
             )
-        limit = _configured(folder, _POSITIONS)
+
+    def _window(self, origin: str, weights: Weights) -> int:
+        limit = weights.positions
         if self.window and 0 < limit < self.window:
             raise InputError(f"{origin}.window: the model reads at most {limit} pieces at once")
-        window = self.window or min(limit if limit > 0 else _USUAL_WINDOW, _USUAL_WINDOW)
-        return TransformerFiles(
-            folder, window, self.pooling, self.start_token, self.context == "running"
+        return self.window or min(limit or _USUAL_WINDOW, _USUAL_WINDOW)
+
+    def _size(self, origin: str, weights: Weights, context: Context) -> costs.Size:
+        window = self._window(origin, weights)
+        if isinstance(context, int) and context >= window:
+            raise InputError(
+                f"{origin}.context: {context} earlier words do not fit in a window of {window} "
+                'pieces. Lower it, or use "running".'
+            )
+        vocabulary = weights.config.get("vocab_size", 0)
+        return costs.transformer(
+            *weights.shape, vocabulary, weights.stored_bytes, window, readings(context)
         )
 
 
-@dataclass(frozen=True)
-class TransformerFiles:
-    """A transformer on disk, and how to read with it."""
-
-    folder: Path
-    window: int
-    pooling: str
-    start_token: bool
-    running: bool
-
-    def size(self, tokens: int) -> Size:
-        depth, width = _configured(self.folder, _DEPTH), _configured(self.folder, _WIDTH)
-        if not (depth and width):
-            raise InputError(f"{self.folder}: config.json describes no text model with layers")
-        stored = max(sum(f.stat().st_size for f in self.folder.glob(kind)) for kind in _WEIGHTS)
-        # Half-precision weights double when loaded, beside the mapped file and torch itself.
-        states = 4 * width * (3 * depth + 30) * (_STEP + self.window)
-        memory = 8e8 + 3 * stored + states + 200 * self.window**2
-        seconds = (2 if self.running else 1) * 36 * depth * width**2 / 3e10
-        return Size(depth + 1, width, memory, 8 + stored / 2e8, seconds, _STEP)
-
-    def arrange(self, passages: list[Passage]) -> list[Passage]:
-        return [joined(passages)]
-
-    def load(self) -> Reader:
-        from clusterrsa.embeddings.contextual.transformer import Transformer
-
-        return Transformer(self.folder, self.window, self.pooling, self.start_token)
-
-
-def _configured(folder: Path, names: tuple[str, ...]) -> int:
-    """The first of these numbers that the model's configuration has, or 0."""
-    try:
-        config = json.loads((folder / "config.json").read_bytes())
-    except ValueError as error:
-        raise InputError(f"{folder}: config.json is damaged ({error}). Fetch it again.") from None
-    config = config.get("text_config") or config
-    return next((config[name] for name in names if config.get(name)), 0)
-
-
-def _lacking(folder: Path) -> str:
-    needs = {"config.json": ("config.json",), "weights": _WEIGHTS, "tokenizer": _VOCABULARIES}
-    absent = (need for need, kinds in needs.items() if not any(any(folder.glob(k)) for k in kinds))
-    return next(absent, "")
-
-
-def _fetch(name: str, revision: str | None, origin: str) -> Path:
-    """The model's folder in the cache. The hub is asked only if the cache lacks it."""
-    from huggingface_hub import snapshot_download
-
-    problem: object = "it has no weights or no tokenizer"
-    for offline in (True, False):
-        for weights in _WEIGHTS:
-            try:
-                folder = snapshot_download(
-                    name,
-                    revision=revision,
-                    allow_patterns=[*_SMALL_FILES, weights],
-                    ignore_patterns=["*/*"],
-                    local_files_only=offline,
-                )
-            except Exception as error:  # The hub's client raises those of its HTTP library too.
-                problem = problem if offline else str(error).strip().partition("\n")[0]
-                break
-            if not _lacking(Path(folder)):
-                return Path(folder)
-    raise InputError(
-        f"{origin}: {name!r} is no folder, and cannot be fetched from the hub ({problem}). Check "
-        "the name, or run `clusterrsa check` once where there is internet."
-    )
+def _without_openers(origin: str, passages: list[Passage], covered: Covered) -> Covered:
+    """With no start token, nothing predicts the word that opens a text."""
+    openers = {
+        passage.keys[0] for passage in passages if not passage.text[: passage.spans[0][0]].strip()
+    }
+    words = {token: word for token, word in covered.words.items() if token not in openers}
+    if not words:
+        raise InputError(f"{origin}: nothing comes before the words. Remove start_token = false.")
+    return covered._replace(words=words)

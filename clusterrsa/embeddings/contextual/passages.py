@@ -2,19 +2,21 @@
 
 import re
 import unicodedata
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 import pandas as pd
 
-from clusterrsa.embeddings.source import label
 from clusterrsa.errors import InputError
+from clusterrsa.labelled.lexicon import label
 from clusterrsa.text import fold, tidy
 
 # Thai, kana and Chinese characters, which are written without spaces.
 UNSPACED = "\u0e00-\u0e7f\u3001-\u30ff\u3400-\u9fff\uff01-\uff1f\U00020000-\U0003ffff"
 _JOINS_LEFT = re.compile(r"(n't|'(s|t|m|d|ll|re|ve))\b|[.,;:!?)\]”%]+$", re.IGNORECASE)
+_LETTER = re.compile(r"\w")
 _BOTH_UNSPACED = re.compile(f"[{UNSPACED}]{{2}}")
 
 
@@ -29,11 +31,15 @@ class Token(NamedTuple):
 
 
 class Passage(NamedTuple):
-    """Text, with the key and the range of characters of each token in it."""
+    """Text, with the key and the range of characters of each token in it.
+
+    `follows` is the character that comes next in the story, if the text is cut out of it.
+    """
 
     text: str
     keys: tuple[str, ...]
     spans: tuple[tuple[int, int], ...]
+    follows: str = ""
 
 
 def story_tokens(table: pd.DataFrame) -> list[Token]:
@@ -66,23 +72,51 @@ def story_tokens(table: pd.DataFrame) -> list[Token]:
 def rebuild(tokens: Sequence[Token], origin: str) -> list[Passage]:
     """Sentences written out from the events alone."""
     remedy = 'Give the story with transcript = "story.txt", one sentence on each line.'
-    if unplaced := [token for token in tokens if not token.sentence]:
-        word, key = unplaced[0].word, unplaced[0].key
-        raise InputError(f"{origin}: {word!r} (token {key}) has no `sentence`. {remedy}")
+    for token in tokens:
+        if not token.sentence:
+            raise InputError(
+                f"{origin}: {token.word!r} (token {token.key}) has no `sentence`. {remedy}"
+            )
     sentences = [list(run) for _, run in groupby(tokens, lambda token: token.sentence)]
-    # Punctuation may take up some positions, but not a quarter of them.
-    extent = sum(sentence[-1].position - sentence[0].position + 1 for sentence in sentences)
-    if len(tokens) < 0.75 * extent:
+    gap = _first_gap(sentences)
+    if gap:
         raise InputError(
-            f"{origin}: by their positions, the events hold only {len(tokens)} of the sentences' "
-            f"{extent:.0f} words, so the model would read broken text. {remedy}"
+            f"{origin}: the events lack what comes before {gap.word!r}, at position "
+            f"{gap.position:g} of sentence {gap.sentence}, so the model would read broken text. "
+            + remedy
         )
     return [_written(sentence) for sentence in sentences]
 
 
 def alone(key: str, text: str) -> Passage:
-    """A word with no context."""
-    return Passage(text, (key,), ((0, len(text)),))
+    """A word with no context. It has the space before it that a word has in any text."""
+    space = "" if re.match(f"[{UNSPACED}]", text) else " "
+    return Passage(space + text, (key,), ((len(space), len(space + text)),))
+
+
+def with_earlier_words(story: Passage, count: int) -> list[Passage]:
+    """For each token, the text from `count` words before it, or from the story's start, to it."""
+    text = story.text
+    # A word begins with the quotes and brackets before it, and "did" and "n't" are two words.
+    written = [found.start() for found in re.finditer(r"\S+", text) if _LETTER.search(found[0])]
+    beginnings = []
+    for start, _ in story.spans:
+        run = written[max(0, bisect_right(written, start) - 1)] if written else start
+        beginnings.append(start if run > start or _LETTER.search(text, run, start) else run)
+    spoken = zip(beginnings, story.spans, strict=True)
+    words = sorted({*written, *(at for at, span in spoken if _LETTER.search(text, *span))})
+
+    passages = []
+    for key, (start, stop), beginning in zip(story.keys, story.spans, beginnings, strict=True):
+        earlier = bisect_left(words, beginning)
+        first = beginning
+        if count and earlier:
+            first = words[max(0, earlier - count)]
+        if text[first - 1 : first] == " ":
+            first -= 1
+        span = (start - first, stop - first)
+        passages.append(Passage(text[first:stop], (key,), (span,), text[stop : stop + 1]))
+    return passages
 
 
 def joined(passages: Iterable[Passage]) -> Passage:
@@ -110,10 +144,30 @@ def widen(text: str, start: int, stop: int, word: str) -> tuple[int, int]:
     """Add to a range of letters the punctuation that belongs to the word, as in 's and U.S."""
     bare = word if word.isalnum() else unpunctuated(word)
     before, after = word[: len(word) - len(bare.lstrip())], word[len(bare.rstrip()) :]
-    return (
-        start - len(before) * text.endswith(before, 0, start),
-        stop + len(after) * text.startswith(after, stop),
-    )
+    if text.endswith(before, 0, start):
+        start -= len(before)
+    if text.startswith(after, stop):
+        stop += len(after)
+    return start, stop
+
+
+def _first_gap(sentences: Sequence[Sequence[Token]]) -> Token | None:
+    """The first token whose position shows that the one before it is missing.
+
+    Positions count from 0 or from 1, in each sentence or on through the story.
+    """
+    base = 0 if any(sentence[0].position == 0 for sentence in sentences) else 1
+    reached = base - 1.0
+    for sentence in sentences:
+        if sentence[0].position <= base:
+            reached = base - 1
+        for number, token in enumerate(sentence):
+            # Only an unbroken count from the story's start carries over into a new sentence.
+            restarts = number == 0 and base < token.position <= reached
+            if token.position > reached + 1 or restarts:
+                return token
+            reached = token.position
+    return None
 
 
 def _written(sentence: Sequence[Token]) -> Passage:
@@ -122,7 +176,8 @@ def _written(sentence: Sequence[Token]) -> Passage:
 
 def _span(token: Token) -> tuple[int, int]:
     """Where the word stands in its text, which may carry quotes and stops."""
-    if fold(token.text) == fold(token.word) or not (bare := unpunctuated(token.text)).strip():
+    bare = unpunctuated(token.text)
+    if fold(token.text) == fold(token.word) or not bare.strip():
         return 0, len(token.text)
     return widen(token.text, len(bare) - len(bare.lstrip()), len(bare.rstrip()), token.word)
 

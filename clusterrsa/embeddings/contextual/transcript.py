@@ -3,9 +3,9 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import lru_cache
-from itertools import zip_longest
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +26,8 @@ _MOST_CANDIDATES = 16
 
 
 class _Unit(NamedTuple):
+    """A word of the transcript, or a part of one: its line, its number there, its characters."""
+
     letters: str
     line: int
     rank: int
@@ -33,24 +35,26 @@ class _Unit(NamedTuple):
     stop: int
 
 
+class _Fit(NamedTuple):
+    """Each token's first unit, and how often that goes against the sentences and positions."""
+
+    cost: float
+    places: list[int]
+
+
 def align(tokens: Sequence[Token], path: Path) -> list[Passage]:
     """The transcript's lines, each with the tokens that stand in it."""
     lines = [" ".join(tidy(line).split()) for line in read_text(path).split("\n")]
     units = [unit for number, line in enumerate(lines) for unit in _units(line, number)]
     tokens = [t for t in tokens if _spelling(t.text) and not _PLACEHOLDER.fullmatch(t.text)]
-    # Where "didn't" was cut at its apostrophe, "didn" needs the "t" to be cut as the text is.
-    spellings = [
-        _spelling(f"{token.text} t")[:-1]
-        if after and _spelling(after.text) == ("t",)
-        else _spelling(token.text)
-        for token, after in zip_longest(tokens, tokens[1:])
-    ]
-    candidates = _candidates(spellings, tuple(unit.letters for unit in units))
-    if len(candidates) < len(tokens):
-        raise _mismatch(path, tokens, spellings, units, len(candidates))
+    spellings = [_spelling(token.text) for token in tokens]
+    for number in range(len(tokens) - 1):
+        # Where "didn't" was cut at its apostrophe, "didn" needs the "t" to be cut as the text is.
+        if spellings[number + 1] == ("t",):
+            spellings[number] = _spelling(f"{tokens[number].text} t")[:-1]
 
     found: dict[int, dict[str, tuple[int, int]]] = defaultdict(dict)
-    places = _likeliest(candidates, tokens, spellings, units)
+    places = _Search(tokens, spellings, units).best(path)
     for token, spelling, place in zip(tokens, spellings, places, strict=True):
         first, *rest = units[place : place + len(spelling)]
         stop = max(unit.stop for unit in [first, *rest] if unit.line == first.line)
@@ -60,6 +64,129 @@ def align(tokens: Sequence[Token], path: Path) -> list[Passage]:
         for number, line in enumerate(lines)
         if line
     ]
+
+
+class _Search:
+    """The ways in which the events' sentences may lie in the transcript's lines."""
+
+    def __init__(
+        self, tokens: Sequence[Token], spellings: Sequence[tuple[str, ...]], units: Sequence[_Unit]
+    ) -> None:
+        self._tokens, self._spellings, self._units = tokens, spellings, units
+        self._lines = _runs([unit.line for unit in units])
+        self._sentences = _runs([token.sentence for token in tokens])
+
+    def best(self, path: Path) -> list[int]:
+        """Each token's first unit, by the way that fits best or, of equals, by the first."""
+        fits = []
+        for fit in self._ways():
+            if fit is not None and fit.cost == 0:
+                return fit.places
+            if fit is not None:
+                fits.append(fit)
+        if fits:
+            return min(fits, key=lambda fit: fit.cost).places
+        raise self._mismatch(path)
+
+    def _ways(self) -> Iterator[_Fit | None]:
+        numbered = all(token.sentence for token in self._tokens)
+        if numbered:
+            yield self._by_number(first=1)
+            yield self._by_number(first=0)
+        yield self._fit(slice(0, None), slice(0, None))
+        if numbered:
+            yield self._by_content()
+
+    def _by_number(self, first: int) -> _Fit | None:
+        """Sentence n stands in line n, counted from `first`."""
+        labels = [self._tokens[sentence.start].sentence for sentence in self._sentences]
+        if not all(label.isdecimal() for label in labels):
+            return None
+        lines = [int(label) - first for label in labels]
+        if len(set(lines)) < len(lines) or not set(lines) <= set(range(len(self._lines))):
+            return None
+        pairs = zip(self._sentences, lines, strict=True)
+        return _in_turn(self._fit(sentence, self._lines[line]) for sentence, line in pairs)
+
+    def _by_content(self) -> _Fit | None:
+        """Each sentence stands in a line of its own, which only its words tell."""
+        free = set(range(len(self._lines)))
+        fits = []
+        for sentence in self._sentences:
+            options = self._lines_for(sentence)
+            least = min((fit.cost for fit in options.values()), default=0)
+            best = [line for line, fit in options.items() if fit.cost == least]
+            texts = {tuple(unit.letters for unit in self._units[self._lines[n]]) for n in best}
+            if len(texts) != 1 or free.isdisjoint(best):
+                return None
+            line = min(free.intersection(best))
+            free.remove(line)
+            fits.append(options[line])
+        return _in_turn(fits)
+
+    def _lines_for(self, sentence: slice) -> dict[int, _Fit]:
+        """The lines that hold a sentence's tokens in order."""
+        letters = {letters for spelling in self._spellings[sentence] for letters in spelling}
+        holding = set.intersection(*(self._lines_with[one] for one in letters))
+        fits = {line: self._fit(sentence, self._lines[line]) for line in holding}
+        return {line: fit for line, fit in fits.items() if fit is not None}
+
+    @cached_property
+    def _lines_with(self) -> dict[str, set[int]]:
+        lines = defaultdict(set)
+        for number, line in enumerate(self._lines):
+            for unit in self._units[line]:
+                lines[unit.letters].add(number)
+        return lines
+
+    def _fit(self, some: slice, within: slice) -> _Fit | None:
+        """Some of the tokens, in order, within some of the units."""
+        tokens, spellings, units = self._tokens[some], self._spellings[some], self._units[within]
+        candidates = _candidates(spellings, tuple(unit.letters for unit in units))
+        if len(candidates) < len(tokens):
+            return None
+        fit = _likeliest(candidates, tokens, spellings, units)
+        return _Fit(fit.cost, [within.start + place for place in fit.places])
+
+    def _mismatch(self, path: Path) -> InputError:
+        """Where the lines are in another order, blame a sentence that none of them holds."""
+        tokens, spellings, units = self._tokens, self._spellings, self._units
+        starts: list[int] = []
+        lost = []
+        for sentence in self._sentences if all(token.sentence for token in tokens) else ():
+            lines = self._lines_for(sentence)
+            if len(lines) == 1:
+                starts += lines
+            else:
+                lost.append((bool(lines), sentence.start, sentence))
+        in_no_line = any(not several for several, *_ in lost)
+        if not lost or (in_no_line and starts == sorted(starts)):
+            stuck = len(_candidates(spellings, tuple(unit.letters for unit in units)))
+            return _mismatch(path, tokens, spellings, units, stuck)
+        several, _, sentence = min(lost)
+        text = " ".join(token.text for token in tokens[sentence])
+        return InputError(
+            f"{path}: {'several lines hold' if several else 'no line holds'} the events' sentence "
+            f"{tokens[sentence.start].sentence}, {text!r}. Make the two agree, with sentence n "
+            "on line n."
+        )
+
+
+def _runs(values: Sequence[object]) -> list[slice]:
+    """The stretches over which a value stays the same."""
+    starts = [n for n in range(len(values)) if n == 0 or values[n] != values[n - 1]]
+    return [slice(start, stop) for start, stop in pairwise([*starts, len(values)])]
+
+
+def _in_turn(fits: Iterable[_Fit | None]) -> _Fit | None:
+    """The sentences' fits as one, if they all have one."""
+    cost, places = 0.0, []
+    for fit in fits:
+        if fit is None:
+            return None
+        cost += fit.cost
+        places += fit.places
+    return _Fit(cost, places)
 
 
 def _units(text: str, line: int = 0) -> list[_Unit]:
@@ -98,8 +225,8 @@ def _likeliest(
     tokens: Sequence[Token],
     spellings: Sequence[tuple[str, ...]],
     units: Sequence[_Unit],
-) -> list[int]:
-    """The places that best keep the events' sentences and positions, or else skip least often."""
+) -> _Fit:
+    """The places that best keep the events' sentences and positions, by Viterbi's algorithm."""
 
     def cost(number: int, before: int, place: int) -> float:
         previous, token = tokens[number - 1], tokens[number]
@@ -128,7 +255,7 @@ def _likeliest(
     path = [min(best, key=best.__getitem__)]
     for options in reversed(links):
         path.append(options[path[-1]][1])
-    return path[-2::-1]
+    return _Fit(best[path[0]], path[-2::-1])
 
 
 def _mismatch(
@@ -145,8 +272,11 @@ def _mismatch(
     heard = [letters for spelling in spellings for letters in spelling]
     edits = Levenshtein.editops(heard, [unit.letters for unit in units])
     edit = next((edit for edit in edits if edit.tag != "insert"), None)
-    number = owners[edit.src_pos] if edit else stuck
-    line = f", line {units[min(edit.dest_pos, len(units) - 1)].line + 1}" if edit and units else ""
+    number, line = stuck, ""
+    if edit:
+        number = owners[edit.src_pos]
+    if edit and units:
+        line = f", line {units[min(edit.dest_pos, len(units) - 1)].line + 1}"
     before = " ".join(token.text for token in tokens[max(0, number - 4) : number])
     return InputError(
         f"{path}{line}: the events have {tokens[number].text!r} (token {tokens[number].key}) "

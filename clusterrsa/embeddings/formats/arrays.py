@@ -11,8 +11,8 @@ import pandas as pd
 
 from clusterrsa.embeddings.datasets import locate, numbers
 from clusterrsa.embeddings.formats.scanning import opened
-from clusterrsa.embeddings.source import label
 from clusterrsa.errors import InputError, listing
+from clusterrsa.labelled.lexicon import label
 from clusterrsa.tables import read_table
 
 _KEYS = {"token": "token", "tokens": "token", "word": "word", "words": "word", "vocab": "word"}

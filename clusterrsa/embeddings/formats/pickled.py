@@ -30,7 +30,8 @@ def keyed_vectors(vectors: Any, words: Sequence[str], origin: object) -> dict[st
     known = vectors.key_to_index
     # The search through every spelling is left for the words that need it.
     keys = {word: tidy(word) if tidy(word) in known else fold(word) for word in words}
-    if lacking := [word for word in words if keys[word] not in known]:
+    lacking = [word for word in words if keys[word] not in known]
+    if lacking:
         folded = {fold(word) for word in lacking}
         near = [key for key in known if fold(str(key)) in folded]
         rows = locate(lacking, [str(key) for key in near], origin)

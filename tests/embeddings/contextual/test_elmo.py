@@ -4,9 +4,10 @@ import h5py
 import numpy as np
 import pytest
 
-from clusterrsa.embeddings.contextual import elmo, lstm
+from clusterrsa.embeddings import costs
+from clusterrsa.embeddings.contextual import lstm
 from clusterrsa.errors import InputError
-from tests.embeddings.helpers import block, lexicon, of_tokens, source, story
+from tests.embeddings.helpers import block, lexicon, of_tokens, planned, story
 
 SENTENCES = ["The cat sat .", "A dog barked at the cat twice .", "No .", "The end came soon ."]
 
@@ -51,18 +52,26 @@ def test_layers_their_mean_and_word_averages(folder):
     cats = vectors.sel(token=["1:2", "2:6"]).values
     np.testing.assert_allclose(model["vector"].sel(word="cat"), cats.mean(1), atol=1e-6)
     assert np.allclose(*cats[0]) and not np.allclose(*cats[1])
-    preview = source(elmo=folder, layers="all").preview("m", asked)
-    assert dict(preview.sizes) == dict(model.sizes) and not preview.data_vars
-    assert all(preview[dim].equals(model[dim]) for dim in ("model", "word", "token"))
+    preview = planned(asked, elmo=folder, layers="all")[1].preview
+    assert all(np.array_equal(preview[dim], model[dim]) for dim in ("word", "token", "feature"))
+    assert model.attrs["bidirectional"]
 
 
-def test_batches_and_shards_change_nothing(folder, monkeypatch):
+def test_controls(folder):
+    cut = block(story(SENTENCES[:2]), elmo=folder, context=1)
+    expected = block(story(["A dog"]), elmo=folder)["token_vector"][0, 1]
+    np.testing.assert_allclose(cut["token_vector"].sel(token="2:2")[0], expected, atol=1e-5)
+    assert not cut.attrs["bidirectional"]
+    first, again = (block(story(["A dog"]), elmo=folder, untrained=True) for _ in range(2))
+    assert first.identical(again) and not np.allclose(first["token_vector"][0, 1], expected, 0.1)
+
+
+def test_batches_and_portions_change_nothing(folder, monkeypatch):
     whole = block(story(SENTENCES), elmo=folder)
-    monkeypatch.setattr(elmo, "_STEP", 3)
+    monkeypatch.setattr(costs, "_ELMO_PORTION", 3)
     monkeypatch.setattr(lstm, "_ROWS_AT_ONCE", 2)
     batched = block(story(SENTENCES), elmo=folder)
     np.testing.assert_allclose(batched["token_vector"], whole["token_vector"], atol=1e-5)
-    assert block(story(SENTENCES), 1e-9, elmo=folder).identical(batched)
 
 
 def test_a_transcript_supplies_the_words_without_events(folder, tmp_path):
@@ -96,4 +105,4 @@ def test_mistakes_are_caught_before_the_work(folder, tmp_path):
         ({"elmo": tmp_path / "absent"}, "is no weights file"),
     ]:
         with pytest.raises(InputError, match=message):
-            source(**table).preview("m", story(SENTENCES))
+            planned(story(SENTENCES), **table)

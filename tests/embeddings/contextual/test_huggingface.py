@@ -7,23 +7,19 @@ from functools import cache
 import numpy as np
 import pytest
 
-from clusterrsa.embeddings.contextual import huggingface
+from clusterrsa.embeddings import costs
+from clusterrsa.embeddings.source import Planning
 from clusterrsa.errors import InputError
-from tests.embeddings.helpers import block, lexicon, source, story
+from tests.embeddings import networks
+from tests.embeddings.helpers import block, datasets, lexicon, planned, source, story
+from tests.embeddings.networks import BERT, GPT, START, torch, transformers
 
-torch = pytest.importorskip("torch")
-transformers = pytest.importorskip("transformers")
-
-GPT, BERT = "distilbert/distilgpt2", "sentence-transformers/all-MiniLM-L6-v2"
 SENTENCES = ["The coronet was unmistakably bent.", "Holmes laughed, and left."]
 
 
 @cache
 def loaded(name):
-    folder = source(huggingface=name).network("m").folder
-    return transformers.AutoTokenizer.from_pretrained(
-        folder
-    ), transformers.AutoModel.from_pretrained(folder)
+    return networks.tokenizer(name), transformers.AutoModel.from_pretrained(networks.cached(name))
 
 
 def own_vectors(name, text, opening=""):
@@ -39,7 +35,7 @@ def own_vectors(name, text, opening=""):
         start += len(word) + 1
 
 
-@pytest.mark.parametrize(("name", "opening"), [(GPT, "<|endoftext|>"), (BERT, "")])
+@pytest.mark.parametrize(("name", "opening"), [(GPT, START), (BERT, "")])
 @pytest.mark.parametrize("context", ["sentence", "running"])
 def test_vectors_equal_transformers_own(name, opening, context):
     texts = SENTENCES if context == "sentence" else [" ".join(SENTENCES)]
@@ -47,8 +43,9 @@ def test_vectors_equal_transformers_own(name, opening, context):
     model = block(story(SENTENCES), huggingface=name, layers="all", context=context)
     assert list(model["model"].values) == [*(f"m:{n}" for n in range(7)), "m:mean"]
     np.testing.assert_allclose(model["token_vector"][:7], np.stack(expected, 1), atol=2e-4)
-    preview = source(huggingface=name, layers="all").preview("m", story(SENTENCES))
-    assert dict(preview.sizes) == dict(model.sizes)
+    previews = [plan.preview for plan in planned(story(SENTENCES), huggingface=name, layers="all")]
+    assert dict(model.sizes) == {**previews[0].sizes, "model": len(previews)}
+    assert model.attrs["bidirectional"] == (name == BERT)
 
 
 @pytest.mark.parametrize(("pooling", "piece"), [("first", 0), ("last", -1)])
@@ -69,13 +66,14 @@ LONG = (
 @pytest.mark.parametrize(
     ("name", "window", "opening", "starts"),
     [
-        (GPT, 9, "<|endoftext|>", {0: 0, 7: 0, 8: 4, 11: 4, 12: 8, 20: 13}),
+        (GPT, 9, START, {0: 0, 7: 0, 8: 4, 11: 4, 12: 8, 20: 13}),
         (BERT, 10, "", {0: 0, 5: 0, 7: 4, 9: 4, 11: 8, 20: 13}),
     ],
 )
 def test_text_longer_than_the_window(name, window, opening, starts, monkeypatch):
-    monkeypatch.setattr(huggingface, "_STEP", 11)
-    model = block(story([LONG]), 1e-9, huggingface=name, layers=-1, window=window)
+    monkeypatch.setattr(costs, "_PORTION_LOADINGS", 0)
+    monkeypatch.setattr(costs, "_PORTION_SECONDS", 0.04)
+    model = block(story([LONG]), huggingface=name, layers=-1, window=window)
     for position, start in starts.items():
         text = " ".join(LONG.split()[start : start + 8])
         tokenizer, network = loaded(name)
@@ -105,6 +103,30 @@ def test_a_folder_and_the_models_own_limit(saved):
         block(story([LONG]), huggingface=saved, window=17)
 
 
+def test_layers_of_different_widths(tmp_path):
+    sizes = {"hidden_size": 16, "word_embed_proj_dim": 8, "ffn_dim": 8, "num_attention_heads": 2}
+    config = transformers.OPTConfig(num_hidden_layers=2, do_layer_norm_before=False, **sizes)
+    network = networks.saved(tmp_path, transformers.OPTForCausalLM, config)
+    found = datasets(story(["We ran home"]), m={"huggingface": tmp_path, "layers": "all"})
+    _, states, _ = networks.forward(network, START + "We ran home")
+    assert [layer.shape[1] for layer in states] == [16, 16, 8]
+    for model, expected in zip(found.values(), [*states, np.mean(states[:2], 0)], strict=True):
+        np.testing.assert_allclose(model["token_vector"][0], expected[1:], atol=1e-5)
+
+
+def test_a_hub_model_keeps_to_the_commit_that_was_first_used(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    home, commits = tmp_path / "models--lab--tiny", {}
+    (home / "refs").mkdir(parents=True)
+    for commit in ("a" * 40, "b" * 40):
+        networks.tiny_gpt(home / "snapshots" / commit)
+        (home / "refs/main").write_text(commit)
+        pinned = source(huggingface="lab/tiny").pinned("m", commits)
+        [plan] = pinned.plan("m", Planning(story(["A cat."])))
+        assert plan.facts["commit"] == "a" * 40
+    assert source(huggingface="lab/tiny").pinned("m", {}).revision == "b" * 40
+
+
 def test_absent_weights_are_not_made_up(saved):
     config = saved / "config.json"
     config.write_text(
@@ -126,11 +148,11 @@ def test_a_fetched_model_is_planned_offline_and_without_torch():
     loaded(BERT)
     script = f"""
 import sys
-from tests.embeddings.helpers import source, story
+from tests.embeddings.helpers import planned, story
 asked = story(["A cat."])
-print(source(huggingface="{BERT}").preview("m", asked).sizes["feature"], "torch" in sys.modules)
+print(planned(asked, huggingface="{BERT}")[0].preview.sizes["feature"], "torch" in sys.modules)
 try:
-    source(huggingface="not/fetched").preview("m", asked)
+    planned(asked, huggingface="not/fetched")
 except ValueError as error:
     print(error)
 """

@@ -1,7 +1,14 @@
+import numpy as np
 import pandas as pd
 import pytest
 
-from clusterrsa.embeddings.contextual.passages import rebuild, story_tokens
+from clusterrsa.embeddings.contextual.passages import (
+    Passage,
+    joined,
+    rebuild,
+    story_tokens,
+    with_earlier_words,
+)
 from clusterrsa.errors import InputError
 from tests.embeddings.helpers import story
 
@@ -40,9 +47,37 @@ def test_sentence_numbers_may_start_again_in_a_second_story():
     assert [passage.text for passage in rebuild(story_tokens(tokens), "m")] == ["a b", "c", "d e"]
 
 
-def test_events_that_cannot_give_the_text_are_refused():
+@pytest.mark.parametrize(
+    ("kept", "first_after_gap"),
+    [("a b c e f g h", "e"), ("b c d e f g h", "b"), ("a b c d e f h", "h"), ("f h", "f")],
+)
+def test_any_gap_in_the_positions_is_refused(kept, first_after_gap):
+    tokens = story(["a b c d e f", "g h"]).tokens
+    with pytest.raises(InputError, match=f"lack what comes before '{first_after_gap}'"):
+        rebuild(story_tokens(tokens[tokens["word"].isin(kept.split())]), "m")
+
+
+@pytest.mark.parametrize("positions", [[0, 1, 0, 1], [1, 2, 3, 4], [0, 1, 2, 3], [np.nan] * 4])
+def test_positions_may_count_from_zero_or_through_the_story(positions):
+    tokens = story(["a b", "c d"]).tokens.assign(position=positions)
+    assert [passage.text for passage in rebuild(story_tokens(tokens), "m")] == ["a b", "c d"]
+
+
+def test_exactly_so_many_earlier_words():
+    whole = joined(rebuild(story_tokens(story(["We ran.", "\"I did n't , Tom"]).tokens), "m"))
+    texts = {n: [passage.text for passage in with_earlier_words(whole, n)] for n in (0, 2)}
+    assert texts[0][:5] == ["We", " ran", ' "I', " did", "n't"]
+    assert texts[2][:5] == ["We", "We ran", 'We ran. "I', ' ran. "I did', " \"I didn't"]
+    assert texts[2][-1] == " didn't, Tom"
+    assert [pieces(passage)[0] for passage in with_earlier_words(whole, 2)] == pieces(whole)
+
+
+def test_words_that_only_the_transcript_has_count_as_context():
+    whole = Passage("one two - three four", ("k",), ((16, 20),))
+    assert with_earlier_words(whole, 2)[0].text == " two - three four"
+
+
+def test_events_without_sentences_are_refused():
     tokens = story(["a b c d e f g"]).tokens
-    with pytest.raises(InputError, match="only 3 of the sentences' 7 words"):
-        rebuild(story_tokens(tokens[::3]), "m")
     with pytest.raises(InputError, match=r"'a' \(token 1:1\) has no `sentence`"):
         rebuild(story_tokens(tokens.drop(columns="sentence")), "m")

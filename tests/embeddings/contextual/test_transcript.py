@@ -62,3 +62,24 @@ def test_a_mismatch_names_the_word_even_if_it_occurs_later(tmp_path):
     tokens = story(["it rained", "the dog sat down", "a dog ran"]).tokens
     with pytest.raises(InputError, match=r"line 2: the events have 'dog' \(token 2:2\) after"):
         marked(tmp_path, "It rained.\nThe cat sat down.\nA dog ran.", tokens)
+
+
+LINES = ["The dog ran off.", "We saw the dog.", "A fox ran.", "The cat saw the dog."]
+EXPECTED = ["The [dog] ran off.", "We saw the [dog].", "A [fox] ran.", "The cat saw the [dog]."]
+
+
+@given(st.permutations(range(4)), st.sampled_from([0, 1, 101, "item"]))
+def test_sentences_may_come_in_any_order(tmp_path_factory, order, first):
+    targets = story(LINES).tokens.set_index("token").loc[["1:2", "2:4", "3:2", "4:5"]]
+    numbers = [f"item {n}" if first == "item" else first + n for n in range(4)]
+    tokens = targets.reset_index().assign(sentence=numbers).iloc[order]
+    assert marked(tmp_path_factory.mktemp("story"), "\n".join(LINES), tokens) == EXPECTED
+
+
+def test_a_sentence_that_no_shuffled_line_holds_is_named(tmp_path):
+    tokens = story([LINES[2], LINES[0], "We saw the fox."]).tokens
+    with pytest.raises(InputError, match="no line holds the events' sentence 3, 'We saw the fox"):
+        marked(tmp_path, "\n".join(LINES), tokens)
+    tokens = story([LINES[2], "The owl"]).tokens.assign(sentence=list("aaabb"))[:-1]
+    with pytest.raises(InputError, match="several lines hold the events' sentence b, 'The'"):
+        marked(tmp_path, "\n".join([LINES[0], LINES[3], LINES[2]]), tokens)
