@@ -155,6 +155,9 @@ def _load(path: Path, needed: Sequence[str]) -> tuple[Iterator[_Row], str]:
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         return iter(_sheet_rows(path, needed)), ""
     content = read_text(path)
+    if path.name.endswith("_events.tsv") and re.search(r'(^|\t)"[^"\n]*$', content, re.MULTILINE):
+        # BIDS needs no quotes around a cell without tabs, so one that stays open is a word's own.
+        return _filled(enumerate((line.split("\t") for line in content.split("\n")), 1)), "\t"
     # Spaces are common inside cells, so they count only if they part the needed names.
     options = SEPARATORS + " " * (len(needed) > 1)
     separator = max(options, key=lambda option: _fit(content, option, needed))

@@ -1,4 +1,4 @@
-"""Users' trial columns, under the names and with the types that the blocks promise."""
+"""Users' trial columns, under the names and with the types that surveys and trials promise."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -14,8 +14,8 @@ from clusterrsa.text import fold, match, tidy
 
 Columns = dict[str, np.ndarray]
 
-TEXT = ("word", "prime", "role", "text", "token", "run", "code")
-_NUMBERS = ("onset", "n_trials")
+TEXT = ("word", "prime", "role", "text", "token", "run", "code", "file")
+_NUMBERS = ("onset", "audio_onset", "n_trials")
 _KNOWN = {
     *TEXT,
     *_NUMBERS,
@@ -30,14 +30,14 @@ _KNOWN = {
 _TAKEN = {
     *("subject", "trial", "event", "channel", "time", "axis", "channel_position", "eeg"),
     *("baseline", "skipped", "dropped", "dropped_event", "dropped_reason", "zarr.json"),
-    *("place", "part", "marked", "marked_event", "marked_reason"),
+    *("channel_type", "channel_unit", "place", "part", "marked", "marked_event", "marked_reason"),
 }
 # Words in speech or on a screen come far closer together than this.
 _LONGEST_USUAL_GAP = 60.0
 
 
 def standardise(given: Mapping[Any, Any], aliases: Mapping[str, str], origin: str) -> Columns:
-    """Name columns as the blocks do, and make each one either text or numbers."""
+    """Give columns their standard names, and make each one either text or numbers."""
     names, values = [str(name) for name in given], [np.asarray(given[name]) for name in given]
     found: Columns = {}
     for (ours, theirs), at in zip(aliases.items(), match(aliases.values(), names), strict=True):
@@ -118,11 +118,8 @@ def filled(count: int, text: str = "") -> np.ndarray:
 
 def as_text(values: Iterable[Any], spell: Callable[[str], str] = tidy) -> np.ndarray:
     """Values as people would write them: 3.0 is "3", and a missing value is ""."""
-    items = (
-        values.tolist()
-        if isinstance(values, np.ndarray) and values.dtype.kind in "OU"
-        else [*values]
-    )
+    is_text = isinstance(values, np.ndarray) and values.dtype.kind in "OU"
+    items = values.tolist() if is_text else [*values]  # type: ignore[attr-defined]
     if set(map(type, items)) != {str}:
         items = [item if isinstance(item, str) else _written(item) for item in items]
     spelled = {item: spell(item) for item in set(items)}
@@ -162,6 +159,7 @@ def _typed(name: str, column: np.ndarray, origin: str) -> np.ndarray:
     if name not in _NUMBERS:
         present = (value for value in column if not _is_missing(value))
         numeric = (isinstance(value, Real | np.bool_) for value in present)
+        # The first value is taken by itself, since a column with none is text.
         if not (next(numeric, False) and all(numeric)):
             return as_text(column)
     try:

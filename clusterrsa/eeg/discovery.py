@@ -6,7 +6,9 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from clusterrsa.eeg.formats import bids, companions, is_recording
+from pydantic import Field
+
+from clusterrsa.eeg.formats import bids, companions, is_plain_folder, is_recording
 from clusterrsa.eeg.lists import Table, check_subjects
 from clusterrsa.eeg.settings import EegSettings, EventSettings, PreprocessSettings
 from clusterrsa.errors import InputError, Problems, suggestion
@@ -37,6 +39,8 @@ class Recording(Settings):
     runs: tuple[Run, ...]
     bad_channels: tuple[str, ...] = ()
     bad_trials: Table | None = None
+    columns: dict[str, str] = Field(default_factory=dict)
+    scale: float | None = None
 
 
 def find_recordings(
@@ -79,13 +83,16 @@ def find_recordings(
                 runs=tuple(_run(subject, run, runs[run], events) for run in natural_order(runs)),
                 bad_channels=preprocess.bad_channels.get(subject, ()),
                 bad_trials=_table(preprocess.bad_trials, "preprocess.bad_trials", subject),
+                columns=eeg.columns,
+                scale=eeg.scale,
             )
     problems.raise_any()
     if not recordings and optional:
         return recordings
     if not recordings:
         raise InputError("eeg.exclude leaves no subject. Remove some of them.")
-    if (listed := next(iter(recordings.values())).bad_trials) and not listed.own_subject:
+    listed = next(iter(recordings.values())).bad_trials
+    if listed and not listed.own_subject:
         check_subjects(listed, [*files, *optional])
     return recordings
 
@@ -96,7 +103,7 @@ def natural_order(labels: Iterable[str]) -> list[str]:
 
 
 def _signal_files(eeg: EegSettings) -> dict[str, dict[str, Path]]:
-    if eeg.files.is_dir():
+    if is_plain_folder(eeg.files):
         found = bids.find(eeg.files, eeg.task, eeg.session)
     elif (eeg.task or eeg.session) and matches(eeg.files):
         raise InputError("eeg.task and eeg.session apply only where eeg.files is a BIDS root.")
@@ -111,10 +118,10 @@ def _signal_files(eeg: EegSettings) -> dict[str, dict[str, Path]]:
     parts = {part for *_, path in found if is_recording(path) for part in companions(path)}
     files: dict[str, dict[str, Path]] = {}
     for subject, run, path in found:
-        if (
-            path not in parts
-            and (other := files.setdefault(subject, {}).setdefault(run, path)) != path
-        ):
+        if path in parts:
+            continue
+        other = files.setdefault(subject, {}).setdefault(run, path)
+        if other != path:
             raise InputError(
                 f"eeg.files matches both {other} and {path} for subject {subject!r}. "
                 "Put {subject} or {run} where their names differ, or narrow the pattern."
@@ -138,7 +145,8 @@ def matches(pattern: Path) -> list[tuple[str, str, Path]]:
     found = []
     # Unlike Path.glob, this skips hidden files, such as the "._" twins that macOS leaves.
     for path in map(Path, sorted(glob.glob(wildcards))):  # noqa: PTH207
-        if (matched := re.fullmatch(expression, path.as_posix())) and not path.is_dir():
+        matched = re.fullmatch(expression, path.as_posix())
+        if matched and not is_plain_folder(path):
             fields = matched.groupdict()
             subject = fields.get("subject") or _lone_subject(path)
             found.append((subject, fields.get("run", ""), path))
@@ -159,8 +167,12 @@ def _run(subject: str, label: str, file: Path, events: EventSettings) -> Run:
     for path in (file, *others):
         if not path.exists():
             raise InputError(f"{file} needs {path}, which is missing. Put it there.")
-    if in_bids and not table and not events.triggers and (path := bids.events_table(file)):
-        table = Table(path=path)
+    if not events.triggers:
+        sidecar = bids.events_table(file) if in_bids else None
+        if table:
+            table = table.model_copy(update={"timed": True})
+        elif sidecar:
+            table = Table(path=sidecar, timed=True)
     return Run(
         label=label, file=file, companions=tuple(others), table=table, codes=codes, in_bids=in_bids
     )

@@ -1,25 +1,16 @@
 """Which channels are features, and the one matrix that interpolates and re-references them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from clusterrsa.eeg.settings import EegSettings, PreprocessSettings
 from clusterrsa.eeg.source import Source
+from clusterrsa.eeg.units import named_like_eeg, named_like_eog
 from clusterrsa.errors import InputError, listing, suggestion
 from clusterrsa.labelled.channels import known_positions
 from clusterrsa.text import fold, match
-
-# Most formats call every channel EEG, so names have to tell the others apart.
-_EYE = re.compile(r".*eog.*|[hv]eo[a-z]?|eyes?([\W_\d].*)?", re.IGNORECASE)
-_OTHER = re.compile(
-    r".*(ecg|ekg|emg).*|(status|trig(ger)?s?|stim?|markers?|events?|gsr|eda|resp(iration)?|plet"
-    r"|temp(erature)?|photo[a-z]*|audio|aux|misc|ergo?|exg)([\W_\d].*)?",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -78,11 +69,6 @@ def plan_layout(
     return Layout(names, positions, scalp, eyes, interpolated, mix)
 
 
-@lru_cache(1024)
-def named_like_eeg(name: str) -> bool:
-    return not (_EYE.fullmatch(name) or _OTHER.fullmatch(name))
-
-
 def _usable_eyes(source: Source, eyes: list[str], bad: set[str]) -> list[str]:
     if usable := [name for name in eyes if fold(name) not in bad]:
         return usable
@@ -101,7 +87,7 @@ def _sorted(source: Source, eeg: EegSettings) -> tuple[list[str], list[str]]:
     for name, kind in zip(channels.names, channels.kinds, strict=True):
         if fold(name) in ignored:
             continue
-        if name in named_eyes or kind == "eog" or _EYE.fullmatch(name):
+        if name in named_eyes or kind == "eog" or named_like_eog(name):
             eyes.append(name)
         elif kind == "eeg" and named_like_eeg(name):
             features.append(name)

@@ -8,21 +8,28 @@ import numpy as np
 import pandas as pd
 
 from clusterrsa.eeg.columns import TEXT, Columns
+from clusterrsa.eeg.formats.event_list import read_event_list
 from clusterrsa.errors import InputError, listing
 from clusterrsa.settings import Settings
 from clusterrsa.tables import read_table
-from clusterrsa.text import fold
+from clusterrsa.text import fold, match
 
 # These columns say where a row belongs, so they get our names before the others do.
 PLACING = ("subject", "run", "onset", "code")
+# BIDS has the last two, of which `value` may be a mere count of the kinds of event.
+CODE_COLUMNS = ("code", "trial_type", "value")
 
 
 class Table(Settings):
-    """A table, which may hold the rows of other subjects or other runs too."""
+    """A table, which may hold the rows of other subjects or other runs too.
+
+    `timed` says that its onsets are those of the recording.
+    """
 
     path: Path
     own_subject: bool = True
     own_run: bool = True
+    timed: bool = False
 
 
 def read_rows(
@@ -30,10 +37,13 @@ def read_rows(
     subject: str,
     run: str,
     aliases: Mapping[str, str],
-    required: Sequence[str],
-    needs_run: bool,
+    required: Sequence[str] = (),
+    needs_run: bool = False,
 ) -> pd.DataFrame:
     """The rows for this subject and run, indexed by line."""
+    events = read_event_list(table.path)
+    if events is not None:
+        return events
     rows = read_table(
         table.path,
         required=required,
@@ -52,6 +62,14 @@ def read_rows(
                 "has several. Add a run column, or put {run} in the table's name."
             )
     return rows.drop(columns="subject", errors="ignore")
+
+
+def listed_durations(rows: pd.DataFrame) -> np.ndarray:
+    """A table's durations, with NaN for any that is no number."""
+    (at,) = match(["duration"], rows)
+    if at < 0:
+        return np.full(len(rows), np.nan)
+    return pd.to_numeric(rows.iloc[:, at], errors="coerce").to_numpy(float)
 
 
 def listed_trials(table: Table, subject: str, events: Columns) -> np.ndarray:

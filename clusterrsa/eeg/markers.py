@@ -1,76 +1,112 @@
-"""What a recording's own markers mean."""
+"""All the markers of a recording: its annotations, and the changes on its trigger channel."""
 
-import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
+from clusterrsa.eeg import labels
+from clusterrsa.eeg.breaks import signal_marks
 from clusterrsa.eeg.columns import Columns, as_text, stack, take
 from clusterrsa.eeg.source import Continuous
-from clusterrsa.text import fold
+from clusterrsa.eeg.trigger_line import SETTLING, Changes, NoCodes, read_changes
 
-_GAP = re.compile(r"boundary|(BAD|EDGE) boundary|New Segment/.*|(?i:bad_acq_skip|bad_nan)")
-_BAD = re.compile(r"bad[_ ].*", re.IGNORECASE)
-_NO_WORD = re.compile(r"[SR] *\d+|(Stimulus|Response|SyncStatus|Event|Optic)/.*")
-_TRIGGER = re.compile(r"(?:stimulus/)?(?:s\s*)?0*(\d+)(?:\.0)?")
+MASKED = "outside events.mask"
 
 
-def read_markers(source: Continuous, *, pulses: bool = True) -> Columns:
-    """The annotations and trigger pulses in time order, with `onset` in seconds and `code`.
+class Markers(NamedTuple):
+    """Markers in time order. `columns` has `onset` in seconds, `code`, and the file's others.
 
-    Examples
-    --------
-    >>> markers = read_markers(open_recording(Path("sub-01.bdf")))  # doctest: +SKIP
-    >>> markers["onset"][has_code(markers["code"], ["12"])]  # doctest: +SKIP
-    array([ 2.5, 14.1])
+    `reasons` says why one cannot stand for a stimulus, or is "". `on_line` is true for those
+    that come from the trigger channel.
     """
-    markers = {**source.columns, "onset": source.onsets, "code": source.codes}
-    if pulses:
-        onsets, codes = source.pulses()
-        # Files often hold each trigger twice, as a pulse and as an annotation.
-        samples = np.rint(onsets * source.rate)
-        noted = set(zip(np.rint(source.onsets * source.rate), code_keys(source.codes), strict=True))
-        new = np.array([pulse not in noted for pulse in zip(samples, codes, strict=True)], bool)
-        if new.any():
-            markers = stack([markers, {"onset": onsets[new], "code": codes[new]}])
-    return take(markers, np.argsort(markers["onset"], kind="stable"))
+
+    columns: Columns
+    reasons: np.ndarray
+    on_line: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Markers":
+        return Markers(take(self.columns, rows), self.reasons[rows], self.on_line[rows])
+
+    def usable(self) -> Columns:
+        return take(self.columns, self.reasons == "")
 
 
-def code_keys(codes: Iterable[object]) -> np.ndarray:
-    """Keys under which 12, "S 12" and "Stimulus/S 12" are one code."""
-    return as_text(codes, _code_key)
+def read_markers(
+    source: Continuous,
+    wanted: Iterable[object] = (),
+    mask: int | None = None,
+    channel: str | None = None,
+) -> Markers:
+    """Every annotation, and every code on the trigger channel.
 
-
-def has_code(codes: Iterable[object], wanted: Iterable[object]) -> np.ndarray:
-    keys = set(code_keys(wanted))
-    return np.array([key in keys for key in code_keys(codes)], bool)
-
-
-def as_words(codes: np.ndarray, prefix: str) -> np.ndarray:
-    """The codes that are words, less their prefix, and "" for the others."""
-    fits = np.array(
-        [code.startswith(prefix) and not _NO_WORD.fullmatch(code) for code in codes], bool
+    Parameters
+    ----------
+    source
+        The recording.
+    wanted
+        The codes that are looked for, which tell the words' bits from other inputs.
+    mask
+        The bits of each numeric code to keep.
+    channel
+        The trigger channel, if it is not the usual one.
+    """
+    wanted = list(wanted)
+    noted = _annotations(source, mask)
+    values = labels.trigger_values(wanted)
+    try:
+        changes = read_changes(source, values[values > 0], mask, channel)
+    except NoCodes:
+        codes = noted.usable()["code"]
+        if channel or not (labels.has_code(codes, wanted).any() if wanted else len(codes)):
+            raise
+        return noted
+    new = ~_noted_too(changes, noted.columns, source.rate)
+    if not new.any():
+        return noted
+    pulses = {"onset": changes.onsets[new], "code": as_text(changes.values[new])}
+    both = Markers(
+        stack([noted.columns, pulses]),
+        np.concatenate([noted.reasons, changes.reasons[new]]),
+        np.concatenate([noted.on_line, np.ones(new.sum(), bool)]),
     )
-    fits &= ~np.logical_or(*gaps_and_bad_spans(codes))
-    if not prefix:
-        # A number can be a word of a story, but numbers that keep returning are triggers.
-        numbers = np.array([code.lstrip("-").isdigit() for code in codes], bool)
-        if numbers.sum() > min(1.5 * len(set(codes[numbers])), fits.sum() / 2):
-            fits &= ~numbers
-        # A few remarks among many triggers are no words either.
-        fits &= fits.sum() > len(codes) / 10
-    return np.where(fits, as_text(code.removeprefix(prefix) for code in codes), "")
+    return both.take(np.argsort(both.columns["onset"], kind="stable"))
 
 
-def gaps_and_bad_spans(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which markers are breaks in the signal, and which mark a bad stretch of it."""
-    gap = np.array([bool(_GAP.fullmatch(code)) for code in codes], bool)
-    # A plain "bad" is MNE's mark for a bad stretch, unless it stands among other words.
-    among_words = len({code for code in codes if code.isalpha()}) > 10
-    bad = [bool(_BAD.fullmatch(c)) or (c.lower() == "bad" and not among_words) for c in codes]
-    return gap, np.array(bad, bool) & ~gap
+def masked(codes: np.ndarray, mask: int | None) -> np.ndarray:
+    """The codes, of which those that are numbers keep only the mask's bits."""
+    if mask is None:
+        return codes
+    values = labels.trigger_values(codes)
+    return np.where(values > 0, as_text(values & mask), codes)
 
 
-def _code_key(code: str) -> str:
-    trigger = _TRIGGER.fullmatch(fold(code))
-    return trigger[1] if trigger else "".join(fold(code).split())
+def _annotations(source: Continuous, mask: int | None) -> Markers:
+    durations = source.columns.get("duration", np.zeros(len(source.codes)))
+    reasons = signal_marks(source.codes, source.onsets, durations, source.rate)
+    codes = masked(source.codes, mask)
+    reasons[(codes == "0") & (source.codes != "0")] = MASKED
+    columns = {**source.columns, "onset": source.onsets, "code": codes}
+    markers = Markers(columns, reasons, np.zeros(len(codes), bool))
+    markers = markers.take(np.argsort(source.onsets, kind="stable"))
+    markers.reasons[_settling(markers.columns, source.rate)] = SETTLING
+    return markers
+
+
+def _settling(markers: Columns, rate: float) -> np.ndarray:
+    """Codes that a recorder noted one sample before the rest of their lines rose."""
+    values = labels.trigger_values(markers["code"])
+    rows = np.flatnonzero(values > 0)
+    first, second = values[rows[:-1]], values[rows[1:]]
+    one_apart = np.rint(np.diff(markers["onset"][rows]) * rate) == 1
+    return rows[:-1][one_apart & (first != second) & (first & second == first)]
+
+
+def _noted_too(changes: Changes, annotations: Columns, rate: float) -> np.ndarray:
+    """Files often hold each trigger twice, on the channel and as an annotation."""
+    samples = np.rint(annotations["onset"] * rate)
+    values = labels.trigger_values(annotations["code"])
+    noted = set(zip(samples.tolist(), values.tolist(), strict=True))
+    pulses = zip(np.rint(changes.onsets * rate).tolist(), changes.values.tolist(), strict=True)
+    found = [any((sample + lag, value) in noted for lag in (-1, 0, 1)) for sample, value in pulses]
+    return np.array(found, bool)

@@ -8,13 +8,17 @@ from clusterrsa.eeg.source import Continuous, Epoched
 from clusterrsa.errors import InputError
 
 
-def check_onsets(table: pd.DataFrame, source: Continuous, origin: str) -> None:
-    """Refuse onsets that are missing, or cannot be seconds in this recording."""
+def check_onsets(table: pd.DataFrame, source: Continuous, origin: str, *, strict: bool) -> None:
+    """Refuse words whose onsets are missing, or cannot be seconds in this recording.
+
+    BIDS allows events that are unplaced or outside the recording, so without `strict` only a
+    table of which most rows are outside is refused.
+    """
     onsets, seconds = table["onset"], source.length / source.rate
-    if onsets.isna().any():
+    if strict and onsets.isna().any():
         raise InputError(f"{origin}, line {onsets.isna().idxmax()}: the onset is missing; add it.")
     outside = onsets[(onsets < 0) | (onsets >= seconds)]
-    if len(outside):
+    if len(outside) > (0 if strict else len(onsets) / 2):
         units = {"milliseconds": 1000, "samples": source.rate}
         likely = [unit for unit, scale in units.items() if 5 < onsets.max() / seconds <= scale]
         remedy = "Check that the table belongs to this recording, and that it is not truncated."

@@ -9,6 +9,7 @@ from clusterrsa.settings import InputPath, OneOrMore, Settings, Window
 # TOML users write subject 7 and trigger 12 as numbers.
 Label = Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
 Labels = OneOrMore[Label]
+Mask = Annotated[int, Field(gt=0, lt=2**32)]
 
 
 class EegSettings(Settings):
@@ -36,6 +37,12 @@ class EegSettings(Settings):
     ignore: Labels = Field(
         default=(), description="Channels to leave out. They can still serve as the reference."
     )
+    scale: float | None = Field(
+        default=None,
+        gt=0,
+        description="Multiply the signal by this, where the files state a wrong unit. Its "
+        "amplitude is then not checked.",
+    )
 
 
 class EventSettings(Settings):
@@ -55,6 +62,14 @@ class EventSettings(Settings):
         default=(),
         description="The trigger codes that mark words. The rows of a table then belong to these "
         "triggers in order, and need no onsets.",
+    )
+    mask: Mask | None = Field(
+        default=None,
+        description="The bits of the trigger port that hold the words' codes, such as 255 where "
+        "buttons use the bits above those.",
+    )
+    channel: Label | None = Field(
+        default=None, description="The trigger channel, if a recording has several."
     )
     prefix: str = Field(
         default="", description='Only annotations that start with this, such as "word/", are words.'

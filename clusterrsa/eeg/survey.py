@@ -7,17 +7,22 @@ import xarray as xr
 
 from clusterrsa.eeg import columns as cols
 from clusterrsa.eeg import timing
+from clusterrsa.eeg.amplitudes import check_amplitude
 from clusterrsa.eeg.columns import Columns
 from clusterrsa.eeg.datasets import Labelled, with_axes
 from clusterrsa.eeg.discovery import Recording
-from clusterrsa.eeg.events import EventReader
-from clusterrsa.eeg.formats import open_recording
+from clusterrsa.eeg.events import NO_WORD, EventReader
 from clusterrsa.eeg.layout import Layout, plan_layout
 from clusterrsa.eeg.lists import listed_trials
+from clusterrsa.eeg.runs import open_runs
 from clusterrsa.eeg.settings import EegSettings, EventSettings, PreprocessSettings
 from clusterrsa.eeg.source import Continuous, Epoched, Source
 from clusterrsa.errors import InputError
 from clusterrsa.stage import Stage
+from clusterrsa.text import match
+
+# Samples. FIF keeps the times of annotations in single precision.
+_SLACK = 0.01
 
 
 def survey_stage(
@@ -26,7 +31,7 @@ def survey_stage(
     events: EventSettings,
     preprocess: PreprocessSettings,
 ) -> Stage:
-    """The stage that gives each subject's survey block.
+    """The stage that gives each subject's survey.
 
     Beyond the schema, `place(event, part)` holds each event's file and its epoch or first sample
     there, and `marked_event(marked)` and `marked_reason(marked)` the trials that people rejected.
@@ -41,7 +46,7 @@ def survey_stage(
         subjects={subject: {"recording": recording} for subject, recording in recordings.items()},
         memory=3e8 + 2 * max(map(_largest_header, recordings.values())),
         seconds=0.3,
-        version=2,
+        version=3,
     )
 
 
@@ -57,28 +62,35 @@ def shared_settings(eeg: EegSettings, preprocess: PreprocessSettings) -> dict[st
 def survey(
     recording: Recording, eeg: EegSettings, events: EventSettings, preprocess: PreprocessSettings
 ) -> xr.Dataset:
-    sources = open_runs(recording)
+    """One subject's survey, from their files."""
+    return survey_of(open_runs(recording), recording, eeg, events, preprocess, in_files=True)
+
+
+def survey_of(
+    sources: list[Source],
+    recording: Recording,
+    eeg: EegSettings,
+    events: EventSettings,
+    preprocess: PreprocessSettings,
+    *,
+    in_files: bool = False,
+) -> xr.Dataset:
+    """The survey of open sources, one for each run. Only files are held to their unit."""
     times = _common_times(sources, preprocess)
     for source in sources:
         _check_steps(source, times, preprocess)
     layout = plan_layout(sources, eeg, preprocess, recording.bad_channels)
-    tables, places, marks = [], [], []
-    for number, (source, run) in enumerate(zip(sources, recording.runs, strict=True)):
-        reader = EventReader(source, eeg.columns, events, run, recording.subject, len(sources) > 1)
-        table, place, marked = placed_events(reader, times, preprocess)
-        tables.append(table)
-        places.append(np.column_stack([np.full(len(place), number), place]))
-        marks.append(np.where(marked, "marked bad in the recording", "").astype(object))
-    table, reasons = cols.with_tokens(cols.stack(tables)), np.concatenate(marks)
-    if recording.bad_trials:
-        reasons[listed_trials(recording.bad_trials, recording.subject, table)] = "listed as bad"
+    if in_files and not recording.scale:
+        for source in sources:
+            check_amplitude(source, match(layout.scalp, source.channels.names))
+    table, places, reasons = _all_events(sources, recording, eeg, events, preprocess, times)
     require_trials(table, sources[0].name)
     order = cols.time_order(table, sources[0].name)
     table, reasons = cols.take(table, order), reasons[order]
     marked = np.flatnonzero((reasons != "") & (table["skipped"] == ""))
     coords: Labelled = {
         **{name: ("event", column) for name, column in table.items()},
-        "place": (("event", "part"), np.concatenate(places)[order]),
+        "place": (("event", "part"), places[order]),
         "marked_event": ("marked", marked),
         "marked_reason": ("marked", reasons[marked]),
     }
@@ -86,56 +98,86 @@ def survey(
     return with_axes({}, coords, layout.names, layout.positions, times, attrs)
 
 
-def open_runs(recording: Recording) -> list[Source]:
-    sources = [open_recording(run.file, in_bids=run.in_bids) for run in recording.runs]
-    if len({type(source) for source in sources}) > 1:
-        raise InputError(
-            f"subject {recording.subject!r} has continuous and epoched files. Narrow eeg.files."
-        )
-    return sources
-
-
-def placed_events(
-    reader: EventReader, times: np.ndarray, steps: PreprocessSettings
+def _all_events(
+    sources: list[Source],
+    recording: Recording,
+    eeg: EegSettings,
+    events: EventSettings,
+    steps: PreprocessSettings,
+    times: np.ndarray,
 ) -> tuple[Columns, np.ndarray, np.ndarray]:
-    """A run's events with `skipped`, each one's epoch or first sample, and whether it is bad."""
-    source, (table, place) = reader.source, reader.read()
-    skipped = skip_reasons(table, reader.settings.min_duration, source.name)
-    if isinstance(source, Continuous):
-        place = timing.first_samples(source, steps, table["onset"], times)
-        ratio = timing.rate_ratio(source, steps)
-        whole = np.zeros(len(place), bool)
-        for stretch in (timing.resampled(old, ratio) for old in timing.stretches(source)):
-            whole |= (place >= stretch.start) & (place + len(times) <= stretch.stop)
-        skipped[~whole & (skipped == "")] = "epoch crosses a break or an end of the recording"
-        marked = np.zeros(len(place), bool)
-        for start, stop in source.bad_spans:
-            marked |= (table["onset"] + times[0] < stop) & (table["onset"] + times[-1] >= start)
-    else:
-        assert isinstance(source, Epoched)
-        skipped[(place < 0) & (skipped == "")] = "not among the file's epochs"
-        marked = np.zeros(len(place), bool) if source.marked is None else source.marked[place]
-    return table | {"skipped": skipped}, place, marked
+    """The events of all runs, their places (event, part), and why people rejected each, or ""."""
+    tables, places, marks, stimuli = [], [], [], []
+    for number, (source, run) in enumerate(zip(sources, recording.runs, strict=True)):
+        reader = EventReader(source, eeg.columns, events, run, recording.subject, len(sources) > 1)
+        table, place = reader.read()
+        stimuli.append(table["skipped"] == "")
+        skipped = skip_reasons(table, events.min_duration, source.name)
+        if isinstance(source, Continuous):
+            place, absent, marked = _in_recording(source, table["onset"], times, steps)
+        else:
+            absent, marked = _among_epochs(source, place)
+        tables.append(table | {"skipped": np.where(skipped == "", absent, skipped)})
+        places.append(np.column_stack([np.full(len(place), number), place]))
+        marks.append(np.where(marked, "marked bad in the recording", "").astype(object))
+    table, reasons = cols.with_tokens(cols.stack(tables)), np.concatenate(marks)
+    if recording.bad_trials:
+        # People count their stimuli, and not the other markers between them.
+        counted = np.flatnonzero(np.concatenate(stimuli))
+        listed = listed_trials(recording.bad_trials, recording.subject, cols.take(table, counted))
+        reasons[counted[listed]] = "listed as bad"
+    return table, np.concatenate(places), reasons
+
+
+def _in_recording(
+    source: Continuous, onsets: np.ndarray, times: np.ndarray, steps: PreprocessSettings
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each epoch's first sample, why it cannot be cut or "", and whether it meets a bad span."""
+    starts = timing.first_samples(source, steps, np.nan_to_num(onsets), times)
+    ratio = timing.rate_ratio(source, steps)
+    whole = np.zeros(len(starts), bool)
+    for stretch in timing.stretches(source):
+        samples = timing.resampled(stretch, ratio)
+        whole |= (starts >= samples.start) & (starts + len(times) <= samples.stop)
+    absent = cols.filled(len(starts))
+    absent[~whole] = "epoch crosses a break or an end of the recording"
+    absent[np.isnan(onsets)] = "onset unknown"
+    marked = np.zeros(len(starts), bool)
+    # As in MNE, an epoch lasts until the end of its last sample.
+    for first, last in source.bad_spans * source.rate * float(ratio):
+        marked |= (starts < last - _SLACK) & (starts + len(times) > first + _SLACK)
+    return starts, absent, marked
+
+
+def _among_epochs(source: Source, epochs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Why each event has no epoch or "", and whether someone has rejected its epoch."""
+    assert isinstance(source, Epoched)
+    absent = cols.filled(len(epochs))
+    absent[epochs < 0] = "not among the file's epochs"
+    if source.marked is None:
+        return absent, np.zeros(len(epochs), bool)
+    return absent, source.marked[epochs]
 
 
 def skip_reasons(table: Columns, min_duration: float, origin: str) -> np.ndarray:
+    """Why each event is no trial, as far as its own columns tell, or ""."""
     skipped = cols.filled(len(table["word"]))
     if min_duration:
-        durations = table["duration"]
-        if np.isnan(durations).all():
+        if np.isnan(table["duration"]).all():
             raise InputError(
                 f"events.min_duration: the events of {origin} have no durations. Give them in "
                 "seconds, in a column of that name, or remove the setting."
             )
         # Durations are differences of rounded times.
-        skipped[durations < min_duration - 1e-9] = f"shorter than {min_duration:g} s"
+        skipped[table["duration"] < min_duration - 1e-9] = f"shorter than {min_duration:g} s"
     if "n_trials" in table:
         skipped[~(table["n_trials"] > 0)] = "an average of no trials"
     if "skip" in table:
-        skipped[np.isin(cols.as_text(table["skip"], str.lower), ["true", "1", "yes"])] = (
-            "marked skip"
-        )
-    skipped[table["word"] == ""] = "no word"
+        flags = cols.as_text(table["skip"], str.lower)
+        skipped[np.isin(flags, ["true", "1", "yes"])] = "marked skip"
+    skipped[table["word"] == ""] = NO_WORD
+    if "skipped" in table:
+        return np.where(table["skipped"] == "", skipped, table["skipped"])
     return skipped
 
 
@@ -190,8 +232,8 @@ def _check_steps_for_epochs(source: Epoched, steps: PreprocessSettings) -> None:
                 f"preprocess.{key} needs more signal than the epochs in {source.name} hold. "
                 "Remove it, or start from the continuous recording."
             )
-    for key in ("reject", "reject_eog", "max_rejected") if "n_trials" in source.columns else ():
-        if getattr(steps, key) is not None:
+    for key in ("reject", "reject_eog", "max_rejected"):
+        if "n_trials" in source.columns and getattr(steps, key) is not None:
             raise InputError(f"preprocess.{key}: {source.name} holds averages; remove it.")
 
 
@@ -214,6 +256,7 @@ def _attributes(
 
 
 def _largest_header(recording: Recording) -> int:
-    """MATLAB files may be read whole to reach their headers."""
-    files = [run.file for run in recording.runs if run.file.suffix.lower() in (".set", ".erp")]
-    return sum(file.stat().st_size for file in files if file.exists())
+    """MATLAB files may be read whole to reach their headers, and so are compressed ones."""
+    copies = {".set": 1, ".erp": 1, ".mat": 1, ".gz": 2}
+    files = [run.file for run in recording.runs if run.file.is_file()]
+    return sum(copies.get(file.suffix.lower(), 0) * file.stat().st_size for file in files)

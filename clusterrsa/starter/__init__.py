@@ -1,6 +1,7 @@
 """Look at a folder, and write a commented study file that fits it."""
 
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -86,9 +87,10 @@ def _events(draft: Draft, found: Found, folder: Folder) -> None:
             draft.offer("min_duration", 0.1, "shorter words are no trials")
         return
     source = found.source
-    codes = Counter(
-        read_markers(source)["code"] if isinstance(source, Continuous) else source.codes
-    )
+    codes = Counter(source.codes)
+    if isinstance(source, Continuous):
+        with suppress(InputError):
+            codes = Counter(read_markers(source).usable()["code"])
     counts = ", ".join(f"{code!r} ({count})" for code, count in codes.most_common(12) if code)
     draft.ask("Say under [events] where the words come from.")
     for remark in [f"The first file's markers: {counts or 'none'}.", *found.problems[:3]]:

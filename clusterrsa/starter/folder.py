@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from clusterrsa.eeg.formats import FOLDERS
 from clusterrsa.errors import InputError
 from clusterrsa.starter.patterns import find_patterns
 from clusterrsa.tables import read_table
@@ -49,6 +50,9 @@ def _files(root: Path) -> list[str]:
             continue
         seen.add(real)
         folders[:] = sorted(f for f in folders if f[0] != "." and f not in _NOT_DATA)
+        # Some systems save a recording as a folder.
+        names += [name for name in folders if name.lower().endswith(FOLDERS)]
+        folders[:] = [name for name in folders if name not in names]
         files += [Path(place, n).relative_to(root).as_posix() for n in names if n[0] not in ".~"]
         if len(files) > MAX_FILES:
             raise InputError(f"{root} holds over {MAX_FILES:,} files. Name the study's own folder.")

@@ -18,7 +18,8 @@ from clusterrsa.eeg import (
     Recording,
     find_recordings,
 )
-from clusterrsa.eeg.formats import FORMATS, open_recording
+from clusterrsa.eeg.formats import FORMATS, is_recording, open_recording
+from clusterrsa.eeg.labels import label
 from clusterrsa.eeg.source import Continuous, Source
 from clusterrsa.eeg.survey import survey
 from clusterrsa.errors import InputError
@@ -38,6 +39,7 @@ USUAL_NAMES = {
 # Fewer labels than this are conditions, and not words.
 _FEWEST_WORDS = 8
 _MOST_TRIED = 6
+_VAGUE = (".dat", ".data", ".raw", ".eeg")
 
 
 @dataclass
@@ -89,7 +91,9 @@ def _bids_sets(folder: Folder) -> Iterator[Keys]:
 
 
 def _file_sets(folder: Folder) -> Iterator[Keys]:
-    names = set(folder.ending_in(*FORMATS))
+    names = {name for name in folder.ending_in(*FORMATS) if is_recording(folder.root / name)}
+    # Many programs use these endings, so they count only where there is no other recording.
+    names = {name for name in names if not name.lower().endswith(_VAGUE)} or names
     # The later parts of a split FIF file are no recordings of their own.
     firsts = {name: re.sub(r"-\d+\.fif$", ".fif", name) for name in names}
     names -= {name for name, first in firsts.items() if first != name and first in names}
@@ -122,13 +126,13 @@ def _with_words(folder: Folder, eeg: Keys) -> Found:
     for columns, events in _attempts(folder, found):
         named = {**eeg, "columns": columns} if columns else eeg
         try:
-            block = _survey(folder, {**named, "subjects": [subject]}, events, found.source)
+            surveyed = _survey(folder, {**named, "subjects": [subject]}, events, found.source)
         except InputError as error:
             found.problems += [str(error)] if events else []
             continue
         declared = events or columns or "word" in found.source.columns
-        if declared or len(set(block["word"].values)) >= _FEWEST_WORDS:
-            return Found(named, recordings, found.source, events, block)
+        if declared or len(set(surveyed["word"].values) - {""}) >= _FEWEST_WORDS:
+            return Found(named, recordings, found.source, events, surveyed)
     return found
 
 
@@ -159,9 +163,9 @@ def _attempts(folder: Folder, found: Found) -> Iterator[tuple[Keys, Keys]]:
     for name, table in folder.tables.items():
         if (columns := _aliases(table)) is not None:
             yield from ((columns, {key: name}) for key in _uses(name, table, found))
-    codes = {code for code in found.source.codes if "/" in code}
+    codes = {text for text in map(label, found.source.codes) if "/" in text}
     for prefix, count in Counter(code.rpartition("/")[0] for code in codes).most_common(1):
-        if count >= _FEWEST_WORDS and prefix != "Stimulus":
+        if count >= _FEWEST_WORDS and prefix != "Response":
             yield {}, {"prefix": f"{prefix}/"}
     yield {}, {}
 

@@ -45,13 +45,13 @@ def test_one_file_is_one_subject(tmp_path):
 
 
 def test_mistakes_in_patterns_are_explained(tmp_path):
-    touch(tmp_path, "s1_a.edf", "s1_b.edf", "s2_a.edf", "s1.txt")
+    touch(tmp_path, "s1_a.edf", "s1_b.edf", "s2_a.edf", "s1.xyz")
     with pytest.raises(NoRecordings, match="no recording matches"):
         plan(tmp_path / "sub-{subject}.edf")
     with pytest.raises(InputError, match=r"matches both .*s1_a\.edf and .*s1_b\.edf"):
         plan(tmp_path / "s{subject}_*.edf")
-    with pytest.raises(InputError, match="is no recording"):
-        plan(tmp_path / "s{subject}.txt")
+    with pytest.raises(InputError, match="is in no format that MNE reads"):
+        ingest(tmp_path / "s{subject}.xyz")
     with pytest.raises(InputError, match=r"bad_channels: there is no subject '3'"):
         plan(tmp_path / "s{subject}_a.edf", preprocess={"bad_channels": {"3": "Cz"}})
     with pytest.raises(InputError, match=r"(?s)all 2 subjects.*no file .*1\.tsv"):
@@ -70,7 +70,7 @@ def test_bids_runs_with_bad_spans_and_several_tasks(tmp_path):
         plan(tmp_path)
     trials = ingest(tmp_path, preprocess=CUT, task="story")
     assert listed(trials, "word") == [word for word in WORDS if word != "door"] * 2
-    assert set(drops(trials).values()) == {"marked bad in the recording"}
+    assert set(drops(trials).values()) == {"marked bad in the recording", "marks a bad span"}
     names = [path.name for path in plan(tmp_path, task="story")[0]["01"].runs[1].companions]
     assert "sub-01_task-story_run-2_channels.tsv" in names
     assert not any("run-1" in name for name in names)

@@ -141,7 +141,7 @@ def test_annotations_are_words_or_are_chosen_by_prefix(tmp_path):
     path = annotated(tmp_path, ["start", "w/cat", "w/dog", "bad"], [1, 2, 3, 3.1])
     trials = ingest(path, {"prefix": "w/"}, CUT)
     assert listed(trials, "word") == ["cat"]
-    assert drops(trials) == {1: "marked bad in the recording"}
+    assert drops(trials) == {0: "no word", 2: "marked bad in the recording", 3: "marks a bad span"}
 
 
 @pytest.mark.parametrize(

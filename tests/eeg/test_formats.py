@@ -1,6 +1,5 @@
 import shutil
 from dataclasses import asdict, replace
-from unittest.mock import Mock
 
 import mne
 import numpy as np
@@ -27,6 +26,7 @@ from tests.eeg.helpers import (
     save,
     survey,
 )
+from tests.eeg.writers import write_set
 
 CONTINUOUS = [
     "brainvision/Analyzer_nV_Export.vhdr",
@@ -57,12 +57,13 @@ def test_real_recordings_equal_mne(real_data, name):
         source.read(0, source.length, picks).T, raw.get_data(picks) * 1e6, rtol=1e-6, atol=1e-6
     )
     markers = raw.annotations.onset[raw.annotations.description != "New Segment/"]
-    np.testing.assert_allclose(source.onsets, markers - raw.first_time, atol=1e-6)
+    ours = source.onsets[source.codes != "New Segment/"]
+    np.testing.assert_allclose(ours, markers - raw.first_time, atol=1e-6)
 
 
 def test_real_triggers_come_from_the_trigger_channel(real_data):
-    fif = read_markers(open_recording(real_data / "recordings/fif/test_bin_raw.fif"))
-    twin = read_markers(open_recording(real_data / "recordings/brainvision/test.vhdr"))
+    fif = read_markers(open_recording(real_data / "recordings/fif/test_bin_raw.fif")).usable()
+    twin = read_markers(open_recording(real_data / "recordings/brainvision/test.vhdr")).usable()
     assert list(fif["code"][:2]) == ["253", "255"]
     np.testing.assert_allclose(fif["onset"][:5], twin["onset"][:5])
 
@@ -79,7 +80,7 @@ def test_real_overlapping_epochs_take_the_time_locking_event(real_data, name):
 
 @pytest.mark.parametrize("ending", ["fif", "fif.gz"])
 @pytest.mark.parametrize("projected", [False, True])
-def test_averages_equal_mne_which_reads_only_the_first(tmp_path, monkeypatch, ending, projected):
+def test_averages_equal_mne(tmp_path, ending, projected):
     epochs, path = make_epochs(), tmp_path / f"a-ave.{ending}"
     for number, channel in enumerate(epochs.info["chs"]):
         channel["cal"] = 2.0**-number
@@ -91,9 +92,7 @@ def test_averages_equal_mne_which_reads_only_the_first(tmp_path, monkeypatch, en
     evokeds[2].apply_baseline((None, None), verbose="error")
     mne.write_evokeds(path, evokeds, verbose="error")
     theirs = from_evokeds(mne.read_evokeds(path, verbose="error"), str(path))
-    monkeypatch.setattr(mne, "read_evokeds", watched := Mock(wraps=mne.read_evokeds))
     ours = open_recording(path)
-    assert [call.args[1] for call in watched.call_args_list] == [0]
     assert list(ours.codes) == list(theirs.codes) == ["é", "猫", "No comment", "a;b"]
     assert list(ours.columns["n_trials"]) == [1, 2, 3, 4] and ours.baselined
     np.testing.assert_array_equal(ours.times, theirs.times)
@@ -164,31 +163,6 @@ def test_brainvision_cut_between_samples_is_noticed_by_its_markers(tmp_path):
     data.unlink()
     with pytest.raises(InputError, match=r"needs .*a\.eeg, which is missing"):
         plan(tmp_path / "a.vhdr")
-
-
-def write_set(path, data, events, rate=100, xmin=0.0, **fields):
-    """A two-file set of (channel, time) or (channel, time, epoch)."""
-
-    def structures(columns):
-        return np.rec.fromarrays(
-            [np.array(c, object) for c in columns.values()], names=list(columns)
-        )
-
-    data.astype("<f4").ravel("F").tofile(path.with_suffix(".fdt"))
-    header = {
-        "nbchan": len(data),
-        "pnts": data.shape[1],
-        "trials": np.atleast_3d(data).shape[2],
-        "srate": rate,
-        "xmin": xmin,
-        "data": path.with_suffix(".fdt").name,
-        "chanlocs": structures({"labels": CHANNELS[: len(data)]}),
-        "event": structures(events),
-    }
-    if "urevent" in fields:
-        fields["urevent"] = structures(fields["urevent"])
-    savemat(path, header | fields, appendmat=False)
-    return path
 
 
 def test_eeglab_event_fields_are_columns_and_boundaries_are_breaks(tmp_path):

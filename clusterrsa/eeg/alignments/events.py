@@ -19,7 +19,7 @@ from clusterrsa.tables import write_table
 _OVERLAP_SECONDS = 0.1
 _COLUMNS = (
     *("onset", "duration", "word", "text", "sentence", "position"),
-    *("run", "file", "speaker", "skip", "onset_error"),
+    *("run", "file", "audio_onset", "speaker", "skip", "onset_error"),
 )
 
 
@@ -118,7 +118,7 @@ def _triggers(
     found = {}
     for subject, recording in find_recordings(eeg, EventSettings(), PreprocessSettings()).items():
         with problems.at():
-            found[subject] = triggers.from_markers(recording, settings.marker)
+            found[subject] = triggers.from_markers(recording, settings.marker, settings.mask)
     return found
 
 
@@ -126,7 +126,8 @@ def _placed(words: pd.DataFrame, found: triggers.Triggers) -> pd.DataFrame:
     starts = triggers.with_files(found, list(words.file.unique()))
     _check_gaps(words, starts, found.origin)
     events = starts.rename(columns={"onset": "start"}).merge(words, on="file")
-    events["onset"] += events.start
+    events["audio_onset"] = events["onset"]
+    events["onset"] = events["audio_onset"] + events["start"]
     unused = [name for name in ("run", "speaker") if events[name].eq("").all()]
     return events.filter(_COLUMNS).drop(columns=unused).round(6)
 

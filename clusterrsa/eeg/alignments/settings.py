@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from clusterrsa.eeg.settings import Label, Labels
+from clusterrsa.eeg.settings import Label, Labels, Mask
 from clusterrsa.settings import InputPath, OneOrMore, Settings
 
 
@@ -13,7 +13,7 @@ class AlignSettings(Settings):
 
     alignments: OneOrMore[InputPath] = Field(
         min_length=1,
-        description="TextGrid or Gentle JSON files, or folders of them: one for each audio file. "
+        description="TextGrid or JSON files, or folders of them: one for each audio file. "
         "They are taken in the order of their names.",
     )
     triggers: InputPath | None = Field(
@@ -28,6 +28,9 @@ class AlignSettings(Settings):
     )
     marker: Labels = Field(
         (), description="The recordings' marker at the start of each audio file. * is a wildcard."
+    )
+    mask: Mask | None = Field(
+        None, description="The bits of the trigger port that hold the markers, such as 255."
     )
     task: Label | None = Field(None, description="The task to read, if a BIDS set has several.")
     tier: str | None = Field(None, description="The tier of words, if it is not named 'words'.")
@@ -56,6 +59,6 @@ class AlignSettings(Settings):
     def _one_source_of_triggers(self) -> Self:
         if (self.triggers is None) == (self.recordings is None):
             raise ValueError("give either --triggers or --recordings, to say when the audio began")
-        if self.triggers and (self.marker or self.task):
-            raise ValueError("--marker and --task choose among --recordings; remove them")
+        if self.triggers and (self.marker or self.mask or self.task):
+            raise ValueError("--marker, --mask and --task choose among --recordings; remove them")
         return self

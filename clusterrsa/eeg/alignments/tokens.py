@@ -47,7 +47,7 @@ class Token(NamedTuple):
 def read_alignment(
     path: Path, *, tier: str | None = None, transcript: Path | None = None, treebank: bool = True
 ) -> list[Token]:
-    """Read the words of one TextGrid or Gentle JSON file.
+    """Read the words of one TextGrid, or of an aligner's JSON.
 
     Parameters
     ----------

@@ -11,7 +11,8 @@ import pandas as pd
 from clusterrsa.eeg.alignments.files import named_files
 from clusterrsa.eeg.discovery import Recording, matches, natural_order
 from clusterrsa.eeg.formats import open_recording
-from clusterrsa.eeg.markers import has_code, read_markers
+from clusterrsa.eeg.labels import has_code, label
+from clusterrsa.eeg.markers import read_markers
 from clusterrsa.eeg.source import Continuous
 from clusterrsa.errors import InputError, Problems, listing
 from clusterrsa.tables import read_table, require_values
@@ -55,14 +56,14 @@ def _read(path: Path, labels: dict[str, str], names: Sequence[str]) -> pd.DataFr
     return table.assign(source=path, **{key: table.get(key, "") for key in _PLACES})
 
 
-def from_markers(recording: Recording, markers: Sequence[str]) -> Triggers:
+def from_markers(recording: Recording, markers: Sequence[str], mask: int | None) -> Triggers:
     """The markers of all of one subject's runs that stand for the start of an audio file."""
     rows, seen = [], Counter[str]()
     for run in recording.runs:
         source = open_recording(run.file)
         if not isinstance(source, Continuous):
             raise InputError(f"{run.file} is cut into epochs already. Name the continuous file.")
-        found = read_markers(source)
+        found = read_markers(source, markers, mask).usable()
         seen.update(found["code"])
         wanted = has_code(found["code"], [*markers, *_by_wildcard(seen, markers)])
         rows += [(run.label, onset) for onset in found["onset"][wanted]]
@@ -95,7 +96,11 @@ def with_files(triggers: Triggers, names: Sequence[str]) -> pd.DataFrame:
 
 def _by_wildcard(codes: Iterable[str], markers: Sequence[str]) -> list[str]:
     patterns = [marker.lower() for marker in markers if "*" in marker]
-    return [code for code in codes if any(fnmatchcase(code.lower(), p) for p in patterns)]
+    return [
+        code
+        for code in codes
+        if any(fnmatchcase(text.lower(), p) for text in (code, label(code)) for p in patterns)
+    ]
 
 
 def _in_time_order(table: pd.DataFrame) -> pd.DataFrame:

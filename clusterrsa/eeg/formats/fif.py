@@ -1,102 +1,77 @@
 """MNE's own files: continuous, epochs or averages, whatever they are named."""
 
+import gzip
+import re
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import numpy as np
-import pandas as pd
-from pydantic_core import from_json
+from clusterrsa.eeg.formats.objects import from_epochs, from_evokeds, from_raw, unescape
+from clusterrsa.eeg.source import Source
+from clusterrsa.errors import InputError
 
-from clusterrsa.eeg.columns import as_text, from_frame
-from clusterrsa.eeg.formats.fif_averages import EVOKED, read_averages
-from clusterrsa.eeg.formats.fif_tags import MATRICES, Tags, later_parts, read_tags, unescape
-from clusterrsa.eeg.formats.objects import from_epochs, from_evokeds, from_raw, known_onsets
-from clusterrsa.eeg.source import Channels, Epoched, Source, compact, in_metres, microvolts
-
-# The kinds of block, and of the tags within them, as mne.io.constants.FIFF numbers them.
-_PROJECTOR, _LONG_NAMES = 314, 113
-_INFO, _RATE, _CHANNEL = 101, 201, 203
-_BADS, _NAMES = 359, 3507
-_EVENTS, _EVENT_LIST, _METADATA, _TEXT = 361, 3561, 3811, 206
-_EPOCHS, _DATA, _FIRST, _LAST, _BASELINE = 373, 302, 208, 209, 3568
-_SELECTION, _DROP_LOG, _EVENT_RATE = 3800, 3801, 3803
-_KINDS, _VOLTS = {2: "eeg", 202: "eog"}, 107
-_CHANNEL_RECORD = np.dtype(
-    {
-        "names": ["kind", "scale", "position", "unit", "name"],
-        "formats": [">i4", ">f4", "3>f4", ">i4", "S16"],
-        "offsets": [8, 16, 24, 72, 80],
-    }
-)
+# Two tags in a row: a reference's role (115) is "next file" (2), and its file's name (118).
+_NEXT_FILE = re.compile(rb"\0\0\0\x73.{12}\0\0\0\x02\0\0\0\x76.{12}([^\0]+)", re.DOTALL)
+# A whole file ends in a tag that names no next one, or in a directory that does the same.
+_END = b"\xff" * 4
+_TAIL = 1024
 
 
 def open_fif(path: Path) -> Source:
-    tags, *others = map(read_tags, [path, *later_parts(path)])
-    if _is_plain(tags) and not others and path.suffix != ".gz":
-        return _plain_epochs(path, tags)
     import mne
 
-    if _EPOCHS in tags:
+    # MNE reads a truncated recording as if it were a short one.
+    for part in [path, *later_parts(path)]:
+        if part.suffix != ".gz" and _END not in _tail(part)[-16:]:
+            raise InputError(f"{part} is truncated, or is no FIF file. Copy or save it again.")
+    name = str(path)
+    readers = {
+        "raw": lambda: from_raw(mne.io.read_raw_fif(path, verbose="error"), name),
+        "epo": lambda: _open_epochs(path),
+        "ave": lambda: from_evokeds(mne.read_evokeds(path, verbose="error"), name),
+    }
+    errors = []
+    # Each try reads the file's directory, so the kind that its name suggests goes first.
+    for kind in sorted(readers, key=lambda kind: f"{kind}.fif" not in path.name):
+        try:
+            return readers[kind]()
+        except ValueError as error:
+            errors.append(error)
+    raise errors[0]
+
+
+def _open_epochs(path: Path) -> Source:
+    import mne
+
+    try:
         return from_epochs(mne.read_epochs(path, preload=False, verbose="error"), str(path))
-    if EVOKED in tags:
-        return from_evokeds(read_averages(path, tags), str(path))
-    return from_raw(mne.io.read_raw_fif(path, verbose="error"), str(path))
+    except ValueError as error:
+        if "unpack" not in str(error) and "invalid literal" not in str(error):
+            raise
+    # MNE saves a letter outside Latin-1 as &#38376; and then parts the event names at semicolons.
+    content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+    with TemporaryDirectory() as folder:
+        repaired = Path(folder, "repaired-epo.fif")
+        repaired.write_bytes(re.sub(rb"(&#\d{3,7});", rb"\1.", content))
+        epochs = mne.read_epochs(repaired, verbose="error")
+    return replace(from_epochs(epochs, str(path)), held=3 * len(content))
 
 
-def _is_plain(tags: Tags) -> bool:
-    if _EPOCHS not in tags or _PROJECTOR in tags or _LONG_NAMES in tags:
-        return False
-    return _EVENT_RATE in tags[_EPOCHS] and tags[_EPOCHS][_DATA][0].type in MATRICES
+def later_parts(path: Path) -> list[Path]:
+    """The rest of a split file, which MNE names only for a recording that it has opened."""
+    parts = [path]
+    while parts[-1].exists():
+        named = _NEXT_FILE.search(_tail(parts[-1]))
+        if not named:
+            break
+        part = path.with_name(Path(unescape(named[1].decode("latin-1"))).name)
+        if part in parts:
+            break
+        parts.append(part)
+    return parts[1:]
 
 
-def _plain_epochs(path: Path, tags: Tags) -> Epoched:
-    """The usual epochs file, without MNE, which would take longer than most analyses do."""
-    mapped = np.memmap(path, mode="r").data
-
-    def content(block: int, kind: int) -> bytes:
-        return b"".join(mapped[tag.start : tag.start + tag.size] for tag in tags[block][kind])
-
-    def number(block: int, kind: int, dtype: str) -> float:
-        return np.frombuffer(content(block, kind), dtype).item()
-
-    records = np.frombuffer(content(_INFO, _CHANNEL), _CHANNEL_RECORD)
-    samples, _, codes = np.frombuffer(content(_EVENTS, _EVENT_LIST), ">i4").reshape(-1, 3).T
-    pairs = (pair.rpartition(":") for pair in unescape(content(_EVENTS, _TEXT)).split(";"))
-    labels = {code: label for label, _, code in pairs}
-    distinct, which = np.unique(codes, return_inverse=True)
-    table = pd.DataFrame(from_json(content(_METADATA, _TEXT) or b"[]"))
-    selection = np.frombuffer(content(_EPOCHS, _SELECTION), ">i4").astype(int)
-    rate = number(_INFO, _RATE, ">f4")
-    times = np.arange(number(_EPOCHS, _FIRST, ">i4"), number(_EPOCHS, _LAST, ">i4") + 1) / rate
-    (data,) = tags[_EPOCHS][_DATA]
-    # With a value for each sample, NumPy multiplies whole epochs at a time.
-    scales = np.outer(records["scale"], np.full(len(times), 1e6, np.float32))
-
-    def read(rows: np.ndarray, channels: list[int]) -> np.ndarray:
-        # Each piece is mapped anew, so that the pages of earlier ones leave memory.
-        shape = len(samples), len(records), len(times)
-        stored = np.memmap(path, MATRICES[data.type], "r", data.start, shape)
-        return microvolts(stored[compact(rows)][:, compact(channels)], scales[channels])
-
-    return Epoched(
-        name=str(path),
-        channels=_channels(records, unescape(content(_BADS, _NAMES))),
-        rate=rate,
-        codes=as_text(labels.get(str(code), code) for code in distinct)[which],
-        onsets=known_onsets(samples.astype(int), selection, number(_EPOCHS, _EVENT_RATE, ">f4")),
-        columns=from_frame(table.drop(columns="index", errors="ignore")),
-        times=times,
-        read=read,
-        baselined=_BASELINE in tags[_EPOCHS],
-        numbers=selection,
-        original_count=len(from_json(content(_EPOCHS, _DROP_LOG))),
-    )
-
-
-def _channels(records: np.ndarray, bad: str) -> Channels:
-    kinds = np.where(records["unit"] == _VOLTS, records["kind"], 0).tolist()
-    return Channels(
-        [name.split(b"\0")[0].decode() for name in records["name"]],
-        [_KINDS.get(kind, "misc") for kind in kinds],
-        in_metres(records["position"].astype(float)),
-        tuple(name.replace("{COLON}", ":") for name in bad.split(":") if name),
-    )
+def _tail(path: Path) -> bytes:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _TAIL))
+        return file.read()

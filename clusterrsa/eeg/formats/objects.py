@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from clusterrsa.eeg.columns import as_text, from_frame, take
-from clusterrsa.eeg.formats.fif_tags import unescape
-from clusterrsa.eeg.markers import gaps_and_bad_spans
-from clusterrsa.eeg.source import Channels, Continuous, Epoched, compact, in_metres, microvolts
+from clusterrsa.eeg.breaks import marked_spans
+from clusterrsa.eeg.columns import Columns, as_text, from_frame
+from clusterrsa.eeg.source import Channels, Continuous, Epoched, compact, in_metres, scaled
+from clusterrsa.eeg.units import from_si
 from clusterrsa.errors import InputError
 from clusterrsa.text import tidy
 
@@ -21,71 +23,80 @@ if TYPE_CHECKING:
 
 
 def from_raw(raw: mne.io.BaseRaw, name: str) -> Continuous:
-    if raw.info["projs"]:
-        raw.apply_proj(verbose="error")
-    # Each piece of a compressed file would be unpacked from the file's start.
-    compressed, notes = name.endswith(".gz"), raw.annotations
-    codes, onsets = as_text(notes.description, _restored), notes.onset - raw.first_time
-    spans = np.column_stack([onsets, onsets + notes.duration])
-    gap, bad = gaps_and_bad_spans(codes)
-    columns = from_frame(pd.DataFrame(map(dict, notes.extras)))
-    # Triggers are stored with a length of one sample.
-    if (notes.duration[~gap & ~bad] > 1.5 / raw.info["sfreq"]).any():
-        columns["duration"] = notes.duration
+    """A continuous recording, with its projectors applied. `raw` keeps its own signal."""
+    from mne.io.constants import FIFF
 
-    def read(start: int, stop: int, channels: list[int]) -> np.ndarray:
+    if raw.info["projs"] and not raw.proj:
+        raw = raw.copy().apply_proj(verbose="error")
+    channels, rate, notes = channels_of(raw.info), raw.info["sfreq"], raw.annotations
+    scales = from_si(channels.kinds)
+    # Each piece of a compressed file would be unpacked from the file's start.
+    compressed = name.endswith(".gz")
+
+    def stored(picks: list[int], start: int = 0, stop: int | None = None) -> np.ndarray:
         if compressed:
             raw.load_data(verbose="error")
-        return microvolts(raw.get_data(channels, start, stop, verbose="error").T)
+        return raw.get_data(picks, start, stop, verbose="error")
 
+    def read(start: int, stop: int, picks: list[int]) -> np.ndarray:
+        return scaled(stored(picks, start, stop).T, scales[picks])
+
+    def read_line(channel: int) -> tuple[np.ndarray, float]:
+        (values,) = stored([channel])
+        in_volts = raw.info["chs"][channel]["unit"] == FIFF.FIFF_UNIT_V
+        if in_volts and np.abs(values).max() < 0.5:  # The codes were stored as microvolts.
+            values *= 1e6
+        return values, rate
+
+    codes = as_text(notes.description, _restored)
+    extras = from_frame(pd.DataFrame(map(dict, notes.extras)))
     return Continuous(
         name=name,
-        channels=channels_of(raw.info),
-        rate=raw.info["sfreq"],
-        codes=codes[~gap & ~bad],
-        onsets=onsets[~gap & ~bad],
-        columns=take(columns, ~gap & ~bad),
+        channels=channels,
+        rate=rate,
         held=8 * int(raw.n_times) * len(raw.ch_names) * compressed,
         length=int(raw.n_times),
         read=read,
-        gaps=spans[gap],
-        bad_spans=spans[bad],
-        pulses=lambda: _pulses(raw),
+        read_line=read_line,
+        **marker_fields(codes, notes.onset - raw.first_time, notes.duration, rate, extras),
     )
 
 
-def _pulses(raw: mne.io.BaseRaw) -> tuple[np.ndarray, np.ndarray]:
-    import mne
-
-    events = np.empty((0, 3), int)
-    if "stim" in raw.get_channel_types():
-        # BioSemi keeps the amplifier's state in the bits above the sixteenth.
-        events = mne.find_events(raw, shortest_event=1, mask=0xFFFF, verbose="error")
-    return (events[:, 0] - raw.first_samp) / raw.info["sfreq"], as_text(events[:, 2])
+def marker_fields(
+    codes: np.ndarray, onsets: np.ndarray, durations: np.ndarray, rate: float, columns: Columns
+) -> dict[str, Any]:
+    """The fields of a `Continuous` that follow from its markers. Times are seconds."""
+    spans = marked_spans(codes, onsets, durations, rate)
+    return {
+        "codes": codes,
+        "onsets": onsets,
+        "columns": columns | {"duration": durations},
+        "gaps": spans.gaps,
+        "bad_spans": spans.bad,
+    }
 
 
 def from_epochs(epochs: mne.BaseEpochs, name: str) -> Epoched:
     if not epochs.preload and epochs.filename is None:
         # Until they are cut from the recording, it is not known which epochs survive.
         epochs = epochs.copy().drop_bad(verbose="error")
+    channels = channels_of(epochs.info)
+    scales = from_si(channels.kinds)[:, None]
     labels = {code: label for label, code in epochs.event_id.items()}
-    table = epochs.metadata
     loaded = epochs.get_data(copy=False, verbose="error") if epochs.preload else None
-    # Events keep counting the recording's samples after the epochs are resampled.
-    rate = float(np.ravel(getattr(epochs, "_raw_sfreq", None) or epochs.info["sfreq"])[0])
 
-    def read(rows: np.ndarray, channels: list[int]) -> np.ndarray:
-        if loaded is not None:
-            return microvolts(loaded[compact(rows)][:, compact(channels)])
-        return microvolts(epochs.get_data(channels, item=rows, verbose="error"))
+    def read(rows: np.ndarray, picks: list[int]) -> np.ndarray:
+        if loaded is None:
+            return scaled(epochs.get_data(picks, item=rows, verbose="error"), scales[picks])
+        return scaled(loaded[compact(rows)][:, compact(picks)], scales[picks])
 
     return Epoched(
         name=name,
-        channels=channels_of(epochs.info),
+        channels=channels,
         rate=epochs.info["sfreq"],
         codes=as_text(map(labels.get, epochs.events[:, 2].tolist()), _restored),
-        onsets=known_onsets(epochs.events[:, 0], epochs.selection, rate),
-        columns={} if table is None else from_frame(table),
+        onsets=_onsets(epochs),
+        columns={} if epochs.metadata is None else from_frame(epochs.metadata),
         times=epochs.times,
         read=read,
         baselined=epochs.baseline is not None,
@@ -106,18 +117,22 @@ def from_evokeds(evokeds: Sequence[mne.Evoked], name: str) -> Epoched:
                 "channels or times. Make them alike."
             )
     bad = tuple(dict.fromkeys(name for evoked in averages for name in evoked.info["bads"]))
+    channels = replace(channels_of(first.info), bad=bad)
+    scales = from_si(channels.kinds)[:, None]
+
+    def read(rows: np.ndarray, picks: list[int]) -> np.ndarray:
+        return scaled(np.stack([averages[row].data[picks] for row in rows]), scales[picks])
+
     return Epoched(
         name=name,
-        channels=replace(channels_of(first.info), bad=bad),
+        channels=channels,
         rate=first.info["sfreq"],
         codes=as_text((evoked.comment for evoked in averages), _restored),
         onsets=np.full(len(averages), np.nan),
         columns={"n_trials": np.array([evoked.nave for evoked in averages])},
         # The file has the first time in single precision, which would miss a window's ends.
         times=np.arange(first.first, first.first + len(first.times)) / first.info["sfreq"],
-        read=lambda rows, channels: microvolts(
-            np.stack([averages[row].data[channels] for row in rows])
-        ),
+        read=read,
         baselined=any(evoked.baseline is not None for evoked in averages),
         held=len(averages) * first.data.nbytes,
     )
@@ -128,14 +143,36 @@ def channels_of(info: mne.Info) -> Channels:
     return Channels(list(info.ch_names), info.get_channel_types(), positions, tuple(info["bads"]))
 
 
-def known_onsets(samples: np.ndarray, selection: np.ndarray, rate: float) -> np.ndarray:
+def unescape(text: str) -> str:
+    """FIF holds Latin-1, and MNE saves any other letter as its number."""
+    return re.sub(r"&#(\d+)[;.]", lambda number: chr(int(number[1])), text)
+
+
+def _onsets(epochs: mne.BaseEpochs) -> np.ndarray:
     """Seconds, or NaN if events merely count the epochs, even after dropping or joining some."""
+    samples = epochs.events[:, 0]
     counting = (
         len(samples) < 2
-        or not np.ptp(samples - selection)
+        or not np.ptp(samples - epochs.selection)
         or np.median(np.diff(np.sort(samples))) <= 2
     )
-    return np.full(len(samples), np.nan) if counting else samples / rate
+    if counting:
+        return np.full(len(samples), np.nan)
+    return samples / _event_rate(epochs)
+
+
+def _event_rate(epochs: mne.BaseEpochs) -> float:
+    """The rate of the samples that events count, which resampling the epochs does not change.
+
+    MNE tells it only by where an epoch finds an annotation that starts at time zero.
+    """
+    import mne
+
+    probe = copy(epochs)
+    probe.events = epochs.events[[np.abs(epochs.events[:, 0]).argmax()]]
+    probe.set_annotations(mne.Annotations(0, 1e12, "all"), verbose="error")
+    ((annotation,),) = probe.get_annotations_per_epoch()
+    return round(float(probe.events[0, 0] / -np.ravel(annotation[0])[0]), 6)
 
 
 def _restored(label: str) -> str:

@@ -31,6 +31,7 @@ def test_words_are_placed_after_the_triggers_in_the_order_of_the_names(run, tmp_
     aligned = run({"t.csv": "Onset\n20\n10\n"}, triggers="t.csv", min_duration=0.15)
     events = read_table(aligned.write(tmp_path / "events"))
     assert events.to_dict("list") == {
+        "audio_onset": [0.25, 0.5, 0.65, 0.5, 1.5],
         "onset": [10.25, 10.5, 10.65, 20.5, 21.5],
         "duration": [0.25, 0.15, 0.1, 1, 1],
         "word": ["he", "did", "n't", "no", "no"],

@@ -124,3 +124,37 @@ def test_every_real_alignment_reads(real_data):
     assert " ".join(tables["1"].text) == "and George can not play outside."
     assert tables["isle_sess0131_blockd02_01_sprt1"].onset[0] == 0.44
     assert set(tables["michaelandsickmichael"].speaker) == {"michael", "sickmichael"}
+
+
+@pytest.mark.parametrize(
+    ("labels", "written", "texts"),
+    [
+        ("demainj'apporte une tarte", "Demain j'apporte une tarte.", "Demain j'apporte|une|tarte."),
+        ("to new_york icecream", "To New York, um, ice cream!", "To|New York,|ice cream!"),
+        ("a sun flower grew", "A sunflower grew.", "A|sun|flower|grew."),
+        ("a well-knwon man", "A well-known man.", "A|well-known|man."),
+    ],
+)
+def test_words_that_an_aligner_joins_or_parts_keep_their_text(read, labels, written, texts):
+    assert "|".join(read(labels, written, treebank=False).text) == texts
+
+
+@pytest.mark.parametrize(
+    ("tier", "labels"),
+    [("Ann - phones", "the cat"), ("tier1", "K AE1 T"), ("x", "k æ tʰ s"), ("words", "K AE1 T")],
+)
+def test_phones_are_no_words(tmp_path, tier, labels):
+    with pytest.raises(InputError, match="holds phones and no words"):
+        table_of(write_grid(tmp_path / "a.TextGrid", **{tier: spoken(labels)}))
+
+
+def test_the_montreal_aligners_json_reads_as_its_textgrid_does(tmp_path):
+    tiers = {"Ann - words": spoken("he didn't", 0, 1), "Ann - phones": spoken("H I D I D N T", 0)}
+    listed = {name: {"type": "interval", "entries": entries} for name, entries in tiers.items()}
+    (tmp_path / "a.json").write_text(json.dumps({"start": 0, "end": 3, "tiers": listed}))
+    table = table_of(tmp_path / "a.json")
+    assert table.word.tolist() == ["he", "did", "n't"]
+    assert table.equals(table_of(write_grid(tmp_path / "a.TextGrid", **tiers)))
+    (tmp_path / "a.json").write_text('{"segments": []}')
+    with pytest.raises(InputError, match="is JSON from neither"):
+        table_of(tmp_path / "a.json")
