@@ -1,6 +1,8 @@
 """Noticing a signal that is not in the unit that its file states."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +20,9 @@ _PLACES = 4
 def rescaled(source: Source, scale: float) -> Source:
     """The source with its signal multiplied."""
     assert isinstance(source, Continuous | Epoched)
-    read = source.read
-    return replace(source, read=lambda *where: read(*where) * np.float32(scale))
+    read: Callable[..., np.ndarray] = source.read
+    changes: dict[str, Any] = {"read": lambda *where: read(*where) * np.float32(scale)}
+    return replace(source, **changes)
 
 
 def check_amplitude(source: Source, channels: list[int]) -> None:

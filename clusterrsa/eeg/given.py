@@ -82,9 +82,8 @@ def _from_source(source: Epoched, aliases: Mapping[str, str], subject: str) -> x
         check_epochs(piece, layout.inputs, rows[done], table["word"][rows[done]], source.name)
         eeg[done] = piece if layout.mix is None else layout.mix @ piece
     attrs = {"baselined": source.baselined, "excluded": "", "interpolated": layout.interpolated}
-    return with_axes(
-        {"eeg": (DIMS, eeg)}, coords, layout.names, layout.positions, source.times, attrs
-    )
+    axes = layout.names, layout.positions, source.times
+    return with_axes({"eeg": (DIMS, eeg)}, coords, *axes, attrs, layout.kinds)
 
 
 def _from_arrays(data: Arrays, aliases: Mapping[str, str], subject: str, origin: str) -> xr.Dataset:

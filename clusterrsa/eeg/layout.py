@@ -7,7 +7,7 @@ import numpy as np
 
 from clusterrsa.eeg.settings import EegSettings, PreprocessSettings
 from clusterrsa.eeg.source import Source
-from clusterrsa.eeg.units import named_like_eeg, named_like_eog
+from clusterrsa.eeg.units import named_like_eeg, named_like_eog, unit_of
 from clusterrsa.errors import InputError, listing, suggestion
 from clusterrsa.labelled.channels import known_positions
 from clusterrsa.text import fold, match
@@ -18,11 +18,16 @@ class Layout:
     """The features `names` are `mix` times the channels `scalp`, or those as they are."""
 
     names: list[str]
+    kinds: list[str]
     positions: np.ndarray
     scalp: list[str]
     eyes: list[str]
     interpolated: list[str]
     mix: np.ndarray | None
+
+    @property
+    def units(self) -> list[str]:
+        return [unit_of(kind) for kind in self.kinds]
 
     @property
     def inputs(self) -> list[str]:
@@ -66,7 +71,7 @@ def plan_layout(
         if reference:
             mix -= mix[match(reference, rows)].mean(0)
         mix = mix[: len(names)].astype(np.float32)
-    return Layout(names, positions, scalp, eyes, interpolated, mix)
+    return Layout(names, ["eeg"] * len(names), positions, scalp, eyes, interpolated, mix)
 
 
 def _usable_eyes(source: Source, eyes: list[str], bad: set[str]) -> list[str]:

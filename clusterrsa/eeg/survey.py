@@ -63,10 +63,10 @@ def survey(
     recording: Recording, eeg: EegSettings, events: EventSettings, preprocess: PreprocessSettings
 ) -> xr.Dataset:
     """One subject's survey, from their files."""
-    return survey_of(open_runs(recording), recording, eeg, events, preprocess, in_files=True)
+    return survey_sources(open_runs(recording), recording, eeg, events, preprocess, in_files=True)
 
 
-def survey_of(
+def survey_sources(
     sources: list[Source],
     recording: Recording,
     eeg: EegSettings,
@@ -95,7 +95,7 @@ def survey_of(
         "marked_reason": ("marked", reasons[marked]),
     }
     attrs = _attributes(sources, layout, preprocess)
-    return with_axes({}, coords, layout.names, layout.positions, times, attrs)
+    return with_axes({}, coords, layout.names, layout.positions, times, attrs, layout.kinds)
 
 
 def _all_events(

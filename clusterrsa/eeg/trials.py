@@ -179,6 +179,7 @@ class _Cutting:
             self.cleaning.layout.positions[self.cleaning.order],
             self.times,
             attrs | {"excluded": self._exclusion(int((self.reasons == "").sum()))},
+            [self.cleaning.layout.kinds[at] for at in self.cleaning.order],
         )
 
     def _exclusion(self, kept: int) -> str:

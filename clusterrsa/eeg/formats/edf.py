@@ -52,10 +52,10 @@ def open_edf(path: Path) -> Continuous:
     kinds = _kinds(signals, channels.kinds)
     typed = [at for at, kind in enumerate(kinds) if kind == "eeg"]
     eeg = [at for at in typed if named_like_eeg(raw.ch_names[at])] or list(range(len(signals)))
-    count = mode(signals[at].count for at in eeg)
+    count = mode(signals[at].samples for at in eeg)
     rate = count / records.seconds
 
-    if len({signal.count for signal in signals}) == 1:
+    if len({signal.samples for signal in signals}) == 1:
         read_stored: Reader = partial(_read_part, raw)
     else:
         read_stored = _at_one_rate(open_raw, raw.ch_names, signals, count)
@@ -76,7 +76,7 @@ def open_edf(path: Path) -> Continuous:
     @cache
     def read_line(channel: int) -> tuple[np.ndarray, float]:
         signal = signals[channel]
-        return _line(records, signal, starts), signal.count / records.seconds
+        return _line(records, signal, starts), signal.samples / records.seconds
 
     markers = marker_fields(*_as_columns(annotations), rate, {})
     gaps = [markers.pop("gaps"), _pauses(stretches) / rate]
@@ -121,7 +121,7 @@ def _at_one_rate(
     open_raw: Callable[..., "mne.io.BaseRaw"], names: list[str], signals: list[Signal], count: int
 ) -> Reader:
     """A reader of (channel, time) for a file of several rates, parts of which MNE misreads."""
-    usual = [at for at, signal in enumerate(signals) if signal.count == count]
+    usual = [at for at, signal in enumerate(signals) if signal.samples == count]
     raw = open_raw(include=[names[at] for at in usual])
 
     @cache
@@ -129,7 +129,7 @@ def _at_one_rate(
         from scipy.signal import resample_poly
 
         (values,) = open_raw(include=[names[channel]]).get_data(verbose="error")
-        return resample_poly(values, count, signals[channel].count, padtype="line")
+        return resample_poly(values, count, signals[channel].samples, padtype="line")
 
     def read(start: int, stop: int, picks: list[int]) -> np.ndarray:
         direct = [usual.index(at) for at in picks if at in usual]
@@ -175,7 +175,7 @@ def _line(records: Records, signal: Signal, starts: np.ndarray) -> np.ndarray:
     elif records.sample_bytes == 3:
         values = stored.astype(float)  # BioSemi's header may scale the status like a voltage.
     parts = []
-    stretches = _stretches(starts, records.seconds, signal.count)
+    stretches = _stretches(starts, records.seconds, signal.samples)
     for stretch, following in zip(stretches, [*stretches[1:], None], strict=True):
         part = values[stretch.stored : stretch.stored + stretch.stop - stretch.start]
         pause = max(0, following.start - stretch.stop) if following else 0

@@ -16,7 +16,7 @@ _TIMED_TEXTS = re.compile(rb"([+-][\d.]+)(?:\x15([\d.]*))?\x14([^\0]*)")
 
 
 class Signal(NamedTuple):
-    """One signal's header. `start` and `count` are its samples within each record."""
+    """One signal's header. Each record has `samples` of it, from the place `start`."""
 
     label: str
     transducer: str
@@ -24,7 +24,7 @@ class Signal(NamedTuple):
     gain: float
     offset: float
     start: int
-    count: int
+    samples: int
 
     @property
     def holds_annotations(self) -> bool:
@@ -63,7 +63,7 @@ class Records:
             gain = (high - low) / ((most - least) or 1)
             signal = Signal(label, transducer, unit, gain, low - least * gain, start, int(count))
             signals.append(signal)
-            start += signal.count
+            start += signal.samples
         size = 3 if ending == ".bdf" else 2
         found = (path.stat().st_size - 256 * (number + 1)) // (start * size)
         promised, seconds = int(header[236:244]), float(header[244:252]) or 1.0
@@ -75,7 +75,7 @@ class Records:
 
     def integers(self, signal: Signal) -> np.ndarray:
         """A signal's stored values, as (record, sample)."""
-        padded = np.zeros((self.count, signal.count, 4), np.uint8)
+        padded = np.zeros((self.count, signal.samples, 4), np.uint8)
         padded[..., 4 - self.sample_bytes :] = self._bytes(signal).reshape(*padded.shape[:2], -1)
         return padded.view("<i4")[..., 0] >> 8 * (4 - self.sample_bytes)
 
@@ -105,12 +105,12 @@ class Records:
 
     def _bytes(self, signal: Signal) -> np.ndarray:
         size, header = self.sample_bytes, 256 * (len(self.signals) + 1)
-        width = size * sum(each.count for each in self.signals)
-        found = np.empty((self.count, size * signal.count), np.uint8)
+        width = size * sum(each.samples for each in self.signals)
+        found = np.empty((self.count, size * signal.samples), np.uint8)
         with self.path.open("rb", buffering=0) as file:
             for number, record in enumerate(found):
                 file.seek(header + number * width + size * signal.start)
-                file.readinto(record)
+                file.readinto(record.data)
         return found
 
 
