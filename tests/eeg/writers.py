@@ -5,7 +5,20 @@ from scipy.io import savemat
 
 from tests.eeg.helpers import CHANNELS
 
-STORY = "apple river stone cloud tiger house green music paper table night horse".split()
+STORY = [
+    "apple",
+    "river",
+    "stone",
+    "cloud",
+    "tiger",
+    "house",
+    "green",
+    "music",
+    "paper",
+    "table",
+    "night",
+    "horse",
+]
 TIMES = np.arange(12) * 3 + 2
 SIGNAL = np.random.default_rng(0).normal(0, 10, (4, 4000))  # µV at 100 Hz
 SHORT = {"epoch": [-0.1, 0.4]}
