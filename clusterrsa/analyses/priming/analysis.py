@@ -7,9 +7,10 @@ from pydantic import Field
 
 from clusterrsa.analyses.base import SignalChoice, WordChoice, notes_stage
 from clusterrsa.analyses.conditions import paired_trials
+from clusterrsa.analyses.controls import ControlChoice
 from clusterrsa.analyses.inference import MapInference, map_coordinates
 from clusterrsa.analyses.materials import Materials, Model, names_model
-from clusterrsa.analyses.priming import comparison, result
+from clusterrsa.analyses.priming import comparison, result, speech
 from clusterrsa.analyses.priming.design import Design, find_design
 from clusterrsa.analyses.priming.plan import Plan
 from clusterrsa.analyses.priming.predictors import (
@@ -28,10 +29,10 @@ from clusterrsa.text import match
 _MOST_COMPARED_UNASKED = 6
 
 
-class Priming(MapInference, PairChoice, SignalChoice, WordChoice):
+class Priming(MapInference, PairChoice, SignalChoice, WordChoice, ControlChoice):
     """Correlate each pair's priming effect with its similarity, at every channel and time."""
 
-    variables: ClassVar = result.VARIABLES
+    variables: ClassVar = result.VARIABLES | speech.VARIABLES
 
     contrast: Literal["auto", "difference", "target"] = Field(
         "auto",
@@ -55,6 +56,11 @@ class Priming(MapInference, PairChoice, SignalChoice, WordChoice):
         "swap",
         description="`swap` exchanges two models within items. `shuffle`, the paper's, shuffles "
         "the pairing, and rejects too often when the models are equally good.",
+    )
+    remove_shared: bool | None = Field(
+        None,
+        description="Remove the response that all words share: to each onset, to a word's lasting, "
+        "and to the envelope of any audio. Default: where epochs overlap and their timing varies.",
     )
 
     def extra_words(self) -> list[str]:
@@ -100,7 +106,12 @@ class Priming(MapInference, PairChoice, SignalChoice, WordChoice):
         similarities = predictor_stages(name, scored, items)
         covariates = list(predictor_stages(name, held, items).values())
         plan = Plan(name, view, tests, design, items)
-        by_subject = plan.subject_effects(materials)
+        timeline, samples, used = speech.shared_response(self.remove_shared, materials, design)
+        controls: Predictors = {}
+        if self.controls:
+            controls, recorded = speech.pair_controls(materials, items, design.notes)
+            used |= recorded
+        by_subject = plan.subject_effects(materials, timeline, samples)
         averaged = plan.item_effects(by_subject)
         standardised = plan.standardised(averaged, covariates)
         inputs = {
@@ -118,10 +129,14 @@ class Priming(MapInference, PairChoice, SignalChoice, WordChoice):
             "compared": compared,
             "tests": tests,
             "coordinates": coordinates,
-            "attrs": {"contrast": design.contrast},
+            "used": {"contrast": design.contrast, "controls": [], **used},
             "notes": design.notes + self.correction_notes(tests.method),
         }
-        return [plan.result(inputs, parameters, scores)]
+        whole = plan.result(inputs, parameters, scores)
+        if not controls:
+            return [whole]
+        further = predictor_stages(name, controls, items).values()
+        return [plan.with_controls(whole, averaged, similarities, [*covariates, *further])]
 
     def _choose(self, materials: Materials) -> tuple[Design, Predictors, Predictors, pd.DataFrame]:
         """The design, the predictors to score, the covariates, and the items that they cover."""

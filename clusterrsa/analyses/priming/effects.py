@@ -7,26 +7,45 @@ import pandas as pd
 import xarray as xr
 
 from clusterrsa.analyses.priming.design import PAIR
-from clusterrsa.labelled.trials import View, group_means
+from clusterrsa.labelled.shared_response import SharedResponse
+from clusterrsa.labelled.trials import View, group_means, group_sums
 
 MAP = "channel", "time"
 
 
 def subject_effects(
-    trials: xr.Dataset, targets: pd.DataFrame, primes: pd.DataFrame | None, view: View
+    trials: xr.Dataset,
+    targets: pd.DataFrame,
+    primes: pd.DataFrame | None,
+    view: View,
+    timeline: xr.Dataset | None = None,
 ) -> xr.Dataset:
-    """One subject's response to each pair's target, less that to the same word as a prime."""
+    """One subject's response to each pair's target, less that to the same word as a prime.
+
+    With a `timeline`, effects lose the part of the shared response in which they differ. They keep
+    its mean, so that they are still the voltages of an average pair.
+    """
     pairs = targets[PAIR].drop_duplicates().sort_values(PAIR[::-1])
     groups = np.full(trials.sizes["trial"], -1)
     groups[targets["trial"]] = item_rows(pairs, targets)
-    if primes is None:
-        effects = group_means(trials, groups, len(pairs), view)[0]
-    else:
+    count = len(pairs)
+    if primes is not None:
         word_of_pair, words = pd.factorize(pairs["word"])
         word = words.get_indexer(primes["word"])
         groups[primes["trial"]] = np.where(word < 0, -1, word + len(pairs))
-        means = group_means(trials, groups, len(pairs) + len(words), view)[0]
-        effects = means[: len(pairs)] - means[len(pairs) + word_of_pair]
+        count += len(words)
+
+    def contrasted(means: np.ndarray) -> np.ndarray:
+        return means if primes is None else means[: len(pairs)] - means[len(pairs) + word_of_pair]
+
+    means, sizes = group_means(trials, groups, count, view)
+    effects = contrasted(means)
+    shared = None if timeline is None else SharedResponse.from_dataset(timeline)
+    if shared is not None:
+        weights = 1 / np.maximum(sizes, 1)[groups]
+        mean = effects.mean(0)
+        effects = contrasted(group_sums(trials, groups, weights, count, view, shared=shared))
+        effects += mean - effects.mean(0)
     return xr.Dataset({"effect": (("item", *MAP), effects)}, item_labels(pairs))
 
 

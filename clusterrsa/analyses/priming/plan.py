@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clusterrsa.analyses import speech_costs
+from clusterrsa.analyses.inference.stages import extended
 from clusterrsa.analyses.inference import ResultStage, Scores, Size, null_span
 from clusterrsa.analyses.materials import Materials
-from clusterrsa.analyses.priming import comparison, effects, maps, result
+from clusterrsa.analyses.priming import comparison, effects, maps, result, speech
 from clusterrsa.analyses.priming.costs import Costs
 from clusterrsa.analyses.priming.design import PAIR, Design
 from clusterrsa.labelled.group import GroupTests
@@ -31,16 +33,15 @@ class Plan:
         ]
         self._costs = Costs(view.size, len(items), max(self._pairs))
 
-    def subject_effects(self, materials: Materials) -> Stage:
+    def subject_effects(self, materials: Materials, timeline: Stage | None, samples: int) -> Stage:
+        """`timeline` fits a shared response to remove, which spans this many samples."""
         epoch = len(materials.channels) * len(materials.times)
-        return Stage(
-            f"{self._name}: effects",
-            effects.subject_effects,
-            {"trials": materials.trials},
-            {"view": self._view},
-            self._subjects,
-            **self._costs.subject_effects(epoch, sum(self._pairs)),
-        )
+        inputs, cost = {"trials": materials.trials}, self._costs.subject_effects(epoch, sum(self._pairs))
+        if timeline is not None:
+            inputs["timeline"] = timeline
+            cost["memory"] = 2 * cost["memory"] + speech_costs.block_memory(materials, samples, 1)
+        title, parameters = f"{self._name}: effects", {"view": self._view}
+        return Stage(title, effects.subject_effects, inputs, parameters, self._subjects, **cost)
 
     def item_effects(self, by_subject: Stage) -> Stage:
         return Stage(
@@ -133,3 +134,20 @@ class Plan:
         cost = self._costs.result(models, len(self._subjects), compared)
         title = f"{self._name}: result"
         return ResultStage(title, result.assemble, inputs, parameters, scores=scores, **cost)
+
+    def with_controls(
+        self,
+        whole: Stage,
+        averaged: Stage,
+        similarities: Mapping[str, Stage],
+        covariates: Sequence[Stage],
+    ) -> Stage:
+        """The result's stage, extended by the tests with these covariates."""
+        standardised = self.standardised(averaged, covariates)
+        inputs = {
+            "standardised": standardised,
+            "similarities": list(similarities.values()),
+            "nulls": self.nulls(standardised, similarities),
+        }
+        memory = self._costs.result(len(similarities), 0, 0)["memory"]
+        return extended(whole, speech.add_controlled, inputs, {"tests": self._tests}, memory)

@@ -63,7 +63,7 @@ def assemble(
     compared: Sequence[str],
     tests: GroupTests,
     coordinates: Mapping[str, tuple],
-    attrs: Mapping[str, object],
+    used: Mapping[str, object],
     notes: Sequence[str],
     subjects: Mapping[str, xr.Dataset] | None = None,
     subject_nulls: Sequence[xr.Dataset] = (),
@@ -88,8 +88,11 @@ def assemble(
         verdict = tests.across_subjects(z, subject_nulls)
         mean, tested = result["subject_score_mean"], "subject_score"
         result.update(tests.stated("p_subjects", verdict, mean, tested, "subjects", "subjects_"))
-    used = tests.attributes(len(subjects or ()), recurring=patterns.pairings.recurring, **attrs)
-    result.attrs = {**attrs, **used, "notes": [*notes, *_undefined(result, patterns)]}
+    result.attrs = {
+        "contrast": used["contrast"],
+        **tests.attributes(len(subjects or ()), recurring=patterns.pairings.recurring, **used),
+        "notes": [*notes, *_undefined(result, patterns)],
+    }
     return describe(result, VARIABLES)
 
 
