@@ -213,6 +213,33 @@ def recurring(rng: np.random.Generator, design: str, effect: float = 0) -> Outco
         )
 
 
+def spoken_pairs(rng: np.random.Generator, effect: float = 0) -> Outcomes:
+    """120 targets follow their primes at once. Similar words are short; sound has a response."""
+    rate, lags = 20, np.arange(-4, 17)
+    lengths = rng.integers(3, 12, (120, 2))
+    similarity = rng.normal(size=120) - lengths.sum(1) / 6
+    onsets = (40 + 50 * np.arange(120)[:, None] + [0, 1] * lengths[:, :1]).ravel()
+    eeg = 2 * gaussian_filter1d(rng.normal(size=(4, onsets[-1] + 60)), 1)
+    for onset, length in zip(onsets, lengths.ravel(), strict=True):
+        eeg[:2, onset + 2 : onset + 5] += [2, 5, 2]
+        eeg[:2, onset + 3 : onset + 3 + length] -= 4
+    for lag in (7, 8, 9):
+        eeg[:2, onsets[1::2] + lag] += effect * (similarity - similarity.mean())
+    words = np.array([f"w{number:03}" for number in range(240)], object)
+    columns = {"word": words, "prime": np.where(np.arange(240) % 2, np.roll(words, 1), "")}
+    columns |= {"onset": onsets / rate, "duration": lengths.ravel() / rate}
+    labels = {key: ("trial", own) for key, own in (columns | {"x": similarity.repeat(2)}).items()}
+    labels |= {"channel": CHANNELS, "time": lags / rate}
+    epochs = eeg[:, onsets[:, None] + lags].swapaxes(0, 1)
+    data = xr.DataArray(epochs, labels, ("trial", "channel", "time"))
+    settings = {"permutations": PERMUTATIONS, "controls": False, "seed": int(rng.integers(1e9))}
+    result = clusterrsa.priming(data, ["x"], **settings)
+    yield f"{POWER * bool(effect)}priming p_group", passes(result["p_group"])
+    if not effect:
+        plain = clusterrsa.priming(data, ["x"], remove_shared=False, **settings)
+        yield "(remove_shared = false)", passes(plain["p_group"])
+
+
 NULLS: dict[str, Callable[[np.random.Generator], Outcomes]] = {
     "few subjects": few_subjects,
     "intervals": intervals,
@@ -223,6 +250,7 @@ NULLS: dict[str, Callable[[np.random.Generator], Outcomes]] = {
     "unequal noise": lambda rng: noisy_group(rng, 1),
     "primes recur": lambda rng: recurring(rng, "primes"),
     "primes and targets recur": lambda rng: recurring(rng, "both"),
+    "spoken pairs": spoken_pairs,
 }
 PLANTED: dict[str, Callable[[np.random.Generator], Outcomes]] = {
     "a better model": lambda rng: two_models(rng, (0.4, 1.2)),
@@ -230,6 +258,7 @@ PLANTED: dict[str, Callable[[np.random.Generator], Outcomes]] = {
     "half the response in one group": lambda rng: noisy_group(rng, 0.5),
     "an effect where primes recur": lambda rng: recurring(rng, "primes", 0.3),
     "an effect where both recur": lambda rng: recurring(rng, "both", 0.3),
+    "an effect in spoken pairs": lambda rng: spoken_pairs(rng, 0.3),
 }
 
 

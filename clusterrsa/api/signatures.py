@@ -403,6 +403,7 @@ def priming(
     covariates: str | Sequence[str] = (),
     compare: str | Sequence[str] | None = None,
     comparison_null: Literal["swap", "shuffle"] = "swap",
+    remove_shared: bool | None = None,
     permutations: int = 1000,
     correction: Literal["none", "fdr", "max", "cluster", "tfce"] = "cluster",
     cluster_alpha: float = 0.05,
@@ -422,6 +423,7 @@ def priming(
     exclude: str | Sequence[str] = (),
     top: int | None = None,
     all_words: bool = False,
+    controls: bool = True,
     columns: Mapping[str, str] | None = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
@@ -456,6 +458,9 @@ def priming(
     comparison_null
         `swap` exchanges two models within items. `shuffle`, the paper's, shuffles the pairing, and
         rejects too often when the models are equally good.
+    remove_shared
+        Remove the response that all words share: to each onset, to a word's lasting, and to the
+        envelope of any audio. Default: where epochs overlap and their timing varies.
     permutations
         Draws for permutation tests. 0 turns them off.
     correction
@@ -499,6 +504,9 @@ def priming(
         Keep only this many of the commonest words.
     all_words
         Start from every word, not from those that `[words]` picks.
+    controls
+        Test each model again beyond the words' length, duration and corpus frequency, as far as
+        those are known.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
     words

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from clusterrsa.analyses import speech_costs
-from clusterrsa.analyses.inference.stages import extended
 from clusterrsa.analyses.inference import ResultStage, Scores, Size, null_span
+from clusterrsa.analyses.inference.stages import extended
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.priming import comparison, effects, maps, result, speech
 from clusterrsa.analyses.priming.costs import Costs
@@ -36,7 +36,10 @@ class Plan:
     def subject_effects(self, materials: Materials, timeline: Stage | None, samples: int) -> Stage:
         """`timeline` fits a shared response to remove, which spans this many samples."""
         epoch = len(materials.channels) * len(materials.times)
-        inputs, cost = {"trials": materials.trials}, self._costs.subject_effects(epoch, sum(self._pairs))
+        inputs, cost = (
+            {"trials": materials.trials},
+            self._costs.subject_effects(epoch, sum(self._pairs)),
+        )
         if timeline is not None:
             inputs["timeline"] = timeline
             cost["memory"] = 2 * cost["memory"] + speech_costs.block_memory(materials, samples, 1)

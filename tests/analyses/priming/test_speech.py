@@ -38,7 +38,9 @@ def test_a_response_to_sound_is_no_priming_effect():
     result = clusterrsa.priming(data, ["x"])
     assert fooled["p_group"].min() < 0.01 and result["p_group"].min() > 0.05
     assert json.loads(result.attrs["used"])["remove_shared"] == ["onset", "duration"]
-    np.testing.assert_allclose(result["effect"].mean("item"), fooled["effect"].mean("item"), atol=1e-4)
+    np.testing.assert_allclose(
+        result["effect"].mean("item"), fooled["effect"].mean("item"), atol=1e-4
+    )
 
 
 def test_a_true_effect_outlasts_the_removal_at_its_own_time():
@@ -72,7 +74,11 @@ def test_null_values_share_as_much_within_a_word_as_the_real_ones(crossed):
     rng = np.random.default_rng(0)
     primes, others = np.divmod(np.arange(400), 20)
     pairings = Pairings(primes, others if crossed else np.arange(400))
-    values = rng.normal(size=400) + rng.normal(size=20)[primes] + 2 * rng.normal(size=400)[pairings.targets]
+    values = (
+        rng.normal(size=400)
+        + rng.normal(size=20)[primes]
+        + 2 * rng.normal(size=400)[pairings.targets]
+    )
     values -= values.mean()
     null = pairings.shuffled(values, 0, range(300))
     for axis in (1, 2)[not crossed :]:
