@@ -38,6 +38,8 @@ _ATTENTION_BYTES_PER_PAIR = 200
 _CONVOLUTION_BYTES_PER_SECOND = 3e7
 # Each portion of the text loads the network again, so it must take several times as long.
 _PORTION_SECONDS, _PORTION_LOADINGS = 60, 5
+# The window at a portion's edge is read twice, so a portion reads at least this many tokens.
+_PORTION_READINGS = 4096
 
 _ELMO_PORTION = 4096
 # Sentence marks and punctuation are read too.
@@ -167,6 +169,7 @@ def elmo(layers: int, features: int, cells: int, weights: int, stateful_tokens: 
 def _torch_size(depth: int, width: int, weights: int, working: float, readings: float) -> Size:
     loading = _TORCH_SECONDS + weights / _COPY_BYTES_PER_SECOND
     token_seconds = readings * _FLOPS_PER_TOKEN_AND_SQUARED_WIDTH * depth * width**2 / _FLOPS
-    portion = math.ceil(max(_PORTION_SECONDS, _PORTION_LOADINGS * loading) / token_seconds)
+    seconds = max(_PORTION_SECONDS, _PORTION_LOADINGS * loading)
+    portion = math.ceil(max(seconds / token_seconds, _PORTION_READINGS / readings))
     memory = _TORCH_BYTES + _COPIES_OF_WEIGHTS * weights + working
     return Size(depth + 1, width, memory, loading, token_seconds, portion)

@@ -9,6 +9,7 @@ import pytest
 import soundfile
 
 import clusterrsa
+from clusterrsa.simulate import priming_example
 from tests.embeddings import networks
 from tests.embeddings.helpers import story
 
@@ -123,3 +124,17 @@ def test_a_trial_without_a_value_is_refused_or_dropped(study):
     with pytest.raises(clusterrsa.InputError, match="for 2 of 48 tokens"):
         clusterrsa.trial_rsa(epochs, model)
     assert clusterrsa.trial_rsa(epochs, model, missing="drop")["n_trials"].item() == 46
+
+
+def test_in_priming_each_pair_takes_the_mean_of_its_targets():
+    trials, _ = priming_example(subjects=2)
+    rng = np.random.default_rng(0)
+    trials = {
+        subject: own.assign_coords(cloze=("trial", rng.uniform(size=own.sizes["trial"])))
+        for subject, own in trials.items()
+    }
+    as_model, as_column = (
+        clusterrsa.priming(trials, model, permutations=0)
+        for model in ({"cloze": {"property": "cloze"}}, ["cloze"])
+    )
+    np.testing.assert_allclose(as_model["score"], as_column["score"], atol=1e-6)

@@ -1,19 +1,35 @@
-"""What the effects are correlated with: models of word pairs, and numeric columns."""
+"""What the effects are correlated with: models of word pairs, and the targets' own numbers."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from clusterrsa.analyses.materials import Materials, Model, names_model
 from clusterrsa.analyses.priming import costs, maps
 from clusterrsa.analyses.priming.design import PAIR, Design, pair_names
 from clusterrsa.errors import InputError, listing, suggestion
+from clusterrsa.labelled.lexicon import token_keys
+from clusterrsa.labelled.models import token_features
 from clusterrsa.stage import Stage
 from clusterrsa.text import match
 
+
+@dataclass(frozen=True)
+class TargetValues:
+    """A number that differs between occurrences, such as surprisal. Each pair takes its mean.
+
+    `counts` holds the target trials that the model covers, by prime, word and token.
+    """
+
+    model: Model
+    counts: pd.Series
+
+
 # A column is a Series of each pair's mean, indexed by prime and word.
-Predictors = dict[str, Model | pd.Series]
+Predictors = dict[str, Model | TargetValues | pd.Series]
 _BOOKKEEPING = ["event", "trial", "filler"]
 
 
@@ -36,7 +52,7 @@ def choose_predictors(
             "there is no model to score. Add one, such as [models.glove], or name a numeric "
             f'column with models = ["..."]. {suggestion("", varying)}'
         )
-    return scored, held
+    return _with_target_values(scored, design), _with_target_values(held, design)
 
 
 def covered_items(
@@ -46,15 +62,17 @@ def covered_items(
     models = [model for model in predictors.values() if isinstance(model, Model)]
     words = materials.covered(list(pd.unique(items.to_numpy().ravel())), models)
     covered = items.isin(words).all(axis=1).to_numpy()
-    for label, column in predictors.items():
-        if isinstance(column, pd.Series):
-            known = np.isfinite(_values(column, items))
-            if not known.all() and not materials.drop_missing:
-                raise InputError(
-                    f"the column {label!r} has no value for {pair_names(items[~known])}. "
-                    'Fill it in, or set missing = "drop" under [words].'
-                )
-            covered = covered & known
+    for label, source in predictors.items():
+        if isinstance(source, Model):
+            continue
+        by_pair = source.counts.groupby(PAIR).sum() if isinstance(source, TargetValues) else source
+        known = np.isfinite(_values(by_pair, items))
+        if not known.all() and not materials.drop_missing:
+            raise InputError(
+                f"the column {label!r} has no value for {pair_names(items[~known])}. "
+                'Fill it in, or set missing = "drop" under [words].'
+            )
+        covered = covered & known
     lost = items[~covered]
     if len(lost):
         notes.append(f"{len(lost)} pairs with no vector or value are left out: {pair_names(lost)}.")
@@ -74,12 +92,38 @@ def predictor_stages(name: str, predictors: Predictors, items: pd.DataFrame) -> 
                 parameters,
                 memory=costs.similarity_memory(source),
             )
+        elif isinstance(source, TargetValues):
+            stages[label] = Stage(
+                title,
+                _mean_of_targets,
+                {"model": source.model.stage},
+                {**parameters, "counts": source.counts.reset_index()},
+                memory=costs.similarity_memory(source.model),
+            )
         else:
             values = _values(source, items)
             maps.predictor(values, label, items)  # Refuses a constant column before any work.
             given, memory = {**parameters, "values": values}, costs.similarity_memory(None)
             stages[label] = Stage(title, maps.predictor, {}, given, memory=memory)
     return stages
+
+
+def _with_target_values(predictors: Predictors, design: Design) -> Predictors:
+    found = dict(predictors)
+    for label, model in predictors.items():
+        if isinstance(model, Model) and model.tokens is not None and model.features == 1:
+            trials = design.targets[PAIR].assign(token=token_keys(design.targets, model.keys))
+            covered = trials[trials["token"].isin(model.tokens)]
+            found[label] = TargetValues(model, covered.value_counts().sort_index())
+    return found
+
+
+def _mean_of_targets(
+    model: xr.Dataset, label: str, items: pd.DataFrame, counts: pd.DataFrame
+) -> xr.Dataset:
+    values = token_features(model, label, counts["token"].tolist())[:, 0]
+    sums = counts.assign(total=counts["count"] * values).groupby(PAIR)[["total", "count"]].sum()
+    return maps.predictor(_values(sums["total"] / sums["count"], items), label, items)
 
 
 def _find(

@@ -72,7 +72,8 @@ LONG = (
 )
 def test_text_longer_than_the_window(name, window, opening, starts, monkeypatch):
     monkeypatch.setattr(costs, "_PORTION_LOADINGS", 0)
-    monkeypatch.setattr(costs, "_PORTION_SECONDS", 0.04)
+    monkeypatch.setattr(costs, "_PORTION_SECONDS", 0)
+    monkeypatch.setattr(costs, "_PORTION_READINGS", 11)
     model = block(story([LONG]), huggingface=name, layers=-1, window=window)
     for position, start in starts.items():
         text = " ".join(LONG.split()[start : start + 8])

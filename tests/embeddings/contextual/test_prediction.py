@@ -57,6 +57,7 @@ def test_every_piece_counts_once_where_tokens_share_one_or_a_space_stands_alone(
 def test_a_long_text_is_windowed_however_it_is_cut_into_portions(gpt, monkeypatch):
     words = LONG.split()
     monkeypatch.setattr(costs, "_FLOPS", 1e3)
+    monkeypatch.setattr(costs, "_PORTION_READINGS", 1)
     table = {"huggingface": gpt[0], "output": "surprisal", "window": 9}
     assert len(planned(story([" ".join(words)]), **table)[0].stage.inputs["portions"]) > 2
     found = values(story([" ".join(words)]), gpt, window=9)
