@@ -90,11 +90,12 @@ def test_averages_equal_mne(tmp_path, ending, projected):
     for evoked, word in zip(evokeds, ["error", "é", "猫", "", "a;b"], strict=True):
         evoked.comment = word
     evokeds[2].apply_baseline((None, None), verbose="error")
+    evokeds *= 5  # More than are read at once.
     mne.write_evokeds(path, evokeds, verbose="error")
     theirs = from_evokeds(mne.read_evokeds(path, verbose="error"), str(path))
     ours = open_recording(path)
-    assert list(ours.codes) == list(theirs.codes) == ["é", "猫", "No comment", "a;b"]
-    assert list(ours.columns["n_trials"]) == [1, 2, 3, 4] and ours.baselined
+    assert list(ours.codes) == list(theirs.codes) == ["é", "猫", "No comment", "a;b"] * 5
+    assert list(ours.columns["n_trials"]) == [1, 2, 3, 4] * 5 and ours.baselined
     np.testing.assert_array_equal(ours.times, theirs.times)
     np.testing.assert_allclose(everything(ours), everything(theirs), atol=1e-5)
 
