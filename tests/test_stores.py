@@ -8,7 +8,8 @@ import pytest
 import xarray as xr
 
 import clusterrsa
-from clusterrsa.engine.records import FORMAT
+from clusterrsa.engine.records import FORMAT, write_json
+from clusterrsa.study.upgrade import commits_of_format_1
 from tests.analyses.rsa import reference as slow
 from tests.studies import command, run
 
@@ -54,3 +55,10 @@ def test_a_study_of_format_1_reports_and_resumes_without_its_recordings(tmp_path
     for name in ("accuracy", "reaction_time"):
         np.testing.assert_allclose(after["behavior"][name], before["behavior"][name])
     assert after["added"].sizes["subject"] == after["main"].sizes["subject"] == 3
+
+
+def test_a_hub_model_of_format_1_stays_at_the_commit_that_it_had(tmp_path):
+    (tmp_path / ".clusterrsa").mkdir()
+    inputs = {f"../hub/models--a--b-c/snapshots/{'1' * 40}": ["", ""], "glove.txt": ["", ""]}
+    write_json(tmp_path / ".clusterrsa/inputs.json", inputs)
+    assert commits_of_format_1(tmp_path) == {"a/b-c@": "1" * 40}

@@ -19,6 +19,7 @@ features = "time"
 estimator = "plain"
 permutations = 0
 bootstrap = 0
+controls = false
 """
 
 
@@ -86,7 +87,7 @@ def run(quick):
             "a script on mne-rsa",
             peer_seconds,
             seconds,
-            3,
+            2,
             same,
             note,
         )

@@ -70,7 +70,9 @@ def clean(out: str | Path, *, yes: bool = False, trials: bool = False) -> Cleane
 
     Examples
     --------
-    >>> print(clean("out", yes=True))  # doctest: +SKIP
+    >>> import clusterrsa
+    >>> print(clusterrsa.clean("out", yes=True))
+    The study uses all that is stored.
     """
     out = as_path(out, "out").absolute()
     read_promise(out)  # Refuses what is no run folder.

@@ -1,7 +1,7 @@
 """Picking numbers out of a run folder by name and label, as tidy tables."""
 
 import logging
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -11,15 +11,17 @@ import xarray as xr
 
 from clusterrsa.analyses.materials import names_model
 from clusterrsa.api.models import model_places, open_model
+from clusterrsa.api.results import trial_places
 from clusterrsa.api.selection import Labels, select
+from clusterrsa.api.single_trials import single_trials
+from clusterrsa.api.tidy import averaged, named, table_along, tidy_table
 from clusterrsa.engine.records import read_promise, require_output, verified_outputs
 from clusterrsa.engine.zarrstore import read_output
-from clusterrsa.errors import InputError, listing, suggestion
+from clusterrsa.errors import InputError
 from clusterrsa.settings import as_path
-from clusterrsa.text import match
+from clusterrsa.text import fold, match
 
 log = logging.getLogger("clusterrsa")
-MOST_ROWS = 20_000_000
 
 
 def query(
@@ -29,14 +31,17 @@ def query(
     *,
     sel: Mapping[str, Labels] | None = None,
     mean: str | Sequence[str] | None = None,
+    models: str | Sequence[str] = (),
 ) -> pd.DataFrame:
     """A stored variable as a tidy table. Only the chunks that hold the selection are read.
 
     Parameters
     ----------
+    out
+        The run's folder.
     analysis
-        An analysis's name, "responses", "quality", "trials/SUBJECT" or "models/NAME". The default
-        lists them.
+        An analysis's name, "responses", "quality", "trials/SUBJECT" or "models/NAME". "trials"
+        covers all subjects, with the trial's columns in each row. The default lists them.
     variable
         A variable, or a dimension such as "interval" or "word" for the table that runs along it.
         The default lists the variables.
@@ -45,34 +50,64 @@ def query(
         picks the nearest sample, and "0.3:0.5" or a slice picks a range with both its ends.
     mean
         Dimensions to average over, after selecting. Missing values are left out.
+    models
+        With "trials", the models whose vectors each row gets. Those of one value come unasked.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A column for each dimension that is left, and last the variable.
 
     Examples
     --------
-    >>> query("out", "time_course", "score", sel={"time": 0.4}, mean="subject")  # doctest: +SKIP
+    >>> import clusterrsa
+    >>> table = clusterrsa.query("out", "time_course", "score", sel={"time": 0.4}, mean="subject")
+    >>> list(table)
+    ['model', 'time', 'score']
+    >>> window = {"time": "0.3:0.5"}
+    >>> table = clusterrsa.query("out", "trials", "eeg", sel=window, mean=["time", "channel"])
+    >>> list(table)[:4]
+    ['subject', 'trial', 'event', 'word']
     """
-    mean = [] if mean is None else np.array(mean, object, ndmin=1).tolist()
+    mean, models = _names(mean), _names(models)
     if not isinstance(sel, Mapping | None):
         raise InputError(f'sel must be a dict, such as {{"time": 0.3}}, not {sel!r}.')
     if variable is None and (sel or mean):
         raise InputError("To select or average, name an analysis and one of its variables.")
-    out = as_path(out, "out")
+    out, sel = as_path(out, "out"), sel or {}
+    if variable is not None and _is_all_trials(out, analysis):
+        return single_trials(out, variable, sel, mean, models)
+    if models:
+        raise InputError("Models' values go with all subjects' trials: query `trials eeg`.")
     if analysis is None:
         places = _by_name(_finished(out))
         return pd.DataFrame([_summary(name, read_output(out, at)) for name, at in places.items()])
     stored = _open(out, analysis)
     if variable is None:
         return _variables(stored)
-    name = _named(variable, [*stored.variables, *stored.dims], f"{analysis!r} has no variable")
+    name = named(variable, [*stored.variables, *stored.dims], f"{analysis!r} has no variable")
     if name in stored.dims:
         if mean:
             raise InputError(f"{name!r} is a table. To average, name one of its variables.")
-        return _table(stored, name, sel or {})
-    chosen = select(stored, stored[name].dims, sel or {})[name]
-    chosen = _averaged(chosen, mean) if mean else chosen
-    table = _tidy(chosen, name)
+        return table_along(stored, name, sel)
+    chosen = averaged(select(stored, stored[name].dims, sel)[name], mean)
+    table = tidy_table(chosen, name)
     if "token" in chosen.dims and "word" in chosen.coords and name != "word":
         table.insert(len(table.columns) - 1, "word", table["token"].map(chosen["word"].to_series()))
     return table
+
+
+def _names(given: str | Sequence[str] | None) -> list[str]:
+    if given is None:
+        return []
+    return [str(name) for name in np.array(given, object, ndmin=1)]
+
+
+def _is_all_trials(out: Path, analysis: str | None) -> bool:
+    """An analysis that is named "trials" leaves "trials/" to the trials."""
+    if fold(str(analysis)) not in ("trials", "trials/") or not trial_places(out):
+        return False
+    return match([str(analysis)], _by_name(read_promise(out)[0])) == [-1]
 
 
 def _finished(out: Path) -> list[str]:
@@ -95,21 +130,15 @@ def _by_name(places: Iterable[str]) -> dict[str, str]:
 
 def _open(out: Path, analysis: str) -> xr.Dataset:
     places = _by_name(read_promise(out)[0] or verified_outputs(out))
+    if _is_all_trials(out, analysis):
+        analysis = f"trials/{next(iter(trial_places(out)))}"  # Its variables stand for everyone's.
     model = str(analysis).removeprefix("models/")
     is_model = any(names_model([model], label) for label in model_places(out))
     if model != analysis or (is_model and match([model], places) == [-1]):
         return open_model(out, model)
-    place = places[_named(analysis, places, f"{out} has no analysis")]
+    place = places[named(analysis, places, f"{out} has no analysis")]
     require_output(out, place)
     return read_output(out, place)
-
-
-def _named(wanted: str, choices: Iterable[Hashable], lack: str) -> str:
-    names = list(map(str, choices))
-    (position,) = match([str(wanted)], names)
-    if position < 0:
-        raise InputError(f"{lack} {wanted!r}. {suggestion(wanted, names)}")
-    return names[position]
 
 
 def _summary(name: str, stored: xr.Dataset) -> dict[str, str]:
@@ -128,44 +157,3 @@ def _variables(stored: xr.Dataset) -> pd.DataFrame:
 
 def _sizes(variable: xr.Variable) -> str:
     return ", ".join(f"{dim} {size}" for dim, size in variable.sizes.items())
-
-
-def _table(stored: xr.Dataset, dim: str, sel: Mapping[str, Labels]) -> pd.DataFrame:
-    along = select(stored, [dim], sel).variables
-    names = [str(name) for name, own in stored.variables.items() if own.dims == (dim,)]
-    names.sort(key=lambda name: name != dim)
-    short = {name: name.removeprefix(f"{dim}_") for name in names}
-    return pd.DataFrame({n if short[n] in names else short[n]: along[n].values for n in names})
-
-
-def _averaged(values: xr.DataArray, dims: list[str]) -> xr.DataArray:
-    dims = [_named(dim, values.dims, f"{values.name!r} has no dimension") for dim in dims]
-    if values.dtype == object:
-        raise InputError(f"{values.name!r} holds text, which has no mean.")
-    # One slab at a time, so that the mean of a large variable needs little memory.
-    first = values.dims[0]
-    step = max(1, MOST_ROWS * values.sizes[first] // max(1, values.size))
-    sums, counts = [], []
-    for start in range(0, max(1, values.sizes[first]), step):
-        slab = values.isel({first: slice(start, start + step)}).load()
-        sums.append(slab.sum(set(dims), dtype=float))
-        counts.append(slab.count(set(dims)))
-    total, count = (
-        sum(parts[1:], parts[0]) if first in dims else xr.concat(parts, first)
-        for parts in (sums, counts)
-    )
-    return total / count.where(count > 0)
-
-
-def _tidy(values: xr.DataArray, name: str) -> pd.DataFrame:
-    if values.size > MOST_ROWS:
-        raise InputError(
-            f"{name!r} has {values.size:,} values here, and a table takes at most {MOST_ROWS:,}. "
-            f"Select or average along {listing(values.dims)}."
-        )
-    places = np.indices(values.shape, sparse=True)
-    columns = {
-        str(dim): np.broadcast_to(values[dim].values[place], values.shape).ravel()
-        for dim, place in zip(values.dims, places, strict=True)
-    }
-    return pd.DataFrame(columns | {name: values.values.ravel()})

@@ -1,10 +1,11 @@
 """Opening what a run has stored. Each function refuses what is unfinished or damaged."""
 
 from pathlib import Path
+from urllib.parse import unquote
 
 import xarray as xr
 
-from clusterrsa.engine.records import verified_outputs
+from clusterrsa.engine.records import read_promise, verified_outputs
 from clusterrsa.engine.zarrstore import read_output
 from clusterrsa.errors import InputError, suggestion
 from clusterrsa.settings import as_path
@@ -12,11 +13,23 @@ from clusterrsa.text import file_name
 
 
 def open_results(out: str | Path) -> xr.DataTree:
-    """The results as a lazy tree, with one node for each analysis.
+    """The results of a finished run.
+
+    Parameters
+    ----------
+    out
+        The run's folder.
+
+    Returns
+    -------
+    xarray.DataTree
+        A node for each analysis. Large variables are read when they are used.
 
     Examples
     --------
-    >>> open_results("out")["main"]["score"].mean("subject")  # doctest: +SKIP
+    >>> import clusterrsa
+    >>> clusterrsa.open_results("out")["main"]["score"].dims
+    ('subject', 'model')
     """
     out = as_path(out, "out")
     places = [place for place in verified_outputs(out) if place.startswith("results.zarr/")]
@@ -24,39 +37,84 @@ def open_results(out: str | Path) -> xr.DataTree:
 
 
 def open_trials(out: str | Path, subject: str) -> xr.Dataset:
-    """One subject's kept trials: `eeg(trial, channel, time)` in microvolts, read lazily.
+    """One subject's kept trials.
+
+    Parameters
+    ----------
+    out
+        The run's folder.
+    subject
+        The subject's name.
+
+    Returns
+    -------
+    xarray.Dataset
+        `eeg(trial, channel, time)`, read when it is used, with the trials' columns. EEG is in
+        microvolts.
 
     Examples
     --------
-    >>> open_trials("out", "01")["eeg"].sel(channel="Cz")  # doctest: +SKIP
+    >>> import clusterrsa
+    >>> clusterrsa.open_trials("out", "01")["eeg"].dims
+    ('trial', 'channel', 'time')
     """
     out = as_path(out, "out")
-    subjects = open_quality(out)["subject"].values
     place = f"trials/{file_name(str(subject))}.zarr"
     if place not in verified_outputs(out, only=place):
-        raise InputError(f"{out} has no trials of {subject!r}. {suggestion(subject, subjects)}")
+        hint = suggestion(subject, trial_places(out))
+        raise InputError(f"{out} has no trials of {subject!r}. {hint}")
     return read_output(out, place)
 
 
 def open_responses(out: str | Path) -> xr.Dataset:
-    """The averages `erp(subject, word, channel, time)` in microvolts, with `n_trials`.
+    """Each subject's average response to each word.
+
+    Parameters
+    ----------
+    out
+        The run's folder.
+
+    Returns
+    -------
+    xarray.Dataset
+        `erp(subject, word, channel, time)`, with `n_trials`. EEG is in microvolts.
 
     Examples
     --------
-    >>> open_responses("out")["erp"].sel(word="door")  # doctest: +SKIP
+    >>> import clusterrsa
+    >>> clusterrsa.open_responses("out")["erp"].dims
+    ('subject', 'word', 'channel', 'time')
     """
     # As a coordinate, the counts stay with `erp`, and an analysis of it allows for them.
     return _open_verified(out, "responses.zarr").set_coords("n_trials")
 
 
 def open_quality(out: str | Path) -> xr.Dataset:
-    """Counts before and after rejection, each dropped trial and subject, and models' coverage.
+    """The record of what was kept and what was dropped.
+
+    Parameters
+    ----------
+    out
+        The run's folder.
+
+    Returns
+    -------
+    xarray.Dataset
+        Counts before and after rejection, each dropped event and subject, and models' coverage.
 
     Examples
     --------
-    >>> open_quality("out")[["count_before", "kept_mean", "kept_sd"]].to_pandas()  # doctest: +SKIP
+    >>> import clusterrsa
+    >>> clusterrsa.open_quality("out")["n_kept"].dims
+    ('subject',)
     """
     return _open_verified(out, "quality.zarr")
+
+
+def trial_places(out: Path) -> dict[str, str]:
+    """Where in a run's folder each subject's trials lie."""
+    places = [place for place in read_promise(out)[0] if place.startswith("trials/")]
+    return {unquote(p.removeprefix("trials/").removesuffix(".zarr")): p for p in places}
 
 
 def _open_verified(out: str | Path, place: str) -> xr.Dataset:

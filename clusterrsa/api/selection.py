@@ -15,10 +15,22 @@ Labels = Label | Sequence[Label] | np.ndarray
 _SLACK = 1e-9
 
 
-def select(stored: xr.Dataset, dims: Sequence[Hashable], sel: Mapping[str, Labels]) -> xr.Dataset:
+class NoSuchLabel(InputError):
+    """A selection names a label that is not there. `asked` is the column and the label."""
+
+    asked: tuple[str, str]
+
+
+def select(
+    stored: xr.Dataset,
+    dims: Sequence[Hashable],
+    sel: Mapping[str, Labels],
+    missed: list[NoSuchLabel] | None = None,
+) -> xr.Dataset:
     """The part of `stored` that matches every key, each one of `dims` or a column along one.
 
-    Dimensions without labels are numbered first, so that rows keep their numbers.
+    Dimensions without labels are numbered first, so that rows keep their numbers. If `missed` is
+    given, a label that is not there selects nothing, and its error is put into that list.
     """
     numbered = {dim: np.arange(stored.sizes[dim]) for dim in dims if dim not in stored.coords}
     stored = stored.assign_coords(numbered)
@@ -28,10 +40,18 @@ def select(stored: xr.Dataset, dims: Sequence[Hashable], sel: Mapping[str, Label
         if position < 0:
             raise InputError(f"There is no {typed!r} to select by here. {suggestion(typed, keys)}")
         column = stored[list(keys.values())[position]]
-        each = np.array(wanted, object, ndmin=1)
-        known = stored.indexes.get(str(column.name).removeprefix(f"{column.dims[0]}_"), ())
-        found = dict.fromkeys(row for label in each for row in _rows(column, label, known))
-        stored = stored.isel({column.dims[0]: np.array(list(found), int)})
+        (dim,) = column.dims
+        known = stored.indexes.get(str(column.name).removeprefix(f"{dim}_"), ())
+        rows: list[int] = []
+        for label in np.array(wanted, object, ndmin=1):
+            try:
+                rows.extend(_rows(column, label, known))
+            except NoSuchLabel as error:
+                if missed is None:
+                    raise
+                error.asked = (str(typed), str(label))
+                missed.append(error)
+        stored = stored.isel({dim: np.array(list(dict.fromkeys(rows)), int)})
     return stored
 
 
@@ -56,7 +76,7 @@ def _rows(column: xr.DataArray, label: Label, known: Sequence[object]) -> np.nda
     advice = (
         "Give each label by itself." if "," in str(label) else suggestion(label, [*known, *labels])
     )
-    raise InputError(f"There is no {column.name} {label!r}. {advice}")
+    raise NoSuchLabel(f"There is no {column.name} {label!r}. {advice}")
 
 
 def _numeric_rows(name: str, values: np.ndarray, label: Label) -> np.ndarray:
@@ -69,7 +89,7 @@ def _numeric_rows(name: str, values: np.ndarray, label: Label) -> np.ndarray:
         if distance.min() <= np.diff(np.sort(values)).max(initial=0):
             return distance.argmin(keepdims=True)
     asked = f"{low:g}" if low == high else f"from {low:g} to {high:g}"
-    raise InputError(
+    raise NoSuchLabel(
         f"There is no {name} {asked}. It runs from {np.nanmin(values):g} to "
         f"{np.nanmax(values):g}{', in seconds' if name == 'time' else ''}."
     )

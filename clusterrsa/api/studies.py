@@ -39,6 +39,10 @@ def run(
 
     Parameters
     ----------
+    study
+        The study file.
+    out
+        The folder for the results: a new one, or the one of this study's earlier runs.
     workers
         Processes on this machine. With 1, the work is done in this process.
     site
@@ -46,11 +50,19 @@ def run(
     client
         Your own dask client. Its workers must see the study's files and `out`.
     report
-        Write the report last, and return it. Printing it gives the findings.
+        Whether to write the report last.
+
+    Returns
+    -------
+    Report or None
+        The report, if it was asked for. Printing it gives the findings.
 
     Examples
     --------
-    >>> run("study.toml", "out")  # doctest: +SKIP
+    >>> import clusterrsa
+    >>> clusterrsa.run("study.toml", "out", report=False)
+    >>> list(clusterrsa.open_results("out"))
+    ['main', 'time_course']
     """
     check_workers(workers, client)
     (parsed, where), out = _read(study, site), as_path(out, "out")
@@ -107,11 +119,25 @@ class Checked:
 def check(study: str | Path, *, site: str | Path | None = None, signal: bool = True) -> Checked:
     """Validate a study file and all that it names, and write nothing.
 
-    With `signal`, the recordings are read through for missing values too.
+    Parameters
+    ----------
+    study
+        The study file.
+    site
+        A site file, to check that the study fits its jobs.
+    signal
+        Whether to read the recordings through for missing values too.
+
+    Returns
+    -------
+    Checked
+        What the study holds, and what it will cost. Print it to read it.
 
     Examples
     --------
-    >>> print(check("study.toml"))  # doctest: +SKIP
+    >>> import clusterrsa
+    >>> str(clusterrsa.check("study.toml")).splitlines()[0]
+    "Subjects: 3 ('01', '02', '03')"
     """
     parsed, where = _read(study, site)
     recordings = eeg.find_recordings(parsed.eeg, parsed.events, parsed.preprocess)
@@ -146,7 +172,7 @@ def _read(study: str | Path, site: str | Path | None) -> tuple[Study, Site | Non
 
 
 def _compute(study: Study, belonging: Belonging, runner: FolderRunner) -> None:
-    commits = dict(runner.recall("hub commits") or {})
+    commits = belonging.hub_commits()
     study = replace(study, models=pinned_models(study.models, commits))
     pipeline = Pipeline(study, belonging.recordings, runner, belonging.settled())
     provisional = pipeline.provisional()
@@ -164,12 +190,6 @@ def _compute(study: Study, belonging: Belonging, runner: FolderRunner) -> None:
 
 def _request(study: Study, recordings: dict[str, eeg.Recording]) -> str:
     """A digest of all that planning depends on: the settings, their files and this package."""
-    named: list[object] = [
-        study.words,
-        *study.models.values(),
-        *study.analyses.values(),
-        *recordings.values(),
-    ]
-    named.append(study.subjects)
+    named = [study.words, study.subjects, study.models, study.analyses, recordings]
     code = sorted(Path(__file__).parents[1].rglob("*.py"))
     return state_of([*paths_in(named), *code], study, recordings)

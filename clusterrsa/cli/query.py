@@ -20,7 +20,8 @@ def arguments(parser: ArgumentParser) -> None:
         "analysis",
         nargs="?",
         metavar="ANALYSIS",
-        help="an analysis, responses, quality or trials/SUBJECT (default: list them)",
+        help="an analysis, responses, quality, models/NAME, trials or trials/SUBJECT "
+        "(default: list them)",
     )
     parser.add_argument(
         "variable",
@@ -39,7 +40,17 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--mean", action="append", default=[], metavar="DIM", help="average over a dimension"
     )
+    parser.add_argument(
+        "--model",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="with trials, add this model's vector to each row; models of one value come unasked",
+    )
     parser.add_argument("--csv", action="store_true", help="print CSV, with full precision")
+    parser.add_argument(
+        "--output", type=_table_file, metavar="FILE", help="write a .csv, .tsv or .parquet file"
+    )
 
 
 def execute(given: Namespace) -> None:
@@ -49,13 +60,28 @@ def execute(given: Namespace) -> None:
     sel: dict[str, list[str]] = {}
     for key, value in given.sel:
         sel.setdefault(key.lower(), []).append(value)
-    table = query(given.out, given.analysis, given.variable, sel=sel, mean=given.mean)
-    if given.csv:
-        write_table(table, sys.stdout)
-        return
-    print(_aligned(table.head(_MOST_SHOWN)))
-    if len(table) > _MOST_SHOWN:
-        print(f"... and {len(table) - _MOST_SHOWN:,} more rows. --csv prints them all.")
+    table = query(
+        given.out, given.analysis, given.variable, sel=sel, mean=given.mean, models=given.model
+    )
+    if given.output and given.output.suffix.lower() == ".parquet":
+        # A column may hold numbers for one subject and text for another.
+        mixed = [name for name, dtype in table.dtypes.items() if dtype == "object"]
+        table.astype(dict.fromkeys(mixed, "string")).to_parquet(given.output, index=False)
+    elif given.output or given.csv:
+        write_table(table, given.output or sys.stdout)
+    else:
+        print(_aligned(table.head(_MOST_SHOWN)))
+        if len(table) > _MOST_SHOWN:
+            print(f"... and {len(table) - _MOST_SHOWN:,} more rows. --csv prints them all.")
+
+
+def _table_file(text: str) -> Path:
+    file = Path(text)
+    if file.suffix.lower() not in (".csv", ".tsv", ".parquet"):
+        raise ArgumentTypeError(f"end the name in .csv, .tsv or .parquet, not {text!r}")
+    if not file.parent.is_dir():
+        raise ArgumentTypeError(f"there is no folder {file.parent}")
+    return file
 
 
 def _selection(text: str) -> tuple[str, str]:
@@ -70,11 +96,15 @@ def _aligned(table: pd.DataFrame) -> str:
     columns = []
     for name, column in table.items():
         cells = [str(name), *map(_cell, column)]
-        widths = [len(c) + sum(east_asian_width(letter) in "WF" for letter in c) for c in cells]
-        widest, numeric = max(widths), column.dtype.kind in "iuf"
-        gaps = (" " * (widest - width) for width in widths)
-        columns.append([g + c if numeric else c + g for c, g in zip(cells, gaps, strict=True)])
+        widest = max(map(_width, cells))
+        pad = str.rjust if column.dtype.kind in "iuf" else str.ljust
+        columns.append([pad(cell, widest - _width(cell) + len(cell)) for cell in cells])
     return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+
+
+def _width(text: str) -> int:
+    """Chinese and Japanese characters take two places in a terminal."""
+    return len(text) + sum(east_asian_width(letter) in "WF" for letter in text)
 
 
 def _cell(value: object) -> str:

@@ -29,16 +29,20 @@ def unused_outputs(out: Path) -> list[Receipt]:
     promised, _ = read_promise(out)
     if not promised:
         return []  # The record is lost, so nothing is known to be unused.
-    wanted = set(promised.values())
-    unused = [
-        receipt
-        for receipt in Receipt.every(out)
-        if receipt.path not in promised and _is_inside(receipt.path)
-    ]
-    in_place = {receipt.key for path in promised if (receipt := Receipt.of(out, path))}
+    receipts = sorted(Receipt.every(out), key=lambda receipt: receipt.path)
     # An unfinished run may be about to take an output back from the shelf.
-    unused = [receipt for receipt in unused if receipt.key not in wanted - in_place]
-    return sorted(unused, key=lambda receipt: receipt.path)
+    in_place = {receipt.key for receipt in receipts if receipt.path in promised}
+    awaited = set(promised.values()) - in_place
+    # On Windows and macOS, a name that differs only in its capitals is the same folder.
+    live = {_inode(located(out, path)) for path in promised} - {None}
+    return [
+        receipt
+        for receipt in receipts
+        if _is_inside(receipt.path)
+        and receipt.path not in promised
+        and receipt.key not in awaited
+        and _inode(located(out, receipt.path)) not in live
+    ]
 
 
 def unused_blocks(out: Path, kept: Collection[str]) -> list[Path]:
@@ -66,6 +70,19 @@ def delete_output(out: Path, receipt: Receipt) -> None:
         with suppress(OSError):
             folder.rmdir()
     Receipt.file(out, receipt.path).unlink()
+
+
+def unused_bytes(out: Path) -> int:
+    """About how much space the study does not use."""
+    files = [file for receipt in unused_outputs(out) for file in output_files(out, receipt)]
+    return sum(file.stat().st_size for file in [*files, *unused_blocks(out, ())])
+
+
+def _inode(folder: Path) -> tuple[int, int] | None:
+    if not folder.exists():
+        return None
+    status = folder.stat()
+    return status.st_dev, status.st_ino
 
 
 def _is_inside(name: str) -> bool:

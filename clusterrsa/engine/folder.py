@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from clusterrsa.engine import lock
-from clusterrsa.engine.cleaning import write_used
+from clusterrsa.engine.cleaning import unused_bytes, write_used
 from clusterrsa.engine.fingerprint import Fingerprints, Inputs
 from clusterrsa.engine.placement import Placement
 from clusterrsa.engine.plan import Graph, Part, Shard, needed
@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 _DISK_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO}
+_WORTH_CLEANING = 1e9  # Bytes.
 
 
 class FolderRunner:
@@ -114,9 +115,11 @@ class FolderRunner:
         out, last = self._store.out, self.recall("finished")
         if not last or last["state"] != self._finished_state(request):
             return False
-        if current := read_promise(out)[1] and not missing_outputs(out):
-            _tell_shards(0, last["shards"])
-        return current
+        _, finished = read_promise(out)
+        if not finished or missing_outputs(out):
+            return False
+        _tell_shards(0, last["shards"])
+        return True
 
     def finish(self, request: str = "") -> None:
         """Mark the folder complete."""
@@ -124,14 +127,16 @@ class FolderRunner:
         self._compute(list(self._outputs.values()), here=False)
         self._placement.close()
         self._write_promise(finished=True)
-        reused = sum(
-            part.key not in self._computed if part.stage.publish else self._found.get(part.key, 0)
-            for part in self._used()
-        )
         computed = self._progress.done.total()
+        reused = sum(map(self._reused_shards, self._used()))
         state = self._finished_state(request)
         self.remember("finished", {"state": state, "shards": computed + reused})
         _tell_shards(computed, reused)
+        unused = unused_bytes(self._store.out)
+        if unused > _WORTH_CLEANING:
+            self._progress.say(
+                f"Earlier work takes {byte_size(unused)}, which `clusterrsa clean` frees."
+            )
 
     def remember(self, key: str, value: Any) -> None:
         """Keep a JSON value for later runs."""
@@ -156,6 +161,11 @@ class FolderRunner:
         parts = self._graph.parts(stages)
         self.inputs.save()
         return parts
+
+    def _reused_shards(self, part: Part) -> int:
+        if part.stage.publish:
+            return int(part.key not in self._computed)
+        return self._found.get(part.key, 0)
 
     def _used(self) -> list[Part]:
         return needed([*self._asked, *(self._promised or [])])
@@ -264,13 +274,6 @@ def open_run(
         The study's folder. Input files are known by their paths from it.
     site, workers, client
         Where shards run. By default, on a local cluster that uses every core.
-
-    Examples
-    --------
-    >>> with open_run(Path("out"), base=Path()) as run:
-    ...     run.promise([stage])
-    ...     run.compute([stage])
-    ...     run.finish()
     """
     out, progress = out.absolute(), Progress()
     placement = Placement(site, workers, client, progress.say)

@@ -26,13 +26,7 @@ class Forecast:
 
 
 def forecast(stages: Sequence[Stage], site: Site | None, workers: int | None) -> Forecast:
-    """Plan a run into an empty folder. A shard that cannot fit a worker is an `InputError`.
-
-    Examples
-    --------
-    >>> forecast([stage], read_site(Path("site.toml")), None).shards
-    68
-    """
+    """Plan a run into an empty folder. A shard that cannot fit a worker is an `InputError`."""
     budget = Capacity.of(site, workers).budget
     parts = needed(Graph(identity).parts(stages))
     shards = [shard for part in parts for shard in budget.cut(part)]

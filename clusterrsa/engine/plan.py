@@ -16,7 +16,7 @@ WHOLE = range(1)  # The one piece of a part that has no span.
 
 @dataclass(eq=False)
 class Part:
-    """One stage for one subject. Parts with the same `key` give the same block."""
+    """One stage for one subject. Parts with the same `key` give the same Dataset."""
 
     stage: Stage
     subject: str | None

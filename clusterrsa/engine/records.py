@@ -194,11 +194,6 @@ def verified_outputs(out: Path, *, only: str | None = None, partial: bool = Fals
         Looks at this path and those below it alone.
     partial
         Gives the outputs that are whole, where otherwise an `IncompleteError` is raised.
-
-    Examples
-    --------
-    >>> verified_outputs(Path("out"), only="results.zarr")
-    ['results.zarr/main']
     """
     promised, finished = read_promise(out)
     if not finished and not partial:

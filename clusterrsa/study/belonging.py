@@ -15,7 +15,7 @@ from clusterrsa.study.attendance import Attendance, take_attendance, trials_plac
 from clusterrsa.study.file import Study
 from clusterrsa.study.pipeline import Pipeline, Settled
 from clusterrsa.study.roster import Roster, file_pattern, named_subjects
-from clusterrsa.study.upgrade import roster_of_format_1
+from clusterrsa.study.upgrade import commits_of_format_1, roster_of_format_1
 
 log = logging.getLogger("clusterrsa")
 _ROSTER = f"{STATE}/roster.json"
@@ -65,6 +65,11 @@ class Belonging:
                 for name in {"word", "prime"} & set(trials.variables):
                     words.update(trials[name].values)
         return Settled(frozenset(words - {""}), channels)
+
+    def hub_commits(self) -> dict[str, str]:
+        """The commit of each hub model that the folder first used."""
+        recalled = self._runner.recall("hub commits")
+        return commits_of_format_1(self._out) if recalled is None else dict(recalled)
 
     def record(self, pipeline: Pipeline) -> None:
         """Remember the study, and what each subject's trials are about to be made from."""

@@ -53,7 +53,7 @@ def responses_stage(materials: Materials) -> Stage:
 
 
 def word_averages(trials: xr.Dataset, words: list[str], view: View) -> xr.Dataset:
-    """A trials block with a row for each word. One that the subject lacks is NaN, and unnamed."""
+    """Trials with a row for each word. One that the subject lacks is NaN, and unnamed."""
     means, counts = group_means(trials, word_codes(trials, words), len(words), view)
     labels = {
         "word": ("trial", np.where(counts > 0, np.array(words, object), "")),
@@ -69,16 +69,16 @@ def _stacked(
     counts = []
 
     def pieces() -> Iterator[np.ndarray]:
-        for block in averages.values():
-            counts.append(block.variables["n_trials"].values.copy())
-            yield block.variables["eeg"].values[None]
+        for dataset in averages.values():
+            counts.append(dataset.variables["n_trials"].values.copy())
+            yield dataset.variables["eeg"].values[None]
 
     def rest() -> xr.Dataset:
         names = {"subject": list(averages), **labels}
         coordinates = {dim: np.array(names[dim], object) for dim in names}
         places = {"time": times, "channel_position": (("channel", "axis"), positions)}
-        block = xr.Dataset({"n_trials": (("subject", "word"), counts)}, coordinates | places)
-        return describe(block, VARIABLES)
+        dataset = xr.Dataset({"n_trials": (("subject", "word"), counts)}, coordinates | places)
+        return describe(dataset, VARIABLES)
 
     dims = ("subject", "word", "channel", "time")
     return Stream("erp", dims, pieces(), rest, VARIABLES["erp"]._asdict(), most_rows=len(averages))

@@ -140,20 +140,24 @@ def ingest_settings(tables: Mapping[str, Any], subject: str) -> dict[str, Any]:
 
 
 def changed_settings(ingest: Ingest, settings: Mapping[str, Any], study: Study) -> list[str]:
-    """Those of the study's `ingest_settings` that were different for an earlier ingest.
-
-    One that an earlier release lacked counts as changed only if the study file sets it.
-    """
+    """Those of the study's `ingest_settings` that were different for an earlier ingest."""
     changed = []
     for name, value in settings.items():
         table, key = name.split(".")
-        if name in ingest.settings:
-            is_same = ingest.settings[name] == value
-        else:
-            is_same = key not in getattr(study, table).model_fields_set
-        if not is_same:
+        earlier = {key: ingest.settings[name]} if name in ingest.settings else {}
+        if not _is_unchanged(getattr(study, table), key, value, earlier):
             changed.append(name)
     return changed
+
+
+def _is_unchanged(table: Settings, key: str, value: Any, earlier: Mapping[str, Any]) -> bool:
+    """Compare a setting's JSON value. One that an earlier release lacked must have its default."""
+    setting = getattr(table, key)
+    if key not in earlier:
+        return setting == type(table).model_fields[key].default
+    if isinstance(setting, Settings) and isinstance(earlier[key], dict):
+        return all(_is_unchanged(setting, inner, value[inner], earlier[key]) for inner in value)
+    return value == earlier[key]
 
 
 def recording_files(recording: eeg.Recording) -> list[Path]:

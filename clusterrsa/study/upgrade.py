@@ -1,7 +1,8 @@
-"""The roster of a folder of format 1, pieced together from the records that it has."""
+"""The roster and hub commits of a folder of format 1, pieced together from its records."""
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,7 @@ _CLASSES = {
     "bad_trials": "Table",
 }
 _PATHS = ("file", "companions", "path")
+_SNAPSHOT = re.compile(r"models--(?P<name>[^/]+)/snapshots/(?P<commit>[0-9a-f]{40})$")
 
 
 def roster_of_format_1(out: Path, remembered: dict[str, Any]) -> Roster:
@@ -63,6 +65,15 @@ def roster_of_format_1(out: Path, remembered: dict[str, Any]) -> Roster:
         settings = ingest_settings(tables, subject)
         roster.add(subject, Ingest(settings, plain(recording, folder), digests, keys))
     return roster
+
+
+def commits_of_format_1(out: Path) -> dict[str, str]:
+    """Format 1 kept no commits, but a hub model's folder in the cache is named for its own."""
+    commits = {}
+    for name in read_json(out / STATE / "inputs.json"):
+        if found := _SNAPSHOT.search(name):
+            commits[found["name"].replace("--", "/") + "@"] = found["commit"]
+    return commits
 
 
 def _word_settings(out: Path, promised: Mapping[str, str]) -> dict[str, Any]:

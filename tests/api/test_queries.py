@@ -10,7 +10,7 @@ import xarray as xr
 
 import clusterrsa
 from clusterrsa import InputError
-from clusterrsa.api import queries
+from clusterrsa.api import tidy
 from clusterrsa.engine import zarrstore
 from tests.report.helpers import MODEL, WORDS, copied, finished
 from tests.studies import command
@@ -72,7 +72,7 @@ def test_a_mean_follows_the_selection(out):
 @pytest.mark.parametrize("dims", [["subject"], ["word", "time"], ["subject", "channel"]])
 def test_a_mean_taken_in_slabs_is_the_mean(out, monkeypatch, dims):
     erp = clusterrsa.open_responses(out)["erp"]
-    monkeypatch.setattr(queries, "MOST_ROWS", erp.size // 2 - 1)
+    monkeypatch.setattr(tidy, "MOST_ROWS", erp.size // 2 - 1)
     found = clusterrsa.query(out, "responses", "erp", mean=dims)["erp"]
     np.testing.assert_allclose(found, erp.astype(float).mean(dims).values.ravel(), atol=1e-9)
     with pytest.raises(InputError, match="Select or average"):

@@ -1,6 +1,9 @@
 """No ordinary step loses stored work, or changes a study without saying so."""
 
+import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -268,3 +271,42 @@ def test_finished_analyses_stay_open_while_another_is_unfinished(folder, monkeyp
     assert "erp" not in list(clusterrsa.query(folder / "out")["name"])
     with pytest.raises(clusterrsa.IncompleteError, match="not finished"):
         clusterrsa.query(folder / "out", "erp", "erp")
+
+
+def test_clean_leaves_a_result_that_has_a_second_name(folder):
+    """A link stands for a file system that does not tell capitals apart."""
+    computed(folder, STUDY.replace("analyses.main", "analyses.Main"))
+    shutil.rmtree(folder / "out/results.zarr/main")
+    (folder / "out/results.zarr/main").symlink_to("Main")
+    clean(folder / "out", yes=True)
+    assert command("status", folder / "out").status == 0
+
+
+def test_a_study_runs_with_its_data_on_another_drive(tmp_path, monkeypatch):
+    def no_way(path, start):
+        raise ValueError("path is on mount 'D:', start on mount 'C:'")
+
+    monkeypatch.setattr("os.path.relpath", no_way)
+    folder = study(tmp_path / "study")
+    computed(folder)
+    remove(folder, "s0")
+    assert computed(folder) == {} and not clean(folder / "out").unused
+
+
+def test_names_in_any_script_work_in_any_locale(folder):
+    (folder / "sub-s0-epo.fif").rename(folder / "sub-被试-epo.fif")
+    (folder / "study.toml").write_text(STUDY.replace("main", '"分析"'), encoding="utf-8")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    arguments = ["run", folder / "study.toml", "--out", folder / "out", "--no-report"]
+    subprocess.run(
+        [sys.executable, "-m", "clusterrsa", *arguments], env=os.environ | ascii_only, check=True
+    )
+    assert "被试" in clusterrsa.open_results(folder / "out")["分析"]["subject"]
+
+
+def test_names_too_long_for_a_folder_are_refused_by_check(folder):
+    (folder / "study.toml").write_text(STUDY.replace("main", f'"{"析" * 90}"'), encoding="utf-8")
+    assert "too long" in command("check", folder / "study.toml").err
+    (folder / "study.toml").write_text(STUDY)
+    (folder / "sub-s0-epo.fif").rename(folder / f"sub-{'+' * 90}-epo.fif")
+    assert "too long" in command("check", folder / "study.toml").err
