@@ -11,7 +11,16 @@ from clusterrsa.version import __version__
 _MODULES = {
     "api.cleaning": ("clean",),
     "api.conversions": ("to_evoked", "to_rdms"),
-    "api.kinds": ("rsa", "trial_rsa", "priming", "erp", "behavior", "encoding"),
+    "api.kinds": (
+        "rsa",
+        "trial_rsa",
+        "priming",
+        "erp",
+        "behavior",
+        "encoding",
+        "regression",
+        "trf",
+    ),
     "api.models": ("open_model",),
     "api.notebook": ("analyse",),
     "api.queries": ("query",),

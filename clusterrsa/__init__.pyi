@@ -12,9 +12,11 @@ from clusterrsa.api.signatures import (
     erp,
     group_test,
     priming,
+    regression,
     rsa,
     similarity,
     train,
+    trf,
     trial_rsa,
 )
 from clusterrsa.api.steps import average, compare, model_similarity
@@ -48,12 +50,14 @@ __all__ = [
     "open_trials",
     "priming",
     "query",
+    "regression",
     "rsa",
     "run",
     "similarity",
     "to_evoked",
     "to_rdms",
     "train",
+    "trf",
     "trial_rsa",
     "write_report",
 ]

@@ -22,6 +22,8 @@ ANALYSES = {
     "trial_rsa": "",
     "priming": "permutations = 300",
     "erp": "by = 'role'",
+    "regression": "models = 'cbow'\nwindow = [0.2, 0.4]\npermutations = 600",
+    "trf": "components = 2\nfolds = 3\npermutations = 600\nmodels = 'glove'",
     "behavior": "by = 'wordness'",
     "encoding": "permutations = 100",
 }

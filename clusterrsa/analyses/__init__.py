@@ -16,6 +16,8 @@ KINDS = {
     "erp": "clusterrsa.analyses.erp:Erp",
     "behavior": "clusterrsa.analyses.behavior:Behavior",
     "encoding": "clusterrsa.analyses.encoding:Encoding",
+    "regression": "clusterrsa.analyses.regression:Regression",
+    "trf": "clusterrsa.analyses.trf:Trf",
 }
 # How each kind's results describe themselves.
 PRESENTATIONS = {
@@ -24,6 +26,8 @@ PRESENTATIONS = {
     "priming": "clusterrsa.analyses.priming.presentation:present",
     "erp": "clusterrsa.analyses.erp_presentation:present",
     "behavior": "clusterrsa.analyses.behavior_presentation:present",
+    "regression": "clusterrsa.analyses.regression.presentation:present",
+    "trf": "clusterrsa.analyses.trf.presentation:present",
     "encoding": "clusterrsa.analyses.encoding_presentation:present",
 }
 

@@ -133,3 +133,44 @@ def behavior(data: Any, **settings: Any) -> xr.Dataset:
     ('subject', 'condition')
     """
     return analyse("behavior", data, **settings)
+
+
+def regression(data: Any, models: Any, **settings: Any) -> xr.Dataset:
+    """Fit a few predictors together at every channel and time, and separate overlapping responses.
+
+    Returns
+    -------
+    xarray.Dataset
+        `coefficient(subject, model, channel, time)` in µV for each unit of the predictor, with its
+        mean and interval, and the two-tailed `p_group` over subjects and `p_words` over words.
+
+    Examples
+    --------
+    >>> import clusterrsa
+    >>> from clusterrsa.simulate import example
+    >>> trials, _ = example(subjects=3)
+    >>> result = clusterrsa.regression(trials, {"length": {"property": "length"}}, permutations=0)
+    >>> result["coefficient"].dims
+    ('subject', 'model', 'channel', 'time')
+    """
+    return analyse("regression", data, models, **settings)
+
+
+def trf(data: Any, models: Any, **settings: Any) -> xr.Dataset:
+    """Predict held-out continuous EEG from words and sound, by temporal response functions.
+
+    Returns
+    -------
+    xarray.Dataset
+        `score(subject, model, channel)`, its `gain` over the covariates with `p_group` and
+        `p_words`, and `kernel(subject, model, feature, channel, time)`.
+
+    Examples
+    --------
+    >>> import clusterrsa
+    >>> from clusterrsa.simulate import example
+    >>> trials, vectors = example(subjects=2)
+    >>> clusterrsa.trf(trials, vectors, components=2, permutations=0)["gain"].dims
+    ('subject', 'model', 'channel')
+    """
+    return analyse("trf", data, models, **settings)

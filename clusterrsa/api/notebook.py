@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,7 @@ from clusterrsa.analyses.materials import Materials, Model
 from clusterrsa.analyses.planned import planned_values
 from clusterrsa.analyses.transforms import planned
 from clusterrsa.api.arguments import as_seed, as_word_table, check_workers
+from clusterrsa.api.recordings import holds_raw, recorded_materials
 from clusterrsa.engine.direct import DirectRunner
 from clusterrsa.errors import InputError, Problems
 from clusterrsa.labelled.lexicon import Lexicon
@@ -44,6 +46,8 @@ def analyse(
     data: Any,
     models: Any = None,
     *,
+    events: pd.DataFrame | Sequence[Any] | Mapping[Any, Any] | None = None,
+    epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
@@ -65,11 +69,17 @@ def analyse(
         One subject's data, a list or a mapping of subjects' data, or an xarray object with a
         `subject` dimension. A subject's data is `mne.Epochs` with a `word` column in its metadata,
         a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time).
+        It may also be `mne.Raw`, or a list of those for several runs.
     models
         One model, or a mapping from names to models. A model is gensim's `KeyedVectors`, a mapping
         from words to vectors, `(words, array)`, a labelled array, the path of a vector file, or
         a table as in the study file, such as `{"property": "length"}`. For "priming", a name
         such as `"FAS"`, or a list of names, picks numeric columns to score instead.
+    events
+        For `mne.Raw`: a table with `onset`, in seconds from the first sample, `word` and any other
+        columns. Give one for all subjects, or tables laid out as `data` is. Default: annotations.
+    epoch
+        For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
     words
@@ -99,8 +109,16 @@ def analyse(
     choice = parse(WordSettings, {"missing": missing, "case": case, "language": language})
     check_workers(workers, client)
     runner, table, seed = DirectRunner(workers, client), as_word_table(words), as_seed(seed)
-    blocks = subject_trials(data, columns or {})
-    materials = given_materials(analysis, blocks, models, choice, table, seed, runner)
+    if holds_raw(data):
+        read = partial(given_models, models, runner=runner, seed=seed)
+        materials = recorded_materials(
+            analysis, data, events, epoch, columns or {}, choice, table, read, seed
+        )
+    elif events is not None or epoch is not None:
+        raise InputError("events and epoch apply to mne.Raw, and these data are cut already.")
+    else:
+        blocks = subject_trials(data, columns or {})
+        materials = given_materials(analysis, blocks, models, choice, table, seed, runner)
     materials = replace(
         materials, subject_table=subject_loader(subjects, list(materials.surveys.subjects or ()))
     )

@@ -23,9 +23,11 @@ __all__ = [
     "erp",
     "group_test",
     "priming",
+    "regression",
     "rsa",
     "similarity",
     "train",
+    "trf",
     "trial_rsa",
 ]
 
@@ -81,6 +83,8 @@ def rsa(
     baseline: bool | Sequence[float] = True,
     band: Sequence[float] | None = None,
     trusted: bool = False,
+    events: pd.DataFrame | Sequence[Any] | Mapping[Any, Any] | None = None,
+    epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
@@ -98,7 +102,8 @@ def rsa(
     data
         One subject's data, a list or a mapping of subjects' data, or an xarray object with a
         `subject` dimension. A subject's data is `mne.Epochs` with a `word` column in its metadata,
-        a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time).
+        a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time). It may
+        also be `mne.Raw`, or a list of those for several runs.
     models
         One model, or a mapping from names to models. A model is gensim's `KeyedVectors`, a mapping
         from words to vectors, `(words, array)`, a labelled array, the path of a vector file, or a
@@ -209,6 +214,11 @@ def rsa(
     trusted
         Allow a function to be named as `"package.module:function"`. That runs the module's code, so
         set this only if you know where it comes from.
+    events
+        For `mne.Raw`: a table with `onset`, in seconds from the first sample, `word` and any other
+        columns. Give one for all subjects, or tables laid out as `data` is. Default: annotations.
+    epoch
+        For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
     words
@@ -279,6 +289,8 @@ def trial_rsa(
     exclude: str | Sequence[str] = (),
     top: int | None = None,
     all_words: bool = False,
+    events: pd.DataFrame | Sequence[Any] | Mapping[Any, Any] | None = None,
+    epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
@@ -296,7 +308,8 @@ def trial_rsa(
     data
         One subject's data, a list or a mapping of subjects' data, or an xarray object with a
         `subject` dimension. A subject's data is `mne.Epochs` with a `word` column in its metadata,
-        a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time).
+        a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time). It may
+        also be `mne.Raw`, or a list of those for several runs.
     models
         One model, or a mapping from names to models. A model is gensim's `KeyedVectors`, a mapping
         from words to vectors, `(words, array)`, a labelled array, the path of a vector file, or a
@@ -359,6 +372,11 @@ def trial_rsa(
         Keep only this many of the commonest words.
     all_words
         Start from every word, not from those that `[words]` picks.
+    events
+        For `mne.Raw`: a table with `onset`, in seconds from the first sample, `word` and any other
+        columns. Give one for all subjects, or tables laid out as `data` is. Default: annotations.
+    epoch
+        For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
     words
@@ -424,6 +442,8 @@ def priming(
     top: int | None = None,
     all_words: bool = False,
     controls: bool = True,
+    events: pd.DataFrame | Sequence[Any] | Mapping[Any, Any] | None = None,
+    epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
@@ -441,7 +461,8 @@ def priming(
     data
         One subject's data, a list or a mapping of subjects' data, or an xarray object with a
         `subject` dimension. A subject's data is `mne.Epochs` with a `word` column in its metadata,
-        a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time).
+        a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time). It may
+        also be `mne.Raw`, or a list of those for several runs.
     models
         One model, or a mapping from names to models. A model is gensim's `KeyedVectors`, a mapping
         from words to vectors, `(words, array)`, a labelled array, the path of a vector file, or a
@@ -507,6 +528,11 @@ def priming(
     controls
         Test each model again beyond the words' length, duration and corpus frequency, as far as
         those are known.
+    events
+        For `mne.Raw`: a table with `onset`, in seconds from the first sample, `word` and any other
+        columns. Give one for all subjects, or tables laid out as `data` is. Default: annotations.
+    epoch
+        For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
     words
@@ -566,6 +592,8 @@ def erp(
     exclude: str | Sequence[str] = (),
     top: int | None = None,
     all_words: bool = False,
+    events: pd.DataFrame | Sequence[Any] | Mapping[Any, Any] | None = None,
+    epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
@@ -583,7 +611,8 @@ def erp(
     data
         One subject's data, a list or a mapping of subjects' data, or an xarray object with a
         `subject` dimension. A subject's data is `mne.Epochs` with a `word` column in its metadata,
-        a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time).
+        a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time). It may
+        also be `mne.Raw`, or a list of those for several runs.
     by
         Trial, word or subject columns whose values make the conditions. Default: `role` or
         `condition`, if the trials have one, and else a single average.
@@ -630,6 +659,11 @@ def erp(
         Keep only this many of the commonest words.
     all_words
         Start from every word, not from those that `[words]` picks.
+    events
+        For `mne.Raw`: a table with `onset`, in seconds from the first sample, `word` and any other
+        columns. Give one for all subjects, or tables laid out as `data` is. Default: annotations.
+    epoch
+        For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
     words
@@ -680,6 +714,8 @@ def behavior(
     pairs: str | Path | None = None,
     fillers: Mapping[str, str | bool | int | float | Sequence[str | bool | int | float]]
     | None = None,
+    events: pd.DataFrame | Sequence[Any] | Mapping[Any, Any] | None = None,
+    epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
@@ -697,7 +733,8 @@ def behavior(
     data
         One subject's data, a list or a mapping of subjects' data, or an xarray object with a
         `subject` dimension. A subject's data is `mne.Epochs` with a `word` column in its metadata,
-        a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time).
+        a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time). It may
+        also be `mne.Raw`, or a list of those for several runs.
     by
         Trial or word columns whose values make the conditions. Default: critical against filler
         trials if there are both, and else `condition` if the trials have it.
@@ -724,6 +761,11 @@ def behavior(
     fillers
         Values of trial or pair columns that mark a filler; `{}` marks none. Default: `{ wordness =
         false, filler = true, condition = "filler" }`, where such columns exist.
+    events
+        For `mne.Raw`: a table with `onset`, in seconds from the first sample, `word` and any other
+        columns. Give one for all subjects, or tables laid out as `data` is. Default: annotations.
+    epoch
+        For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
     words
@@ -786,6 +828,8 @@ def encoding(
     exclude: str | Sequence[str] = (),
     top: int | None = None,
     all_words: bool = False,
+    events: pd.DataFrame | Sequence[Any] | Mapping[Any, Any] | None = None,
+    epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
@@ -803,7 +847,8 @@ def encoding(
     data
         One subject's data, a list or a mapping of subjects' data, or an xarray object with a
         `subject` dimension. A subject's data is `mne.Epochs` with a `word` column in its metadata,
-        a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time).
+        a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time). It may
+        also be `mne.Raw`, or a list of those for several runs.
     models
         One model, or a mapping from names to models. A model is gensim's `KeyedVectors`, a mapping
         from words to vectors, `(words, array)`, a labelled array, the path of a vector file, or a
@@ -866,6 +911,11 @@ def encoding(
         Keep only this many of the commonest words.
     all_words
         Start from every word, not from those that `[words]` picks.
+    events
+        For `mne.Raw`: a table with `onset`, in seconds from the first sample, `word` and any other
+        columns. Give one for all subjects, or tables laid out as `data` is. Default: annotations.
+    epoch
+        For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
     words
@@ -898,6 +948,314 @@ def encoding(
     >>> trials, vectors = example(subjects=3)
     >>> clusterrsa.encoding(trials, vectors, permutations=200)["score"].dims
     ('subject', 'model', 'channel', 'time')
+    """
+
+
+@implemented_in("clusterrsa.api.kinds")
+def regression(
+    data: Any,
+    models: Any,
+    *,
+    covariates: str | Sequence[str] = (),
+    interactions: Sequence[str | Sequence[str]] = (),
+    reference: Mapping[str, str | bool | int | float] = {},
+    deconvolve: bool | None = None,
+    word_average: bool = False,
+    test: Literal["wilcoxon", "sign", "t"] = "wilcoxon",
+    permutations: int = 10000,
+    bootstrap: int | None = None,
+    correction: Literal["none", "fdr", "max", "cluster", "tfce"] | None = None,
+    cluster_alpha: float = 0.05,
+    min_duration: float = 0,
+    by: str | Sequence[str] | None = None,
+    between: str | None = None,
+    subject_covariates: str | Sequence[str] = (),
+    alpha: float = 0.05,
+    channels: str | Sequence[str] | None = None,
+    window: Sequence[float] | None = None,
+    baseline: bool | Sequence[float] = True,
+    band: Sequence[float] | None = None,
+    subset: Mapping[str, str | bool | int | float | Sequence[str | bool | int | float]] = {},
+    exclude: str | Sequence[str] = (),
+    top: int | None = None,
+    all_words: bool = False,
+    events: pd.DataFrame | Sequence[Any] | Mapping[Any, Any] | None = None,
+    epoch: Sequence[float] | None = None,
+    columns: Mapping[str, str] | None = None,
+    words: pd.DataFrame | str | Path | None = None,
+    subjects: pd.DataFrame | str | Path | None = None,
+    missing: str = "error",
+    case: str = "merge",
+    language: str | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    client: Client | None = None,
+) -> xr.Dataset:
+    """Fit a few predictors together at every channel and time, and separate overlapping responses.
+
+    Parameters
+    ----------
+    data
+        One subject's data, a list or a mapping of subjects' data, or an xarray object with a
+        `subject` dimension. A subject's data is `mne.Epochs` with a `word` column in its metadata,
+        a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time). It may
+        also be `mne.Raw`, or a list of those for several runs.
+    models
+        One model, or a mapping from names to models. A model is gensim's `KeyedVectors`, a mapping
+        from words to vectors, `(words, array)`, a labelled array, the path of a vector file, or a
+        table as in the study file, such as `{"property": "length"}`. For "priming", a name such as
+        `"FAS"`, or a list of names, picks numeric columns to score instead.
+    covariates
+        Further predictors, which are fitted but not reported.
+    interactions
+        Products of predictors to fit too, such as `[["cloze", "class"]]`.
+    reference
+        The class that a predictor's others are compared with, such as `{ class = "function" }`.
+        Default: the first in alphabetical order.
+    deconvolve
+        Separate the responses of neighbouring words. Default: if their epochs overlap.
+    word_average
+        Also score each contextual model's vectors averaged over a word's occurrences, under the
+        label `MODEL:average`.
+    test
+        The test behind `p_group` and the tests between models.
+    permutations
+        Draws for permutation tests. 0 turns them off, and makes `fdr` the default.
+    bootstrap
+        Resamples of subjects for intervals. 0 turns them off. Default: 100,000, or 10,000 for
+        results over time.
+    correction
+        Correction within each model's map. Default: `fdr` over time, or `cluster` with 5 to 7
+        subjects; `cluster` over channels, or `max` if a channel has no position.
+    cluster_alpha
+        The pointwise p under which points join a cluster.
+    min_duration
+        Seconds that a significant interval must last to be listed.
+    by
+        Trial columns whose values make conditions. Each gets its own result, and they are compared
+        within subjects.
+    between
+        A column of the subjects' table: groups to compare, or a number such as age. A trial column
+        with one value in each subject serves too.
+    subject_covariates
+        Other such columns, whose share `between` removes.
+    alpha
+        Significance level. Intervals cover 1 - alpha.
+    channels
+        Channels to use. Default: all.
+    window
+        Seconds to use, both ends included. Default: from onset on where the waveform is one
+        pattern, and otherwise the whole epoch.
+    baseline
+        `true` keeps the trials as stored, `false` restores the baseline that `[preprocess]`
+        removed, and a window removes that baseline instead.
+    band
+        Use log power (dB) between these two frequencies in Hz, in place of voltage.
+    subset
+        Keep the words, trials or subjects with these values, such as `{ class = "content",
+        attention = "attended" }`.
+    exclude
+        Words to leave out.
+    top
+        Keep only this many of the commonest words.
+    all_words
+        Start from every word, not from those that `[words]` picks.
+    events
+        For `mne.Raw`: a table with `onset`, in seconds from the first sample, `word` and any other
+        columns. Give one for all subjects, or tables laid out as `data` is. Default: annotations.
+    epoch
+        For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
+    columns
+        Your names for trial columns, such as `{"word": "association"}`.
+    words
+        Properties of the words, indexed by word or with a `word` column, or such a table's path.
+    subjects
+        Columns for `between`, indexed by subject or with a `subject` column, or such a table's
+        path. The subjects of a list are named 1, 2 and so on.
+    missing
+        As under `[words]` in the study file.
+    case
+        As under `[words]` in the study file.
+    language
+        As under `[words]` in the study file.
+    seed
+    workers
+        Threads to use. Default: as many as BLAS may use.
+    client
+        A dask client, whose workers then do the work.
+
+    Returns
+    -------
+    xarray.Dataset
+        `coefficient(subject, model, channel, time)` in µV for each unit of the predictor, with its
+        mean and interval, and the two-tailed `p_group` over subjects and `p_words` over words.
+
+    Examples
+    --------
+    >>> import clusterrsa
+    >>> from clusterrsa.simulate import example
+    >>> trials, _ = example(subjects=3)
+    >>> result = clusterrsa.regression(trials, {"length": {"property": "length"}}, permutations=0)
+    >>> result["coefficient"].dims
+    ('subject', 'model', 'channel', 'time')
+    """
+
+
+@implemented_in("clusterrsa.api.kinds")
+def trf(
+    data: Any,
+    models: Any,
+    *,
+    window: Sequence[float] | None = None,
+    word_onsets: bool = True,
+    envelope: bool = True,
+    folds: int = 5,
+    penalties: float | Sequence[float] | None = None,
+    components: int | None = None,
+    partition: bool = False,
+    word_average: bool = False,
+    test: Literal["wilcoxon", "sign", "t"] = "wilcoxon",
+    permutations: int = 10000,
+    bootstrap: int | None = None,
+    correction: Literal["none", "fdr", "max", "cluster", "tfce"] | None = None,
+    cluster_alpha: float = 0.05,
+    min_duration: float = 0,
+    by: str | Sequence[str] | None = None,
+    between: str | None = None,
+    subject_covariates: str | Sequence[str] = (),
+    alpha: float = 0.05,
+    channels: str | Sequence[str] | None = None,
+    baseline: bool | Sequence[float] = True,
+    band: Sequence[float] | None = None,
+    covariates: str | Sequence[str] = (),
+    subset: Mapping[str, str | bool | int | float | Sequence[str | bool | int | float]] = {},
+    exclude: str | Sequence[str] = (),
+    top: int | None = None,
+    all_words: bool = False,
+    events: pd.DataFrame | Sequence[Any] | Mapping[Any, Any] | None = None,
+    epoch: Sequence[float] | None = None,
+    columns: Mapping[str, str] | None = None,
+    words: pd.DataFrame | str | Path | None = None,
+    subjects: pd.DataFrame | str | Path | None = None,
+    missing: str = "error",
+    case: str = "merge",
+    language: str | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    client: Client | None = None,
+) -> xr.Dataset:
+    """Predict held-out continuous EEG from words and sound, by temporal response functions.
+
+    Parameters
+    ----------
+    data
+        One subject's data, a list or a mapping of subjects' data, or an xarray object with a
+        `subject` dimension. A subject's data is `mne.Epochs` with a `word` column in its metadata,
+        a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time). It may
+        also be `mne.Raw`, or a list of those for several runs.
+    models
+        One model, or a mapping from names to models. A model is gensim's `KeyedVectors`, a mapping
+        from words to vectors, `(words, array)`, a labelled array, the path of a vector file, or a
+        table as in the study file, such as `{"property": "length"}`. For "priming", a name such as
+        `"FAS"`, or a list of names, picks numeric columns to score instead.
+    window
+        The kernels' lags in seconds. Default: the whole epoch.
+    word_onsets
+        Make an impulse at every word's onset a covariate.
+    envelope
+        Make the study's audio envelope a covariate, unless it is a model to score.
+    folds
+        Parts of the recording that are held out in turn.
+    penalties
+        Ridge penalties that each model and covariate chooses from, as multiples of its features'
+        mean sum of squares. Default: 0.001 to 1,000, and beyond as needed.
+    components
+        Wider vectors are reduced to this many principal components. Default: 3,000 divided by the
+        number of lags.
+    partition
+        Also fit all models together, for each one's unique and shared variance.
+    word_average
+        Also score each contextual model's vectors averaged over a word's occurrences, under the
+        label `MODEL:average`.
+    test
+        The test behind `p_group` and the tests between models.
+    permutations
+        Draws for permutation tests. 0 turns them off, and makes `fdr` the default.
+    bootstrap
+        Resamples of subjects for intervals. 0 turns them off. Default: 100,000, or 10,000 for
+        results over time.
+    correction
+        Correction within each model's map. Default: `fdr` over time, or `cluster` with 5 to 7
+        subjects; `cluster` over channels, or `max` if a channel has no position.
+    cluster_alpha
+        The pointwise p under which points join a cluster.
+    min_duration
+        Seconds that a significant interval must last to be listed.
+    by
+        Trial columns whose values make conditions. Each gets its own result, and they are compared
+        within subjects.
+    between
+        A column of the subjects' table: groups to compare, or a number such as age. A trial column
+        with one value in each subject serves too.
+    subject_covariates
+        Other such columns, whose share `between` removes.
+    alpha
+        Significance level. Intervals cover 1 - alpha.
+    channels
+        Channels to use. Default: all.
+    baseline
+        `true` keeps the trials as stored, `false` restores the baseline that `[preprocess]`
+        removed, and a window removes that baseline instead.
+    band
+        Use log power (dB) between these two frequencies in Hz, in place of voltage.
+    covariates
+        Models whose share is removed before each model is scored.
+    subset
+        Keep the words, trials or subjects with these values, such as `{ class = "content",
+        attention = "attended" }`.
+    exclude
+        Words to leave out.
+    top
+        Keep only this many of the commonest words.
+    all_words
+        Start from every word, not from those that `[words]` picks.
+    events
+        For `mne.Raw`: a table with `onset`, in seconds from the first sample, `word` and any other
+        columns. Give one for all subjects, or tables laid out as `data` is. Default: annotations.
+    epoch
+        For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
+    columns
+        Your names for trial columns, such as `{"word": "association"}`.
+    words
+        Properties of the words, indexed by word or with a `word` column, or such a table's path.
+    subjects
+        Columns for `between`, indexed by subject or with a `subject` column, or such a table's
+        path. The subjects of a list are named 1, 2 and so on.
+    missing
+        As under `[words]` in the study file.
+    case
+        As under `[words]` in the study file.
+    language
+        As under `[words]` in the study file.
+    seed
+    workers
+        Threads to use. Default: as many as BLAS may use.
+    client
+        A dask client, whose workers then do the work.
+
+    Returns
+    -------
+    xarray.Dataset
+        `score(subject, model, channel)`, its `gain` over the covariates with `p_group` and
+        `p_words`, and `kernel(subject, model, feature, channel, time)`.
+
+    Examples
+    --------
+    >>> import clusterrsa
+    >>> from clusterrsa.simulate import example
+    >>> trials, vectors = example(subjects=2)
+    >>> clusterrsa.trf(trials, vectors, components=2, permutations=0)["gain"].dims
+    ('subject', 'model', 'channel')
     """
 
 
@@ -938,7 +1296,8 @@ def similarity(
     data
         One subject's data, a list or a mapping of subjects' data, or an xarray object with a
         `subject` dimension. A subject's data is `mne.Epochs` with a `word` column in its metadata,
-        a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time).
+        a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time). It may
+        also be `mne.Raw`, or a list of those for several runs.
     features
         One pattern of all channels and samples, the scalp pattern at each sample, or a patch around
         each channel and time.

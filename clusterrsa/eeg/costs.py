@@ -10,6 +10,7 @@ from clusterrsa.eeg.settings import PreprocessSettings
 _LIBRARY_BYTES = 2e8
 _BYTES_PER_PIECE_VALUE = 40
 _BYTES_PER_RUN_VALUE = 8  # The filtered run and the cleaned one, in single precision.
+_STORED_BYTES = 4.2  # For each value of the continuous signal, with its masks.
 _BYTES_PER_LABEL = 100
 _BYTES_PER_BASELINE = 16
 _ICA_BYTES, _ICA_BYTES_PER_CHANNEL, _ICA_SECONDS = 1e8, 4e6, 15
@@ -30,8 +31,9 @@ def of_trials(survey: xr.Dataset, steps: PreprocessSettings) -> Cost:
 
 
 def of_continuous(survey: xr.Dataset, steps: PreprocessSettings, runs: int) -> Cost:
-    cost = _of_ingest(survey, steps, runs * survey.attrs["longest_run"])
-    return cost._replace(memory=cost.memory + 4 * survey.attrs["longest_run"])
+    run_values = survey.attrs["longest_run"]
+    cost = _of_ingest(survey, steps, runs * run_values)
+    return Cost(cost.memory + 4 * run_values, cost.seconds, _STORED_BYTES * runs * run_values)
 
 
 def of_stage(subjects: list[Cost]) -> dict[str, Any]:

@@ -89,6 +89,11 @@ def cut_trials(
     return Stream("eeg", DIMS, cutting.pieces(), rest, most_rows=int((cutting.reasons == "").sum()))
 
 
+def uncut_trials(survey: xr.Dataset, cleaning: Cleaning) -> xr.Dataset:
+    """The trials without their signal, for steps that reject nothing and remove no baseline."""
+    return _Cutting(survey, cleaning).rest("", {})
+
+
 def scan(
     survey: xr.Dataset, recording: Recording, eeg: EegSettings, preprocess: PreprocessSettings
 ) -> None:

@@ -6,22 +6,25 @@ are mostly 0, such as trains of onsets, are gathered, and the others go through 
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from clusterrsa.kernels.jit import jit_sums
 
 # The FFT is quicker where a sample lies within the lags of more than this many impulses.
 _MOST_GATHERED = 40
+_SEGMENTS_AT_ONCE = 16
 
 
 def lagged_products(predictors: np.ndarray, signal: np.ndarray, lags: int) -> np.ndarray:
     """X'y (channel, predictor, lag), of predictors (predictor, sample) and a signal."""
     products = np.zeros((len(predictors), len(signal), lags), signal.dtype)
-    for predictor, own in zip(predictors, products, strict=True):
-        impulses = np.flatnonzero(predictor)
-        if len(impulses) * lags <= _MOST_GATHERED * len(predictor):
-            _gather(signal, impulses, predictor[impulses].astype(signal.dtype), own)
-        else:
-            own[:] = _correlate(signal, predictor.astype(signal.dtype), lags)
+    dense = np.count_nonzero(predictors, 1) * lags > _MOST_GATHERED * predictors.shape[1]
+    for number in np.flatnonzero(~dense):
+        impulses = np.flatnonzero(predictors[number])
+        heights = predictors[number, impulses].astype(signal.dtype)
+        _gather(signal, impulses, heights, products[number])
+    if dense.any():
+        products[dense] = _correlate(signal, predictors[dense].astype(signal.dtype), lags)
     return products.swapaxes(0, 1)
 
 
@@ -61,12 +64,27 @@ def predict(predictors: np.ndarray, kernels: np.ndarray) -> np.ndarray:
     return signal
 
 
-def _correlate(signal: np.ndarray, predictor: np.ndarray, lags: int) -> np.ndarray:
+def _correlate(signal: np.ndarray, predictors: np.ndarray, lags: int) -> np.ndarray:
+    """X'y (predictor, channel, lag), from cross-spectra that are summed over short segments."""
     from scipy import fft
 
-    size = fft.next_fast_len(len(predictor) + lags, real=True)
-    spectrum = fft.rfft(signal, size) * fft.rfft(predictor, size).conj()
-    return fft.irfft(spectrum, size)[:, :lags]
+    size = fft.next_fast_len(8 * lags, real=True)
+    hop = size - lags + 1
+    step = _SEGMENTS_AT_ONCE * hop
+    spectra = np.zeros((size // 2 + 1, len(predictors), len(signal)), complex)
+    for start in range(0, signal.shape[1], step):
+        leading = _segments(predictors[:, start : start + step], hop, hop)
+        lagging = _segments(signal[:, start : start + step + lags - 1], size, hop)
+        leading = fft.rfft(leading, size).conj().transpose(2, 0, 1)
+        lagging = fft.rfft(lagging).transpose(2, 1, 0)
+        spectra += np.ascontiguousarray(leading) @ np.ascontiguousarray(lagging)
+    return fft.irfft(spectra, size, axis=0)[:lags].transpose(1, 2, 0)
+
+
+def _segments(rows: np.ndarray, size: int, hop: int) -> np.ndarray:
+    """(row, segment, sample): `_SEGMENTS_AT_ONCE` segments, with zeros past the rows' end."""
+    padded = np.pad(rows, [(0, 0), (0, (_SEGMENTS_AT_ONCE - 1) * hop + size - rows.shape[1])])
+    return sliding_window_view(padded, size, axis=1)[:, ::hop]
 
 
 def _convolve(kernels: np.ndarray, predictor: np.ndarray) -> np.ndarray:

@@ -10,7 +10,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clusterrsa.kernels.deconvolution import remove_means
+
 DIMS = ("sample", "channel")
+_SAMPLES_AT_ONCE = 2048
 
 
 class Run(NamedTuple):
@@ -90,3 +93,36 @@ def covered(firsts: np.ndarray, width: int, length: int) -> np.ndarray:
     starting = np.bincount(firsts.clip(0, length), minlength=length + 1)
     ending = np.bincount((firsts + width).clip(0, length), minlength=length + 1)
     return np.cumsum(starting - ending)[:length] > 0
+
+
+def fitted_signal(
+    continuous: xr.Dataset, channels: Sequence[str], wanted: np.ndarray | bool = True
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """What a lagged model is fitted to.
+
+    Returns
+    -------
+    signal
+        A new array (channel, sample) in double precision, 0 where it is not clean.
+    clean
+        The samples that are clean and `wanted`.
+    levelled
+        The clean stretches (stretch, 2) if each needs a constant of its own, and else none. That
+        is so where some channel's mean is further from 0 than its standard deviation, as with an
+        amplifier's offset. The signal is then centred within each.
+    """
+    clean = continuous["clean"].values & wanted
+    stored, names = continuous["eeg"].values, continuous["channel"].values.tolist()
+    columns = [names.index(channel) for channel in channels]
+    signal = np.zeros((len(columns), len(clean)))
+    parts = stretches(clean)
+    for first, stop in parts:
+        # In pieces that stay in the cache while they are transposed.
+        for start in range(first, stop, _SAMPLES_AT_ONCE):
+            piece = slice(start, min(start + _SAMPLES_AT_ONCE, stop))
+            signal[:, piece] = stored[piece, columns].T
+    of_means = sum((signal[:, first:stop].sum(1) ** 2 / (stop - first) for first, stop in parts), 0)
+    has_offset = np.any(2 * of_means > np.einsum("cs,cs->c", signal, signal))
+    levelled = parts if continuous.attrs["offsets"] or has_offset else parts[:0]
+    remove_means(signal, levelled)
+    return signal, clean, levelled

@@ -11,6 +11,7 @@ _PIECE_COPIES = 5  # The piece, its complex analytic signal, its magnitude and i
 _BYTES_PER_FILTER_VALUE = 250  # For each pair of an epoch's samples.
 _SECONDS_PER_EPOCH_VALUE = 3e-8
 _SECONDS_PER_CONTINUOUS_VALUE = 1.5e-7
+_SECONDS_PER_JOINED_EPOCH = 5e-5
 
 
 def of_trials(materials: Materials, held: float = 0) -> dict[str, Any]:
@@ -32,4 +33,14 @@ def of_continuous(continuous: Stage) -> dict[str, Any]:
         "memory": _LIBRARY_BYTES + continuous.memory + 3 * usual_bytes,
         "seconds": _SECONDS_PER_CONTINUOUS_VALUE * usual_bytes / 4,
         "disk": continuous.disk,
+    }
+
+
+def of_joined(materials: Materials, lengths: list[int]) -> dict[str, Any]:
+    """Of joining each subject's epochs into a signal with this many samples."""
+    sample_bytes = 4 * len(materials.channels) + 2
+    return {
+        "memory": READING_MEMORY + 3 * sample_bytes * max(lengths),
+        "seconds": _SECONDS_PER_JOINED_EPOCH * materials.trial_count,
+        "disk": sample_bytes * sum(lengths),
     }

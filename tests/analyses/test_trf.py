@@ -1,0 +1,170 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.io import wavfile
+
+import clusterrsa
+from clusterrsa import InputError
+from clusterrsa.analyses.trf.folds import cut_folds
+from tests.analyses.listening import (
+    EPOCH,
+    LAGS,
+    QUICK,
+    RATE,
+    as_epochs,
+    as_raw,
+    bump,
+    lagged_design,
+    overlaid,
+    properties,
+    samples_of,
+    story,
+    times,
+)
+
+EVENTS = story()
+WORDS, CODES = [f"w{number}" for number in range(60)], EVENTS["word"].str[1:].astype(int)
+VECTORS = np.random.default_rng(1).normal(size=(60, 3))
+TRUTH = np.array([bump(0.4), -bump(0.2), 0 * bump(0)])
+RESPONSES = np.tensordot(VECTORS[CODES], TRUTH, 1)
+
+
+def fit(signal, models=(WORDS, VECTORS), events=EVENTS, **settings):
+    options = {"events": events, "epoch": EPOCH} | QUICK | settings
+    return clusterrsa.trf(as_raw(signal), models, **options).isel(subject=0)
+
+
+def test_kernels_equal_mtrfs_at_a_fixed_penalty():
+    mtrf = pytest.importorskip("mtrf")
+    signal = overlaid(EVENTS, RESPONSES)
+    stimulus = np.zeros((signal.shape[1], 3))
+    stimulus[samples_of(EVENTS)] = VECTORS[CODES]
+    peer, penalty = mtrf.TRF(), 0.3 * stimulus.var(0).mean() * len(stimulus)
+    peer.train(stimulus, signal.T, RATE, *EPOCH, penalty / RATE, verbose=False)
+    ours = fit(signal, penalties=0.3, word_onsets=False)["kernel"][0]
+    np.testing.assert_allclose(ours, peer.weights.swapaxes(1, 2) / RATE, atol=1e-6)
+
+
+def test_nested_banded_scores_equal_those_of_explicit_predictions():
+    signal, grid = overlaid(EVENTS, RESPONSES + bump(0.1), noise=3).T, (0.01, 1, 100)
+    heights = np.column_stack([np.ones(300), VECTORS[CODES] - VECTORS[CODES].mean(0)])
+    folds = np.array_split(np.arange(len(signal)), 3)
+    design = lagged_design(EVENTS, heights, len(signal))
+    xs, ys = (
+        [values[fold] - values[fold].mean(0) for fold in folds] for values in (design, signal)
+    )
+    squares, widths = len(design) * design.var(0), [len(LAGS), 3 * len(LAGS)]
+    scales = np.array([squares[: len(LAGS)].mean(), squares[len(LAGS) :].mean()])
+
+    def score(train, test, penalties):
+        ridge = np.repeat(penalties * scales[: len(penalties)], widths[: len(penalties)])
+        x, y = (np.vstack([values[fold] for fold in train]) for values in (xs, ys))
+        x = x[:, : len(ridge)]
+        predicted = xs[test][:, : len(ridge)] @ np.linalg.solve(x.T @ x + np.diag(ridge), x.T @ y)
+        return np.corrcoef(predicted.T, ys[test].T).diagonal(3)
+
+    def inner(outer, penalties):
+        first, second = set(range(3)) - {outer}
+        return np.mean([score([first], second, penalties), score([second], first, penalties)])
+
+    expected, chosen = [], []
+    for outer in range(3):
+        onsets = max(grid, key=lambda penalty: inner(outer, [penalty]))
+        chosen.append(max(grid, key=lambda penalty: inner(outer, [onsets, penalty])))
+        train = set(range(3)) - {outer}
+        expected.append([score(train, outer, [onsets, chosen[-1]]), score(train, outer, [onsets])])
+    full, alone = np.average(expected, 0, [len(fold) for fold in folds])
+    result = fit(signal.T, folds=3, penalties=grid).isel(model=0)
+    assert result["penalty"].values.tolist() == chosen
+    np.testing.assert_allclose(result["score"], full, atol=1e-6)
+    np.testing.assert_allclose(result["gain"], full - alone, atol=1e-6)
+
+
+def test_a_wide_idle_covariate_costs_no_gain_and_the_penalties_extend():
+    signal = overlaid(EVENTS, RESPONSES, noise=0.002)
+    models = {
+        "true": (WORDS, VECTORS),
+        "idle": (WORDS, 1e3 * np.random.default_rng(0).random((60, 40))),
+    }
+    result = fit(signal, models, covariates="idle", components=6, folds=3)
+    assert result["gain"].min() > 0.6
+    assert fit(signal)["penalty"].min() < 1e-3
+    assert "'idle' was reduced to 6 principal components" in result.attrs["notes"][0]
+
+
+def test_a_kernel_is_recovered_under_the_sound_and_what_only_follows_the_sound_gains_nothing(
+    tmp_path,
+):
+    loudness = np.exp(0.5 * EVENTS["a"].to_numpy() / EVENTS["a"].std())
+    signal = overlaid(EVENTS, times(EVENTS["b"] - 5, bump(0.4)), noise=0.3)
+    envelope = np.zeros(signal.shape[1])
+    for sample, height in zip(samples_of(EVENTS), loudness, strict=True):
+        envelope[sample : sample + 7] = height * np.hanning(9)[1:-1]
+    fine = np.interp(np.arange(160 * len(envelope)) / 160, np.arange(len(envelope)), envelope)
+    wave = 0.1 * fine * np.sin(2 * np.pi * 440 / 8000 * np.arange(len(fine)))
+    wavfile.write(tmp_path / "story.wav", 8000, wave.astype(np.float32))
+    signal += [np.convolve(envelope, course)[5:-35] for course in bump(0.12, 0.03)]
+    events = EVENTS.assign(loud=loudness, audio_onset=EVENTS["onset"])
+    models = properties("b", "loud") | {"sound": {"audio": str(tmp_path / "story.wav")}}
+    both = fit(signal, models, events, covariates="b")
+    assert both["model"].values.tolist() == ["loud"]
+    assert both["gain"].max() < 0.01
+    assert fit(signal, properties("b", "loud"), events, covariates="b")["gain"].min() > 0.03
+    del models["loud"]
+    np.testing.assert_allclose(fit(signal, models, events)["kernel"][0, 0], bump(0.4), atol=0.12)
+    del models["b"]
+    sound = fit(signal, models, events, permutations=99)
+    assert sound["p_words"].min() < 0.05
+    assert sound["kernel"][0, 0, 2].idxmax("time") == pytest.approx(0.12, abs=0.021)
+
+
+def test_the_word_test_keeps_a_true_model_and_drops_one_that_only_tells_words_apart():
+    arbitrary = np.random.default_rng(5).normal(size=(60, 3))
+    events, subjects = story(count=1500, vocabulary=40), []
+    codes = events["word"].str[1:].astype(int)
+    for seed in range(6):
+        mixing = np.random.default_rng(seed).normal(size=(3, 3))
+        responses = np.tensordot(VECTORS[codes] @ mixing, TRUTH, 1)
+        subjects.append(as_epochs(overlaid(events, responses, seed=seed), events))
+    models = {"true": (WORDS, VECTORS), "arbitrary": (WORDS, arbitrary)}
+    result = clusterrsa.trf(subjects, models, folds=3, permutations=199, partition=True)
+    true, arbitrary = (result.sel(model=name) for name in models)
+    assert (true["p_group"] < 0.05).all() and (true["p_words"] < 0.05).all()
+    assert arbitrary["p_group"].min() < 0.05 < arbitrary["p_words"].min()
+    assert abs(arbitrary["unique_variance"]).mean() < 0.2 * arbitrary["shared_variance"].mean()
+    assert true["unique_variance"].mean() > 3 * true["shared_variance"].mean()
+
+
+@pytest.mark.parametrize("lengths", [[300], [200, 40, 90], [50, 60, 70, 50, 60, 70, 3]])
+def test_folds_hold_each_clean_sample_once_and_never_part_of_one_run_with_another(lengths):
+    stops = np.cumsum(lengths)
+    runs, run_of = (
+        np.column_stack([stops - lengths, stops]),
+        np.repeat(range(len(lengths)), lengths),
+    )
+    clean = np.random.default_rng(0).random(stops[-1]) > 0.1
+    folds = [
+        np.concatenate([np.arange(*part) for part in fold])
+        for fold in cut_folds(clean, runs, 5, 10)
+    ]
+    usable = clean & (np.array(lengths)[run_of] > 10)
+    assert len(folds) == 5 and np.concatenate(folds).tolist() == np.flatnonzero(usable).tolist()
+    for fold in folds:
+        own = set(run_of[fold])
+        assert len(own) == 1 or len(fold) == (clean & np.isin(run_of, list(own))).sum()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"baseline": [-0.1, 0]}, "baseline does not apply"),
+        ({"partition": True}, "needs two models"),
+        ({"events": EVENTS[:8]}, "too short for 5 folds"),
+        ({"events": pd.DataFrame({"word": ["a"]})}, "onset"),
+        ({"models": {"property": "spelling"}}, "only compares pairs"),
+    ],
+)
+def test_what_cannot_be_fitted_is_refused(settings, message):
+    signal = overlaid(EVENTS, RESPONSES)
+    with pytest.raises(InputError, match=message):
+        fit(signal[:, :300] if "folds" in message else signal, **settings)
