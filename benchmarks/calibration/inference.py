@@ -158,14 +158,21 @@ def two_models(rng: np.random.Generator, errors: tuple[float, float]) -> Outcome
             yield f"(p_difference alone), {features}", passes(result["p_difference"])
 
 
-def conditions(rng: np.random.Generator, gain: float) -> Outcomes:
-    """Each word comes 3 times in one condition and 12 times in the other."""
-    vectors = rng.normal(size=(16, 4))
+def conditions(rng: np.random.Generator, gain: float, shared: float = 0) -> Outcomes:
+    """Each word comes 3 times in one condition and 12 times in the other.
+
+    Subjects may have `shared` responses to each word in each condition, unrelated to the model.
+    """
+    vectors = rng.normal(size=(24, 4))
     gains = np.array([gain, 1])[:, None, None, None]
-    data = [trials(rng, gains * evoked(rng, vectors), [3, 12], noise=3) for _ in range(8)]
-    settings = QUICK | {"permutations": 0}
-    result = clusterrsa.rsa(data, {"m": (list(WORDS[:16]), vectors)}, by="task", **settings)
-    yield f"{POWER * (gain != 1)}p_condition_difference", passes(result["p_condition_difference"])
+    arbitrary = shared * rng.normal(size=(2, 24, 4, 5))
+    data = [trials(rng, gains * evoked(rng, vectors) + arbitrary, [3, 12], 2) for _ in range(8)]
+    settings = QUICK | {"permutations": 1}
+    result = clusterrsa.rsa(data, {"m": (list(WORDS[:24]), vectors)}, by="task", **settings)
+    p, over_words = result["p_condition_difference"], result["p_condition_difference_words"]
+    yield f"{POWER * (gain != 1)}conditions differ", passes(p, over_words)
+    if gain == 1:
+        yield "(p_condition_difference alone)", passes(p)
 
 
 def noisy_group(rng: np.random.Generator, gain: float) -> Outcomes:
@@ -247,6 +254,7 @@ NULLS: dict[str, Callable[[np.random.Generator], Outcomes]] = {
     "people": people,
     "equally good models": lambda rng: two_models(rng, (0.7, 0.7)),
     "unequal counts": lambda rng: conditions(rng, 1),
+    "shared responses in each condition": lambda rng: conditions(rng, 1, shared=1),
     "unequal noise": lambda rng: noisy_group(rng, 1),
     "primes recur": lambda rng: recurring(rng, "primes"),
     "primes and targets recur": lambda rng: recurring(rng, "both"),

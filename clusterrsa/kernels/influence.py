@@ -6,6 +6,8 @@ from clusterrsa.kernels.jit import jit_sums
 from clusterrsa.kernels.relabelling import word_count
 
 MOST_GROUPS = 100
+# A user's comparator is called anew for each group, so it gets fewer.
+FUNCTION_GROUPS = 20
 
 
 def word_influence(rows: np.ndarray, model: np.ndarray) -> np.ndarray:

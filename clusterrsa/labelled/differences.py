@@ -60,27 +60,29 @@ def paired_tests(
     return _stated(name, np.concatenate(p), lowest, values, tested, "subjects", alpha)
 
 
-def word_tests(difference: xr.DataArray, influence: xr.DataArray, alpha: float) -> xr.Dataset:
-    """Jackknife t-tests of the differences between models, with words as the sample.
+def jackknife_p(difference: np.ndarray, influence: np.ndarray) -> np.ndarray:
+    """Two-tailed t-tests of differences in mean score, with words as the sample.
 
-    Parameters
-    ----------
-    difference
-        From `mean_differences`: (model, other_model, ...).
-    influence
-        (word_group, model, ...): how much each group of words adds to the mean score. The
-        variance of a difference is that of the sum of these terms over groups.
+    `influence` (word_group, ...) is how much each group of words adds to each difference. The
+    difference varies over samples of words as the sum of these terms does.
     """
     from scipy.special import stdtr
 
-    influence = influence.transpose("word_group", "model", *difference.dims[2:])
-    groups, models = influence.shape[:2]
-    terms = paired_differences(influence.values)
-    variance = np.concatenate([groups * some.var(0, dtype=float, ddof=1) for some in terms])
+    groups = len(influence)
+    variance = groups * influence.var(0, dtype=float, ddof=1)
     error = np.sqrt(np.where(variance > 1e-14, variance, np.nan))
-    t = difference.values[np.triu_indices(models, 1)] / error
-    p = 2 * stdtr(groups - 1, -np.abs(t))
-    return _stated("p_difference_words", p, 0, influence, "difference", "words", alpha)
+    return 2 * stdtr(groups - 1, -np.abs(difference / error))
+
+
+def word_tests(difference: xr.DataArray, influence: xr.DataArray, alpha: float) -> xr.Dataset:
+    """`jackknife_p` for the `mean_differences`, from the influence (word_group, model, ...)."""
+    influence = influence.transpose("word_group", "model", *difference.dims[2:])
+    p = [
+        jackknife_p(difference.values[model, model + 1 :], terms)
+        for model, terms in enumerate(paired_differences(influence.values))
+    ]
+    name = "p_difference_words"
+    return _stated(name, np.concatenate(p), 0, influence, "difference", "words", alpha)
 
 
 def _stated(

@@ -131,7 +131,7 @@ class GroupTests(MapTest):
         words
             The null with words relabelled. A significant interval must then pass both tests.
         influence
-            For the comparison of models over words: see `differences.word_tests`.
+            For the comparison of models over words: see `differences.jackknife_p`.
         compare
             Whether the models' scores share a scale, so that they can be compared.
         """

@@ -54,6 +54,7 @@ def test_each_condition_gets_the_result_of_its_subset(kind):
     assert result["score"].dims[:3] == ("subject", "condition", "model")
     assert result["contrast"].item() == "b - a" and result["condition_difference"].max() > 0
     assert result["p_condition_difference"].min() < 0.05
+    assert kind != "rsa" or result["p_condition_difference_words"].item() < 0.05
     assert all({"description", "units"} <= set(v.attrs) for v in result.variables.values())
 
 

@@ -1,10 +1,7 @@
-"""`by`: the analysis in each condition, and paired tests between the conditions."""
+"""`by`: the analysis in each condition, joined into one result with the tests between them."""
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import partial
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -12,18 +9,15 @@ import pandas as pd
 import xarray as xr
 
 from clusterrsa.analyses.base import WordChoice
-from clusterrsa.analyses.comparisons import costs
+from clusterrsa.analyses.comparisons import contrasts, costs
 from clusterrsa.analyses.comparisons.matching import matched
 from clusterrsa.analyses.comparisons.selection import restricted
 from clusterrsa.analyses.conditions import sort_into_conditions, with_subject_columns
 from clusterrsa.analyses.inference import ConditionChoice, ResultStage, Scores, Size
-from clusterrsa.analyses.inference.stages import Reader, extended, variable_of
+from clusterrsa.analyses.inference.stages import extended
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.errors import InputError, Problems, listing
-from clusterrsa.kernels import group
-from clusterrsa.labelled.group import BOUNDS, GroupTests, Tallies
-from clusterrsa.labelled.intervals import table_variables
-from clusterrsa.labelled.nulls import in_order
+from clusterrsa.labelled.group import GroupTests, Tallies
 from clusterrsa.labelled.stacking import stacked
 from clusterrsa.schema import Variable, describe
 from clusterrsa.stage import Stage
@@ -31,21 +25,8 @@ from clusterrsa.stage import Stage
 MOST_CONDITIONS = 20
 # Averages cannot be thinned, so their conditions' trial counts must agree within this ratio.
 _ALIKE = 1.1
-_DIFFERENCE = "subject_condition_difference"
 
-VARIABLES = {
-    "condition": Variable("Condition"),
-    "contrast": Variable("Difference between two conditions"),
-    _DIFFERENCE: Variable(
-        "The subject's difference in score, at equal trial counts if they matter"
-    ),
-    "condition_difference": Variable("Mean of that difference, over subjects who have both"),
-    "condition_difference_interval": Variable("Pointwise interval of that mean"),
-    "p_condition_difference": Variable("Two-tailed paired p, corrected over contrasts and the map"),
-    "p_condition_difference_uncorrected": Variable("Two-tailed paired p, uncorrected"),
-    **table_variables("condition_interval", "Interval in which conditions differ"),
-    **table_variables("condition_cluster", "Cluster in which conditions differ"),
-}
+VARIABLES = {"condition": Variable("Condition"), **contrasts.VARIABLES}
 
 
 def condition_stages(analysis: ConditionChoice, name: str, materials: Materials) -> list[Stage]:
@@ -53,7 +34,7 @@ def condition_stages(analysis: ConditionChoice, name: str, materials: Materials)
     trials, notes = _sorted_trials(analysis, materials)
     plans = _plans(analysis, name, materials, trials)
     results = {condition: stages[-1] for condition, stages in plans.items()}
-    scores = _stacked_scores(name, results, materials.subjects)
+    scores = _own_scores(results)
     conditions = trials.groupby("subject")["condition"].nunique()
     paired = [subject for subject in materials.subjects if conditions.get(subject, 0) > 1]
     obstacle = _obstacle(materials, trials, paired)
@@ -62,21 +43,21 @@ def condition_stages(analysis: ConditionChoice, name: str, materials: Materials)
     size = Size(0, 0, 0)
     if obstacle:
         notes.append(f"The conditions are not compared, because {obstacle}.")
-    elif scores is not None:
+    elif scores:
         fair = scores
-        if not scores.unbiased:
-            own = trials[trials["subject"].isin(paired)]
-            kept, parameters["used"] = _matching(analysis, materials, own, notes)
+        if not any(own.unbiased for own in scores.values()):
+            both = trials[trials["subject"].isin(paired)]
+            kept, parameters["used"] = _matching(analysis, materials, both, notes)
             if not kept.all():
-                title = f"{name}, equal counts"
-                equal = _plans(analysis, title, materials, own[kept])
-                last = {condition: stages[-1] for condition, stages in equal.items()}
-                fair = _stacked_scores(title, last, paired) or scores
-        differences = _differences(name, analysis, fair, paired, len(results))
-        inputs |= {"differences": differences.source, "flips": differences.flip_stages(name)}
-        parameters["tests"], size = differences.tests, differences.size
+                equal = _plans(analysis, f"{name}, equal counts", materials, both[kept])
+                fair = _own_scores({condition: own[-1] for condition, own in equal.items()})
+        if len(fair) > 1:
+            differences = contrasts.differences(name, analysis, fair, paired)
+            inputs |= {"differences": differences.source, "flips": differences.flip_stages(name)}
+            parameters["tests"], size = differences.tests, differences.size
+    gathered = contrasts.by_condition(name, scores, materials.subjects) if scores else None
     cost = costs.stacking(inputs["results"], size)
-    whole = ResultStage(f"{name}: conditions", join, inputs, parameters, scores=scores, **cost)
+    whole = ResultStage(f"{name}: conditions", join, inputs, parameters, scores=gathered, **cost)
     return [*(stage for stages in plans.values() for stage in stages[:-1]), whole]
 
 
@@ -104,33 +85,6 @@ def in_units_of(result: xr.Dataset, added: xr.Dataset, effect: str) -> xr.Datase
     return added
 
 
-def gather_conditions(
-    sources: Sequence[Any], readers: Mapping[str, Reader], subjects: Sequence[str]
-) -> xr.Dataset:
-    """`score` (subject, condition, ...), which is NaN where a subject lacks a condition."""
-    labels = np.array(subjects, object)
-    scores = [
-        in_order(read(source)).reset_coords(drop=True).reindex(subject=labels)
-        for source, read in zip(sources, readers.values(), strict=True)
-    ]
-    conditions = xr.Variable("condition", np.array(list(readers), object))
-    score = xr.concat(scores, conditions, join="exact").transpose("subject", "condition", ...)
-    return score.to_dataset(name="score")
-
-
-def subtract_conditions(scores: xr.Dataset, subjects: Sequence[str]) -> xr.Dataset:
-    """Each later condition less each earlier one, as (subject, contrast, ...)."""
-    score = scores["score"].sel(subject=list(subjects))
-    pairs = list(combinations(score["condition"].values, 2))
-    differences = [
-        score.sel(condition=second, drop=True) - score.sel(condition=first, drop=True)
-        for first, second in pairs
-    ]
-    names = np.array([f"{second} - {first}" for first, second in pairs], object)
-    joined = xr.concat(differences, xr.Variable("contrast", names))
-    return joined.transpose("subject", "contrast", ...).to_dataset(name=_DIFFERENCE)
-
-
 def join(
     results: Sequence[xr.Dataset],
     conditions: Sequence[str],
@@ -144,7 +98,7 @@ def join(
     by_condition = dict(zip(conditions, results, strict=True))
     result = stacked(by_condition, "condition")
     if differences is not None and tests is not None:
-        tested = describe(_tested(differences[_DIFFERENCE], flips, tests), VARIABLES)
+        tested = describe(contrasts.tested(differences, flips, tests), VARIABLES)
         result.update(in_units_of(results[0], tested, "condition_difference"))
     for name, variable in result.variables.items():
         if name == "condition" or str(name).endswith("_condition"):
@@ -153,19 +107,6 @@ def join(
         "notes": [*notes, *_merged_notes(by_condition)],
         "used": json.dumps(json.loads(results[0].attrs.get("used", "{}")) | dict(used)),
     }
-    return result
-
-
-def _tested(differences: xr.DataArray, flips: Tallies, tests: GroupTests) -> xr.Dataset:
-    mean = differences.isel(subject=0, drop=True).copy(data=group.mean(differences.values))
-    bounds, about = group.t_interval(differences.values, tests.alpha), "t intervals over subjects"
-    result = xr.Dataset({_DIFFERENCE: differences, "condition_difference": mean}, {"bound": BOUNDS})
-    result["condition_difference_interval"] = ("bound", *mean.dims), bounds, {"method": about}
-    if tests.needs_null and not tests.permutations:
-        return result
-    verdict = tests.across_subjects(differences, flips, joint=["contrast"])
-    names = "p_condition_difference", verdict, mean, _DIFFERENCE, "subjects", "condition_"
-    result.update(tests.stated(*names))
     return result
 
 
@@ -249,40 +190,12 @@ def _matching(
     return kept, {"matched": "words" if same_words else "counts", "matched_share": share}
 
 
-def _stacked_scores(
-    name: str, results: Mapping[str, Stage], subjects: Sequence[str]
-) -> Scores | None:
-    """The scores of all conditions, if each has some."""
-    own = {}
+def _own_scores(results: Mapping[str, Stage]) -> dict[str, Scores]:
+    """The scores of each condition, or of none if one has none."""
+    scores = {}
     for condition, result in results.items():
         assert isinstance(result, ResultStage), "the kind must say where its scores are"
         if result.scores is None:
-            return None
-        own[condition] = result.scores
-    first = max(own.values(), key=lambda scores: scores.size.subjects)
-    size = Size(len(subjects), len(own) * first.size.maps, first.size.points)
-    sources = [scores.source for scores in own.values()]
-    readers = {condition: scores.read for condition, scores in own.items()}
-    stage = Stage(
-        f"{name}: scores by condition",
-        gather_conditions,
-        {"sources": sources},
-        {"readers": readers, "subjects": list(subjects)},
-        **costs.gathering(sources, size),
-    )
-    return replace(first, source=stage, read=partial(variable_of, name="score"), size=size)
-
-
-def _differences(
-    name: str, analysis: ConditionChoice, scores: Scores, paired: Sequence[str], conditions: int
-) -> Scores:
-    size = Size(len(paired), scores.size.maps * (conditions - 1) // 2, scores.size.points)
-    stage = Stage(
-        f"{name}: differences between conditions",
-        subtract_conditions,
-        {"scores": scores.source},
-        {"subjects": list(paired)},
-        **costs.gathering([scores.source], size),
-    )
-    tests = analysis.comparison_tests(scores.tests, smallest_p=2 * 0.5 ** len(paired))
-    return Scores(stage, partial(variable_of, name=_DIFFERENCE), size, tests)
+            return {}
+        scores[condition] = result.scores
+    return scores

@@ -7,6 +7,7 @@ from typing import Any
 from clusterrsa.analyses.inference import costs
 from clusterrsa.analyses.inference.costs import Size
 from clusterrsa.analyses.materials import Materials
+from clusterrsa.kernels.influence import MOST_GROUPS
 from clusterrsa.labelled.between import NULLS
 from clusterrsa.labelled.nulls import MapTest
 from clusterrsa.labelled.trials import READING_MEMORY
@@ -44,6 +45,11 @@ def noise(materials: Materials) -> Cost:
 def gathering(sources: Sequence[Stage], size: Size) -> Cost:
     memory = comparing(size) + sum(map(costs.loaded, sources))
     return {"memory": memory, "seconds": costs.scores_seconds(size), "disk": _FLOAT64 * size.values}
+
+
+def with_word_groups(size: Size) -> Size:
+    """The influence of a group of words takes as much room as a subject's scores."""
+    return size._replace(subjects=size.subjects + MOST_GROUPS)
 
 
 def comparing(size: Size) -> float:

@@ -34,6 +34,8 @@ class Scores:
     unbiased
         Whether noise and trial counts leave their expected value as it is. That is true of a
         voltage or a regression coefficient, and false of a correlation.
+    influence
+        The like of `source` and `read` for `differences.jackknife_p`. That may read None.
     """
 
     source: Stage
@@ -41,6 +43,7 @@ class Scores:
     size: Size
     tests: GroupTests
     unbiased: bool = False
+    influence: tuple[Stage, Callable[[Any], xr.DataArray | None]] | None = None
 
     def flip_stages(self, name: str) -> list[Stage]:
         return flip_stages(name, self.source, self.read, self.tests, self.size)
@@ -71,7 +74,7 @@ def result_stage(
     ----------
     scores
         An unsplit stage. Its dataset has `tested` (subject, model, and perhaps channel and time),
-        and the attribute `notes`. It may have `influence` (see `differences.word_tests`), which
+        and the attribute `notes`. It may have `influence` (see `differences.jackknife_p`), which
         is used up. Its other variables and attributes pass into the result.
     variables
         Descriptions of all the result's variables, `labelled.group.VARIABLES` among them.
@@ -82,7 +85,9 @@ def result_stage(
     unbiased
         See `Scores`.
     """
-    own = Scores(scores, partial(variable_of, name=tested), size, tests, unbiased)
+    own = Scores(
+        scores, partial(variable_of, name=tested), size, tests, unbiased, (scores, influence_of)
+    )
     return ResultStage(
         f"{name}: result",
         conclude,
@@ -154,6 +159,10 @@ def variable_of(dataset: xr.Dataset, name: str) -> xr.DataArray:
     return dataset[name]
 
 
+def influence_of(scores: xr.Dataset) -> xr.DataArray | None:
+    return scores.get("influence")
+
+
 def flip(source: Any, read: Reader, statistic: Statistic, test: MapTest, span: range) -> xr.Dataset:
     """One shard of the sign flips."""
     return flip_subjects(as_maps(read(source)), statistic, test, span)
@@ -169,7 +178,7 @@ def conclude(
     compare: bool,
 ) -> xr.Dataset:
     """The result of `result_stage`."""
-    influence = scores.get("influence")
+    influence = influence_of(scores)
     result = tests.summary(
         scores[tested], name=tested, flips=flips, words=words, influence=influence, compare=compare
     )

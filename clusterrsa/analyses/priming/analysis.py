@@ -90,7 +90,7 @@ class Priming(MapInference, PairChoice, SignalChoice, WordChoice, ControlChoice)
 
     def previews(self, name: str, materials: Materials) -> list[Stage]:
         design, scored, held, items = self._choose(materials)
-        ready = {
+        ready: Predictors = {
             label: source
             for label, source in (scored | held).items()
             if isinstance(source, Model) and source.ready

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from clusterrsa.analyses.inference import costs
 from clusterrsa.analyses.inference.costs import Size
 from clusterrsa.analyses.rsa.scope import PASS, PRODUCT, Scope
-from clusterrsa.kernels.influence import MOST_GROUPS
+from clusterrsa.kernels.influence import FUNCTION_GROUPS, MOST_GROUPS
 from clusterrsa.labelled.group import GroupTests
 from clusterrsa.stage import Span
 
@@ -27,6 +27,8 @@ _COMPARED_POINT = 200
 _INFLUENCE = 32
 # A correlation takes three sums in each resample: of the values, their squares and the products.
 _SUMS = 3
+# A user's comparator is taken to be as slow as SciPy's Spearman correlation.
+_CALL_SECONDS_FOR_A_PAIR = 2e-7
 
 
 class Cost(NamedTuple):
@@ -48,9 +50,19 @@ def pooling(scope: Scope, groups: int) -> Cost:
 def permuting(scope: Scope, pooled: Cost) -> Cost:
     """A shard's memory, and the seconds of one permutation."""
     recipe = scope.recipe
-    influence = _INFLUENCE * MOST_GROUPS * recipe.grid[0] * recipe.grid[1]
-    memory = _RELABELLED_VALUE * VALUES_AT_ONCE + _MODEL_PAIR * recipe.pairs + influence
+    memory = _RELABELLED_VALUE * VALUES_AT_ONCE + _MODEL_PAIR * recipe.pairs
     return Cost(memory + pooled.disk, PASS * recipe.pairs + PRODUCT * pooled.disk / _FLOAT32)
+
+
+def influence(scope: Scope) -> Span:
+    recipe, models = scope.recipe, len(scope.models)
+    memory = _POOLED_SIMILARITY * recipe.per_time
+    memory += _INFLUENCE * MOST_GROUPS * models * recipe.grid[1]
+    each_value = PASS * (2 + models / scope.subjects)
+    if scope.comparator.function:
+        memory += _INFLUENCE * FUNCTION_GROUPS * models * recipe.grid[1] * scope.subjects
+        each_value = _CALL_SECONDS_FOR_A_PAIR * FUNCTION_GROUPS * models
+    return scope.over_time(memory, each_value * recipe.per_time)
 
 
 def resampling_words(scope: Scope, count: int) -> tuple[float, Span]:

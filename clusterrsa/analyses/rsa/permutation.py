@@ -12,7 +12,6 @@ from clusterrsa.analyses.rsa.scope import MAP, Scope, Subjects
 from clusterrsa.analyses.rsa.scoring import compared, each_subject, on_map, rows_of
 from clusterrsa.kernels import draws
 from clusterrsa.kernels.comparators import Comparator
-from clusterrsa.kernels.influence import word_influence
 from clusterrsa.kernels.relabelling import Chance, filled, relabel, square, word_count
 from clusterrsa.labelled.group import GroupTests
 from clusterrsa.labelled.nulls import MapTest, Tally
@@ -92,16 +91,16 @@ def permute(
     apart: bool,
     span: range,
 ) -> xr.Dataset:
-    """The tally of one model's null, and what else follows from the pooled subjects.
+    """The tally of one model's null.
 
     `subject_reached` (subject, time, channel) counts the permuted scores that reach each subject's
-    own, if subjects are `apart`. `influence` (time, channel, word_group) is for comparing models.
+    own, if subjects are `apart`.
     """
     patterns, kept = directions["pattern"].values, directions["kept"].values
     comparison = compared(comparator, [model], covariates, np.ones(kept.shape[1], bool))
     direction = comparison.directions(comparison.models)
     null = _Null(patterns, kept, square(direction[0]), directions.attrs["subjects"], apart)
-    spread, influence = null.spread_and_influence(direction)
+    spread = null.spread(direction)
 
     def as_z(means: np.ndarray) -> np.ndarray:
         return (means / spread).transpose(0, 2, 1)
@@ -116,10 +115,7 @@ def permute(
             means, own = null.scores(orders[first : first + null.batch])
             tally.add(np.nan_to_num(as_z(means), copy=False))
             own_reached += (own >= own_observed - _TIE).sum(0)
-    return tally.dataset().assign(
-        subject_reached=(("subject", *MAP), own_reached),
-        influence=((*MAP, "word_group"), influence),
-    )
+    return tally.dataset().assign(subject_reached=(("subject", *MAP), own_reached))
 
 
 class _Null:
@@ -165,18 +161,14 @@ class _Null:
                 own.append(products)
         return total / self._subjects, np.concatenate(own, 1)
 
-    def spread_and_influence(self, direction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The mean score's standard deviation over all orders, and each word group's part in it.
-
-        The first (time, channel) puts all points and models on the scale of z.
-        """
-        chance, spreads, influences = Chance(direction), [], []
+    def spread(self, direction: np.ndarray) -> np.ndarray:
+        """The mean score's standard deviation (time, channel) over all orders: the unit of z."""
+        chance, spreads = Chance(direction), []
         for time in range(self._patterns.shape[1]):
             mean = self._patterns[:, time].sum(0) / self._subjects
             variance = chance.variance(mean) * np.vecdot(mean, mean)
             spreads.append(np.sqrt(np.where(variance > 0, variance, np.nan)))
-            influences.append(word_influence(mean, direction[0]))
-        return np.array(spreads), np.array(influences)
+        return np.array(spreads)
 
 
 def _rescaling(models: np.ndarray, kept: np.ndarray) -> np.ndarray:

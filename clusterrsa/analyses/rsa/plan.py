@@ -17,6 +17,7 @@ from clusterrsa.analyses.rsa.design import block_design_stage, model_against_mod
 from clusterrsa.analyses.rsa.function_permutation import function_permutation_stages
 from clusterrsa.analyses.rsa.geometry import geometry_stage
 from clusterrsa.analyses.rsa.grand_average import grand_average_stage
+from clusterrsa.analyses.rsa.influence import influence_stage
 from clusterrsa.analyses.rsa.parameters import RsaSettings
 from clusterrsa.analyses.rsa.permutation import permutation_stages
 from clusterrsa.analyses.rsa.recipe import MOST_WORDS, Recipe
@@ -74,6 +75,7 @@ class Plan:
             inputs["ceiling"] = ceiling_stage(scope, analysis.pool == "raw")
         if analysis.permutations:
             inputs["permuted"] = self._permutations(tests)
+            inputs["influence"] = influence_stage(scope)
         if (resamples := self._word_resamples(tests.bootstrap)) and several:
             inputs["resampled"] = two_factor_stage(scope, resamples, materials.seed)
         if self._waveform:

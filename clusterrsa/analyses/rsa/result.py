@@ -1,7 +1,7 @@
 """Labelling the stages' outputs, and drawing the conclusions."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -73,6 +73,12 @@ def result_stage(
     size = Size(len(labels.counts), len(labels.models), recipe.grid[0] * recipe.grid[1])
     assert isinstance(scores, Stage)
     tested = Scores(scores, partial(above_chance, labels=labels), size, tests)
+    influence = inputs.get("influence")
+    if isinstance(influence, Stage):
+        tested = replace(tested, influence=(influence, partial(labelled_influence, labels=labels)))
+        if size.maps == 1:
+            # A single model is compared with none, so only `by` asks for this stage.
+            inputs = {key: stage for key, stage in inputs.items() if key != "influence"}
     flips = {"flips": tested.flip_stages(name)}
     if scores.parameters["comparator"].is_correlation and size.maps > 1:
         read = partial(semipartial_scores, labels=labels)
@@ -100,6 +106,11 @@ def semipartial_scores(scores: xr.Dataset, labels: Labels) -> xr.DataArray:
     return labels.array(scores.variables["semipartial"])
 
 
+def labelled_influence(output: xr.Dataset, labels: Labels) -> xr.DataArray:
+    variable = labels.variable(output["influence"].dims, output["influence"].values)
+    return xr.DataArray(variable, {"model": labels.along("model")})
+
+
 def conclude(
     labels: Labels,
     tests: GroupTests,
@@ -110,6 +121,7 @@ def conclude(
     corrected: xr.Dataset | None = None,
     controlled: xr.Dataset | None = None,
     design: xr.Dataset | None = None,
+    influence: xr.Dataset | None = None,
     ceiling: xr.Dataset | None = None,
     permuted: Sequence[xr.Dataset] = (),
     resampled: xr.Dataset | None = None,
@@ -130,8 +142,9 @@ def conclude(
         found |= two_factor_tests(raw, resampled, len(labels.recipe.words), tests.alpha)
     if permuted and permuted[0].sizes["subject"]:
         found |= _subject_tests(permuted, tests.permutations, np.isfinite(raw))
-    offset, influence = _offset(scores, labels), _influence(permuted, labels)
-    result = tests.summary(score, offset, flips=flips, words=permuted, influence=influence)
+    offset = _offset(scores, labels)
+    by_words = None if influence is None else labelled_influence(influence, labels)
+    result = tests.summary(score, offset, flips=flips, words=permuted, influence=by_words)
     if "semipartial" in scores:
         unique = semipartial_scores(scores, labels)
         result.update(tests.brief("semipartial", unique, semipartial_flips))
@@ -161,14 +174,6 @@ def subject_matrices(geometry: xr.Dataset, labels: Labels) -> xr.Variable:
 def _offset(scores: xr.Dataset, labels: Labels) -> xr.DataArray | float:
     """What a comparator such as the cosine scores by chance."""
     return labels.array(scores.variables["offset"]) if "offset" in scores else 0
-
-
-def _influence(permuted: Sequence[xr.Dataset], labels: Labels) -> xr.DataArray | None:
-    if len(permuted) < 2 or "influence" not in permuted[0]:
-        return None
-    values = np.stack([own["influence"].values for own in permuted], -1)
-    variable = labels.variable((*MAP, "word_group", "model"), values)
-    return xr.DataArray(variable, {"model": labels.along("model")})
 
 
 def _notes(result: xr.Dataset, among: xr.Dataset, design: xr.Dataset | None) -> list[str]:

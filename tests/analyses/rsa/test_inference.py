@@ -179,17 +179,20 @@ def test_one_subject_with_one_channel_or_one_sample(cut):
     assert result["p_group"].isnull().all() and "one subject" in " ".join(result.attrs["notes"])
 
 
-def test_the_test_of_a_difference_over_words_matches_a_jackknife():
-    data, models = example(words=40, subjects=4, effect=8, rate=10)
-    result = clusterrsa.rsa(data, models, comparator="pearson", permutations=1, bootstrap=0)
+def pearson(neural, model):
+    return np.corrcoef(neural, model)[0, 1]
 
-    def lead(words):
-        first, second = (
-            upper(own[words][:, words]) for own in result["model_similarity"].values[:2]
-        )
-        neural = [upper(own[words][:, words]) for own in result["similarity"].values]
+
+@pytest.mark.parametrize(("comparator", "words"), [("pearson", 40), (pearson, 20)])
+def test_the_test_of_a_difference_over_words_matches_a_jackknife(comparator, words):
+    data, models = example(words=words, subjects=4, effect=8, rate=10)
+    result = clusterrsa.rsa(data, models, comparator=comparator, permutations=1, bootstrap=0)
+
+    def lead(kept):
+        first, second = (upper(own[kept][:, kept]) for own in result["model_similarity"].values[:2])
+        neural = [upper(own[kept][:, kept]) for own in result["similarity"].values]
         return np.mean([np.subtract(*np.corrcoef([own, first, second])[0, 1:]) for own in neural])
 
-    error = np.sqrt(39 * np.var([lead(np.arange(40) != word) for word in range(40)]))
-    t = stats.t.isf(result["p_difference_words_uncorrected"][0, 1] / 2, 39)
-    assert t == pytest.approx(abs(lead(np.arange(40))) / error, rel=0.12)
+    error = np.sqrt((words - 1) * np.var([lead(np.arange(words) != word) for word in range(words)]))
+    t = stats.t.isf(result["p_difference_words_uncorrected"][0, 1] / 2, words - 1)
+    assert t == pytest.approx(abs(lead(np.arange(words))) / error, rel=0.12)

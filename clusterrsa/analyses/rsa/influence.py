@@ -1,0 +1,71 @@
+"""How much each group of words adds to the mean score, for testing differences over words."""
+
+import numpy as np
+import xarray as xr
+
+from clusterrsa.analyses.rsa import inference_costs
+from clusterrsa.analyses.rsa.scope import MAP, Scope, Subjects
+from clusterrsa.analyses.rsa.scoring import compared, each_subject, model_values, on_map, rows_of
+from clusterrsa.kernels import group
+from clusterrsa.kernels.comparators import Comparator
+from clusterrsa.kernels.influence import FUNCTION_GROUPS, word_influence
+from clusterrsa.kernels.relabelling import filled, word_count
+from clusterrsa.kernels.user_functions import call_comparator
+from clusterrsa.stage import Stage
+
+_DIMS = (*MAP, "model", "word_group")
+
+
+def influence_stage(scope: Scope) -> Stage:
+    """The stage that gives `influence` (time, channel, model, word_group)."""
+    function = jackknife if scope.comparator.function else linear_influence
+    span = inference_costs.influence(scope)
+    return scope.across_subjects("influence of words", function, {}, with_models=True, span=span)
+
+
+def linear_influence(
+    geometry: Subjects,
+    models: list[xr.Dataset],
+    covariates: list[xr.Dataset],
+    comparator: Comparator,
+    span: range,
+) -> xr.Dataset:
+    """The mean score is a product with the mean of the subjects' standardised similarities."""
+    total = np.zeros((), np.float32)
+    for own, kept, comparison in each_subject(geometry.values(), comparator, [], covariates):
+        total = total + filled(on_map(comparison.directions(rows_of(own)), own), kept)
+    grid, pairs = total.shape[:-1], total.shape[-1]
+    mean = total.reshape(-1, pairs) / np.float32(len(geometry))
+    comparison = compared(comparator, models, covariates, np.ones(pairs, bool))
+    influence = [word_influence(mean, model) for model in comparison.directions(comparison.models)]
+    return xr.Dataset(
+        {"influence": (_DIMS, np.stack(influence, 1).reshape(*grid, len(models), -1))}
+    )
+
+
+def jackknife(
+    geometry: Subjects,
+    models: list[xr.Dataset],
+    covariates: list[xr.Dataset],
+    comparator: Comparator,
+    span: range,
+) -> xr.Dataset:
+    """A user's comparator is called with each group of words left out."""
+    assert comparator.function
+    values = [model_values(model, comparator) for model in models]
+    words = word_count(len(values[0]))
+    groups = min(words, FUNCTION_GROUPS)
+    first, second = (word % groups for word in np.triu_indices(words, 1))
+    scores = []
+    for own in geometry.values():
+        kept, rows = own.variables["kept"].values, rows_of(own)
+        without = np.empty((len(rows), len(models), groups))
+        for left_out in range(groups):
+            others = (first != left_out) & (second != left_out)
+            for number, model in enumerate(values):
+                sides = rows[:, others[kept]], model[None, others & kept]
+                without[:, number, left_out] = call_comparator(comparator.function, *sides)
+        scores.append(on_map(without, own))
+    mean = group.mean(np.array(scores))
+    influence = (mean.mean(-1, keepdims=True) - mean) * (groups - 1) / groups
+    return xr.Dataset({"influence": (_DIMS, influence)})
