@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from clusterrsa.errors import InputError, listing
-from clusterrsa.labelled.channels import known_positions
+from clusterrsa.labelled.channels import UNITS, known_positions
 from clusterrsa.labelled.matrices import both_triangles
 from clusterrsa.schema import columns
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from rsatoolbox.rdm import RDMs
 
 _PAIR = ("word", "other_word")
+
+_IN_SI_UNITS = {"µV": 1e-6, "fT": 1e-15, "fT/cm": 1e-13}
 
 
 def to_evoked(values: xr.DataArray, result: xr.Dataset | xr.DataTree | None = None) -> mne.Evoked:
@@ -58,17 +60,26 @@ def to_evoked(values: xr.DataArray, result: xr.Dataset | xr.DataTree | None = No
     step = np.ptp(times) / (len(times) - 1) if len(times) > 1 else 1e-3
     if not np.allclose(np.diff(times), step, rtol=1e-3):
         raise InputError("An Evoked needs evenly spaced times, in order. Select a range of them.")
-    info = mne.create_info(names, 1 / step, "eeg")
     stored = np.full((len(names), 3), np.nan)
     if not isinstance(result, xr.Dataset | xr.DataTree | None):
         raise InputError("to_evoked's second argument is the whole result that the map came from.")
     if result is not None and "channel_position" in result.variables:
         stored = np.asarray(result["channel_position"].reindex(channel=names))
-    placed = zip(names, known_positions(names, stored), strict=True)
-    if positions := {name: place for name, place in placed if np.isfinite(place).all()}:
-        montage = mne.channels.make_dig_montage(positions, coord_frame="head")
+    kinds = ["eeg"] * len(names)
+    if "channel_type" in values.coords:
+        kinds = [kind if kind in UNITS else "eeg" for kind in values["channel_type"].values]
+    info = mne.create_info(names, 1 / step, kinds)
+    placed = zip(names, kinds, known_positions(names, stored), strict=True)
+    electrodes = {}
+    for channel, (name, kind, place) in zip(info["chs"], placed, strict=True):
+        if kind != "eeg":
+            channel["loc"][:3] = place
+        elif np.isfinite(place).all():
+            electrodes[name] = place
+    if electrodes:
+        montage = mne.channels.make_dig_montage(electrodes, coord_frame="head")
         info.set_montage(montage, on_missing="ignore")
-    scale = 1e-6 if values.attrs.get("units") == "µV" else 1
+    scale = _IN_SI_UNITS.get(values.attrs.get("units", ""), 1)
     labels = [str(own.item()) for own in values.coords.values() if not own.ndim]
     comment = " ".join([str(values.name or ""), *labels]).strip()
     data = scale * values.transpose("channel", "time").values.astype(float)

@@ -49,6 +49,7 @@ def analyse(
     events: pd.DataFrame | Sequence[Any] | Mapping[Any, Any] | None = None,
     epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
+    sensors: str | None = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
@@ -82,6 +83,8 @@ def analyse(
         For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
+    sensors
+        For MNE's objects: "eeg", "meg", "mag", "grad" or "all". Default: their EEG, or else MEG.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
     subjects
@@ -112,12 +115,12 @@ def analyse(
     if holds_raw(data):
         read = partial(given_models, models, runner=runner, seed=seed)
         materials = recorded_materials(
-            analysis, data, events, epoch, columns or {}, choice, table, read, seed
+            analysis, data, events, epoch, columns or {}, choice, table, read, seed, sensors
         )
     elif events is not None or epoch is not None:
         raise InputError("events and epoch apply to mne.Raw, and these data are cut already.")
     else:
-        blocks = subject_trials(data, columns or {})
+        blocks = subject_trials(data, columns or {}, sensors)
         materials = given_materials(analysis, blocks, models, choice, table, seed, runner)
     materials = replace(
         materials, subject_table=subject_loader(subjects, list(materials.surveys.subjects or ()))
@@ -131,7 +134,9 @@ def analyse(
     )
 
 
-def subject_trials(data: Any, columns: Mapping[str, str]) -> dict[str, xr.Dataset]:
+def subject_trials(
+    data: Any, columns: Mapping[str, str], sensors: str | None = None
+) -> dict[str, xr.Dataset]:
     """Each subject's trials block."""
     if isinstance(data, xr.DataTree):
         data = data.to_dataset()
@@ -148,7 +153,7 @@ def subject_trials(data: Any, columns: Mapping[str, str]) -> dict[str, xr.Datase
     blocks, problems = {}, Problems()
     for subject, own in given:
         with problems.of(str(subject)):
-            blocks[str(subject)] = eeg.given_trials(own, columns)
+            blocks[str(subject)] = eeg.given_trials(own, columns, sensors=sensors)
     problems.raise_any()
     return blocks
 

@@ -44,13 +44,16 @@ def recorded_materials(
     word_table: pd.DataFrame | None,
     read_models: Callable[[Lexicon], dict[str, Model]],
     seed: int,
+    sensors: str | None = None,
 ) -> Materials:
     """The materials of a study whose recordings are Python objects, and need no cleaning."""
     steps = parse(PreprocessSettings, {"epoch": _usual_epoch(analysis) if epoch is None else epoch})
     surveys, cleanings, problems = {}, {}, Problems()
     for subject, (raws, listed) in _by_subject(data, events).items():
         with problems.of(subject):
-            surveys[subject], cleanings[subject] = given_runs(subject, raws, listed, aliases, steps)
+            surveys[subject], cleanings[subject] = given_runs(
+                subject, raws, listed, aliases, steps, sensors
+            )
     problems.raise_any()
     layout = shared_layout(surveys.items())
     vocabulary = gather_vocabulary(surveys.values(), choice, analysis.extra_words(), word_table)

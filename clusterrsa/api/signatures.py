@@ -86,6 +86,7 @@ def rsa(
     events: pd.DataFrame | Sequence[Any] | Mapping[Any, Any] | None = None,
     epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
+    sensors: str | None = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
@@ -221,6 +222,8 @@ def rsa(
         For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
+    sensors
+        For MNE's objects: "eeg", "meg", "mag", "grad" or "all". Default: their EEG, or else MEG.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
     subjects
@@ -292,6 +295,7 @@ def trial_rsa(
     events: pd.DataFrame | Sequence[Any] | Mapping[Any, Any] | None = None,
     epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
+    sensors: str | None = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
@@ -379,6 +383,8 @@ def trial_rsa(
         For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
+    sensors
+        For MNE's objects: "eeg", "meg", "mag", "grad" or "all". Default: their EEG, or else MEG.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
     subjects
@@ -445,6 +451,7 @@ def priming(
     events: pd.DataFrame | Sequence[Any] | Mapping[Any, Any] | None = None,
     epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
+    sensors: str | None = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
@@ -535,6 +542,8 @@ def priming(
         For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
+    sensors
+        For MNE's objects: "eeg", "meg", "mag", "grad" or "all". Default: their EEG, or else MEG.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
     subjects
@@ -595,6 +604,7 @@ def erp(
     events: pd.DataFrame | Sequence[Any] | Mapping[Any, Any] | None = None,
     epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
+    sensors: str | None = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
@@ -666,6 +676,8 @@ def erp(
         For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
+    sensors
+        For MNE's objects: "eeg", "meg", "mag", "grad" or "all". Default: their EEG, or else MEG.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
     subjects
@@ -717,6 +729,7 @@ def behavior(
     events: pd.DataFrame | Sequence[Any] | Mapping[Any, Any] | None = None,
     epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
+    sensors: str | None = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
@@ -768,6 +781,8 @@ def behavior(
         For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
+    sensors
+        For MNE's objects: "eeg", "meg", "mag", "grad" or "all". Default: their EEG, or else MEG.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
     subjects
@@ -831,6 +846,7 @@ def encoding(
     events: pd.DataFrame | Sequence[Any] | Mapping[Any, Any] | None = None,
     epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
+    sensors: str | None = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
@@ -918,6 +934,8 @@ def encoding(
         For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
+    sensors
+        For MNE's objects: "eeg", "meg", "mag", "grad" or "all". Default: their EEG, or else MEG.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
     subjects
@@ -982,6 +1000,7 @@ def regression(
     events: pd.DataFrame | Sequence[Any] | Mapping[Any, Any] | None = None,
     epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
+    sensors: str | None = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
@@ -1067,6 +1086,8 @@ def regression(
         For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
+    sensors
+        For MNE's objects: "eeg", "meg", "mag", "grad" or "all". Default: their EEG, or else MEG.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
     subjects
@@ -1135,6 +1156,7 @@ def trf(
     events: pd.DataFrame | Sequence[Any] | Mapping[Any, Any] | None = None,
     epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
+    sensors: str | None = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
@@ -1226,6 +1248,8 @@ def trf(
         For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
+    sensors
+        For MNE's objects: "eeg", "meg", "mag", "grad" or "all". Default: their EEG, or else MEG.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
     subjects

@@ -27,6 +27,9 @@ def rescaled(source: Source, scale: float) -> Source:
 
 def check_amplitude(source: Source, channels: list[int]) -> None:
     """Refuse EEG in a unit that is no voltage, or with an amplitude that no EEG has."""
+    channels = [at for at in channels if source.channels.kinds[at] == "eeg"]
+    if not channels:
+        return
     unit = source.stated_unit
     if not is_blank(unit) and microvolts_in(unit) is None:
         raise InputError(
@@ -48,30 +51,29 @@ def check_amplitude(source: Source, channels: list[int]) -> None:
 
 def _amplitudes(source: Source, channels: list[int]) -> list[float]:
     """The median channel's standard deviation at a few places. Flat ones are left out."""
-    with reading(source.name):
-        pieces = _samples(source, channels)
     sizes = []
-    for piece in pieces:
+    for piece in signal_samples(source, channels, _PLACES):
         deviations = piece[np.isfinite(piece).all(1)].std(1, dtype=float)
         if (deviations > 0).any():
             sizes.append(float(np.median(deviations[deviations > 0])))
     return sizes
 
 
-def _samples(source: Source, channels: list[int]) -> list[np.ndarray]:
-    """A few epochs or seconds from all over the file, each as (channel, time)."""
-    if isinstance(source, Epoched):
-        return list(source.read(_spread(len(source.codes)), channels))
-    assert isinstance(source, Continuous)
-    step = max(2, round(source.rate))
-    seconds = [
-        stretch[start : start + step]
-        for stretch in timing.stretches(source)
-        for start in range(0, len(stretch), step)
-    ]
-    chosen = [seconds[at] for at in _spread(len(seconds))]
-    return [source.read(second.start, second.stop, channels).T for second in chosen]
+def signal_samples(source: Source, channels: list[int], count: int) -> list[np.ndarray]:
+    """Up to `count` epochs or seconds from all over the file, each as (channel, time)."""
+    with reading(source.name):
+        if isinstance(source, Epoched):
+            return list(source.read(_spread(len(source.codes), count), channels))
+        assert isinstance(source, Continuous)
+        step = max(2, round(source.rate))
+        seconds = [
+            stretch[start : start + step]
+            for stretch in timing.stretches(source)
+            for start in range(0, len(stretch), step)
+        ]
+        chosen = [seconds[at] for at in _spread(len(seconds), count)]
+        return [source.read(second.start, second.stop, channels).T for second in chosen]
 
 
-def _spread(count: int) -> np.ndarray:
-    return np.unique(np.linspace(0, count - 1, min(count, _PLACES)).astype(int))
+def _spread(total: int, count: int) -> np.ndarray:
+    return np.unique(np.linspace(0, total - 1, min(total, count)).astype(int))

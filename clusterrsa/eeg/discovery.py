@@ -104,7 +104,7 @@ def natural_order(labels: Iterable[str]) -> list[str]:
 
 def _signal_files(eeg: EegSettings) -> dict[str, dict[str, Path]]:
     if is_plain_folder(eeg.files):
-        found = bids.find(eeg.files, eeg.task, eeg.session)
+        found = bids.find(eeg.files, eeg.task, eeg.session, eeg.sensors)
     elif (eeg.task or eeg.session) and matches(eeg.files):
         raise InputError("eeg.task and eeg.session apply only where eeg.files is a BIDS root.")
     else:

@@ -1,6 +1,7 @@
 """How long each word lasts, from whatever its events say."""
 
 import numpy as np
+import pandas as pd
 
 from clusterrsa.text import match
 
@@ -15,7 +16,7 @@ def with_durations(events: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """The events with `duration` in seconds, which is NaN where it is unknown.
 
     It comes from a column of that name, or else from `offset` or `end`. A column of that name
-    that holds text becomes `user_duration`.
+    that holds text is kept as `user_duration`.
 
     Examples
     --------
@@ -31,6 +32,7 @@ def with_durations(events: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         text = events.pop("duration")
         if not np.isin(text, ["", "n/a", "NA"]).all():
             events["user_duration"] = text
+        events["duration"] = pd.to_numeric(text, errors="coerce")
     durations = np.full(len(is_word), np.nan)
     if "duration" in events:
         durations = _in_seconds(events["duration"].astype(float), is_word)
@@ -48,7 +50,7 @@ def are_nominal(durations: np.ndarray) -> bool:
 
 
 def _in_seconds(durations: np.ndarray, is_word: np.ndarray) -> np.ndarray:
-    durations = np.where(durations >= 0, durations, np.nan)
+    durations = np.where(np.isfinite(durations) & (durations >= 0), durations, np.nan)
     if are_nominal(durations[is_word]):
         return np.full(len(durations), np.nan)
     if np.nanmedian(durations[is_word]) > _LONGEST_WORD:

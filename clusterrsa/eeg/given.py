@@ -15,9 +15,9 @@ from clusterrsa.eeg.datasets import DIMS, Labelled, trial_labels, with_axes
 from clusterrsa.eeg.discovery import Run
 from clusterrsa.eeg.events import EventReader
 from clusterrsa.eeg.formats.objects import from_epochs, from_evokeds
-from clusterrsa.eeg.layout import plan_layout
+from clusterrsa.eeg.layout import plan_layout, settings_for_object, unused_sensors
 from clusterrsa.eeg.pieces import check_epochs, epoch_pieces
-from clusterrsa.eeg.settings import EegSettings, EventSettings, PreprocessSettings
+from clusterrsa.eeg.settings import EventSettings, PreprocessSettings
 from clusterrsa.eeg.source import Epoched
 from clusterrsa.eeg.survey import require_trials, skip_reasons
 from clusterrsa.errors import InputError
@@ -27,7 +27,11 @@ _REMADE = ("trial", "subject", "event")  # Stored trials have these already.
 
 
 def given_trials(
-    data: Any, columns: Mapping[str, str] = MappingProxyType({}), *, subject: str = ""
+    data: Any,
+    columns: Mapping[str, str] = MappingProxyType({}),
+    *,
+    subject: str = "",
+    sensors: str | None = None,
 ) -> xr.Dataset:
     """One subject's trials.
 
@@ -43,6 +47,8 @@ def given_trials(
         The data's own names for trial columns.
     subject
         The subject's name.
+    sensors
+        Which of an MNE object's sensors to take. Default: its EEG, or else its MEG.
 
     Examples
     --------
@@ -56,22 +62,26 @@ def given_trials(
     if isinstance(data, xr.DataArray | xr.Dataset):
         data = Arrays.of(data, origin)
     if isinstance(data, Arrays):
+        if sensors:
+            raise InputError("sensors applies to MNE's objects. Select an array's channels itself.")
         return _from_arrays(data, columns, subject, origin)
     import mne
 
     if isinstance(data, mne.BaseEpochs):
-        return _from_source(from_epochs(data, origin), columns, subject)
+        return _from_source(from_epochs(data, origin), columns, subject, sensors)
     if isinstance(data, list | tuple) and all(isinstance(item, mne.Evoked) for item in data):
-        return _from_source(from_evokeds(data, origin), columns, subject)
+        return _from_source(from_evokeds(data, origin), columns, subject, sensors)
     raise InputError(
         f"{origin} is a {type(data).__name__}. Pass mne.Epochs, a list of mne.Evoked, or xarray "
         "data with the dimensions trial (or word), channel and time."
     )
 
 
-def _from_source(source: Epoched, aliases: Mapping[str, str], subject: str) -> xr.Dataset:
+def _from_source(
+    source: Epoched, aliases: Mapping[str, str], subject: str, sensors: str | None
+) -> xr.Dataset:
     steps = PreprocessSettings()
-    layout = plan_layout([source], EegSettings(files=Path()), steps)
+    layout = plan_layout([source], settings_for_object(source, sensors), steps)
     table, _ = EventReader(source, aliases, EventSettings(), Run(label="", file=Path())).read()
     table["skipped"] = skip_reasons(table, 0, source.name)
     rows, coords = _kept(table, subject, source.name)
@@ -82,6 +92,7 @@ def _from_source(source: Epoched, aliases: Mapping[str, str], subject: str) -> x
         check_epochs(piece, layout.inputs, rows[done], table["word"][rows[done]], source.name)
         eeg[done] = piece if layout.mix is None else layout.mix @ piece
     attrs = {"baselined": source.baselined, "excluded": "", "interpolated": layout.interpolated}
+    attrs["unused_sensors"] = unused_sensors(source, layout)
     axes = layout.names, layout.positions, source.times
     return with_axes({"eeg": (DIMS, eeg)}, coords, *axes, attrs, layout.kinds)
 

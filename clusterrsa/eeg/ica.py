@@ -32,7 +32,8 @@ def blink_remover(
     seconds = sum(source.length / source.rate for source in sources)
     samples = [_sample(source, layout, _SAMPLES / seconds) for source in sources]
     broad, slow = (np.concatenate(parts, dtype=float) for parts in zip(*samples, strict=True))
-    scalp = broad[:, :count]
+    sizes = _sizes_by_type(broad[:, :count], layout)
+    scalp = broad[:, :count] / sizes
     rank = np.linalg.matrix_rank(np.cov(scalp.T), rtol=1e-9, hermitian=True) if count > 1 else 1
     if rank < 2 or len(scalp) < 20 * count:
         raise InputError(f"preprocess.ica: {sources[0].name} has too little signal; remove ica.")
@@ -40,13 +41,25 @@ def blink_remover(
     # Components near to Gaussian never settle, and are kept anyway. Blinks settle at once.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         ica.fit(scalp)
-    components, eyes = slow[:, :count] @ ica.components_.T, slow[:, count:]
+    components, eyes = slow[:, :count] / sizes @ ica.components_.T, slow[:, count:]
     with np.errstate(invalid="ignore"):
         correlations = np.corrcoef(components.T, eyes.T)[: components.shape[1], -eyes.shape[1] :]
     likeness = np.nan_to_num(np.abs(correlations)).max(1)
     removed = likeness >= steps.ica.correlation
     cleaner = np.eye(count) - ica.mixing_[:, removed] @ ica.components_[removed]
+    cleaner *= sizes[:, None] / sizes
     return cleaner.astype(np.float32), sorted(likeness[removed].round(3).tolist(), reverse=True)
+
+
+def _sizes_by_type(signal: np.ndarray, layout: Layout) -> np.ndarray:
+    """What puts each channel of (sample, channel) on one scale with those of other types."""
+    types = dict(zip(layout.names, layout.kinds, strict=True))
+    kinds = np.array([types.get(name, "eeg") for name in layout.scalp])
+    sizes = np.ones(len(kinds))
+    if len(set(kinds)) > 1:
+        for kind in set(kinds):
+            sizes[kinds == kind] = signal[:, kinds == kind].std() or 1
+    return sizes
 
 
 def _sample(source: Continuous, layout: Layout, per_second: float) -> tuple[np.ndarray, np.ndarray]:

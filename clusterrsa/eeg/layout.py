@@ -1,15 +1,19 @@
 """Which channels are features, and the one matrix that interpolates and re-references them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from clusterrsa.eeg.settings import EegSettings, PreprocessSettings
+from clusterrsa.eeg.bad_channels import find_bad_channels
+from clusterrsa.eeg.interpolation import interpolation
+from clusterrsa.eeg.settings import SENSORS, EegSettings, PreprocessSettings
 from clusterrsa.eeg.source import Source
 from clusterrsa.eeg.units import named_like_eeg, named_like_eog, unit_of
 from clusterrsa.errors import InputError, listing, suggestion
-from clusterrsa.labelled.channels import known_positions
+from clusterrsa.settings import parse
 from clusterrsa.text import fold, match
 
 
@@ -42,49 +46,105 @@ def plan_layout(
 ) -> Layout:
     """Sort a subject's channels. One that is bad in any run is interpolated in all of them."""
     first = sources[0]
-    marked = {fold(name) for source in sources for name in source.channels.bad}
-    marked |= {fold(name) for name in _named(first, bad, "preprocess.bad_channels")}
     features, eyes = _sorted(first, eeg)
+    for source in sources[1:]:
+        _check_same(source, first, list(features), [], eeg)
+    marked = _bad_channels(sources, features, steps, bad)
     # The online reference was zero by definition, so files leave it out.
-    online = [steps.online_reference] if steps.online_reference else []
-    restored = [name for name in online if match([name], first.channels.names) == [-1]]
-    names = features + [name for name in restored if match([name], eeg.ignore) == [-1]]
-    reference = names
-    if [fold(name) for name in steps.reference] != ["average"]:
-        reference = _named(first, steps.reference, "preprocess.reference", restored)
+    restored = []
+    if steps.online_reference and match([steps.online_reference], first.channels.names) == [-1]:
+        restored = [steps.online_reference]
+    kinds = features | {name: "eeg" for name in restored if match([name], eeg.ignore) == [-1]}
+    names = list(kinds)
+    reference = _reference(first, kinds, steps, restored)
     outside = [name for name in reference if name not in names + restored]
-    if spoiled := [name for name in outside if fold(name) in marked]:
+    spoiled = [name for name in outside if fold(name) in marked]
+    if spoiled:
         raise InputError(f"{first.name}: the reference {listing(spoiled)} is bad. Choose another.")
     scalp = [name for name in features if fold(name) not in marked] + outside
     interpolated = [name for name in features if fold(name) in marked]
     eyes = _usable_eyes(first, eyes, marked) if steps.ica or steps.reject_eog else []
     for source in sources[1:]:
-        _check_same(source, first, features, eyes + outside, eeg)
+        _check_same(source, first, list(features), eyes + outside, eeg)
     stored = np.vstack([first.channels.positions, np.full(3, np.nan)])
-    positions, mix = stored[match(names, first.channels.names)], None
-    if interpolated or reference:
-        rows = list(dict.fromkeys(names + outside + restored))
-        mix = np.equal.outer(rows, scalp).astype(float)
-        if interpolated:
-            spline = _interpolation(names, positions, interpolated, first.name)
-            mix[: len(names)] = spline @ mix[: len(names)]
-        if reference:
-            mix -= mix[match(reference, rows)].mean(0)
-        mix = mix[: len(names)].astype(np.float32)
-    return Layout(names, ["eeg"] * len(names), positions, scalp, eyes, interpolated, mix)
+    positions = stored[match(names, first.channels.names)]
+    layout = Layout(names, list(kinds.values()), positions, scalp, eyes, interpolated, None)
+    if not interpolated and not reference:
+        return layout
+    return replace(layout, mix=_mix(layout, first, reference))
+
+
+def settings_for_object(source: Source, sensors: str | None, **others: Any) -> EegSettings:
+    """The settings for an object from Python. With no choice, one that has no EEG gives its MEG."""
+    kinds = set(source.channels.kinds)
+    usual = "meg" if "eeg" not in kinds and kinds & {*SENSORS["meg"]} else "eeg"
+    return parse(EegSettings, {"files": Path(), "sensors": sensors or usual, **others})
+
+
+def unused_sensors(source: Source, layout: Layout) -> list[str]:
+    """The types of sensor that the file has, and that are no features."""
+    channels = zip(source.channels.names, source.channels.kinds, strict=True)
+    there = {kind for name, kind in channels if named_like_eeg(name)}
+    return [kind for kind in SENSORS["all"] if kind in there - {*layout.kinds}]
+
+
+def _bad_channels(
+    sources: Sequence[Source],
+    features: dict[str, str],
+    steps: PreprocessSettings,
+    named: Sequence[str],
+) -> set[str]:
+    """The folded names of those that a file marks, the study names, or are found to be bad."""
+    marked = {fold(name) for source in sources for name in source.channels.bad}
+    marked |= {fold(name) for name in _named(sources[0], named, "preprocess.bad_channels")}
+    if not steps.find_bad_channels:
+        return marked
+    # A recorded reference is flat by right.
+    spared = marked | {fold(steps.online_reference or "")}
+    others = {name: kind for name, kind in features.items() if fold(name) not in spared}
+    return marked | {*map(fold, find_bad_channels(sources, list(others), list(others.values())))}
+
+
+def _reference(
+    source: Source, kinds: dict[str, str], steps: PreprocessSettings, restored: list[str]
+) -> list[str]:
+    """The channels whose mean is subtracted from the EEG."""
+    electrodes = [name for name, kind in kinds.items() if kind == "eeg"]
+    if steps.reference and not electrodes:
+        raise InputError(
+            "preprocess.reference applies to EEG, and eeg.sensors has none; remove it."
+        )
+    if [fold(name) for name in steps.reference] == ["average"]:
+        return electrodes
+    return _named(source, steps.reference, "preprocess.reference", restored)
+
+
+def _mix(layout: Layout, source: Source, reference: list[str]) -> np.ndarray:
+    """The matrix (feature, scalp channel) that interpolates, and then re-references."""
+    count = len(layout.names)
+    rows = list(dict.fromkeys(layout.names + reference))
+    mix = np.equal.outer(rows, layout.scalp).astype(float)
+    if layout.interpolated:
+        channels = layout.names, layout.kinds, layout.positions
+        mix[:count] = interpolation(source, *channels, layout.interpolated) @ mix[:count]
+    if reference:
+        electrodes = np.flatnonzero(np.equal(layout.kinds, "eeg"))
+        mix[electrodes] -= mix[match(reference, rows)].mean(0)
+    return mix[:count].astype(np.float32)
 
 
 def _usable_eyes(source: Source, eyes: list[str], bad: set[str]) -> list[str]:
-    if usable := [name for name in eyes if fold(name) not in bad]:
-        return usable
-    raise InputError(
-        f"{source.name} has no usable eye channel, which ica and reject_eog need. Name one with "
-        f"eeg.eog; the channels are {listing(source.channels.names, 40)}."
-    )
+    usable = [name for name in eyes if fold(name) not in bad]
+    if not usable:
+        raise InputError(
+            f"{source.name} has no usable eye channel, which ica and reject_eog need. Name one "
+            f"with eeg.eog; the channels are {listing(source.channels.names, 40)}."
+        )
+    return usable
 
 
-def _sorted(source: Source, eeg: EegSettings) -> tuple[list[str], list[str]]:
-    """The EEG channels and the eye channels."""
+def _sorted(source: Source, eeg: EegSettings) -> tuple[dict[str, str], list[str]]:
+    """The features with their types, and the eye channels."""
     channels = source.channels
     named_eyes = _named(source, eeg.eog, "eeg.eog")
     ignored = {fold(name) for name in eeg.ignore}
@@ -94,16 +154,28 @@ def _sorted(source: Source, eeg: EegSettings) -> tuple[list[str], list[str]]:
             continue
         if name in named_eyes or kind == "eog" or named_like_eog(name):
             eyes.append(name)
-        elif kind == "eeg" and named_like_eeg(name):
-            features.append(name)
+        elif kind in SENSORS[eeg.sensors] and named_like_eeg(name):
+            features.append((name, kind))
     if not features:
-        raise InputError(
-            f"{source.name} has no EEG channel, only {listing(channels.names)}. Check the "
-            "channels' types, and eeg.eog and eeg.ignore."
-        )
-    if len({fold(name) for name in features}) < len(features):
+        raise _no_features(source, eeg.sensors)
+    if len({fold(name) for name, _ in features}) < len(features):
         raise InputError(f"{source.name}: two channels have the same name. Rename one.")
-    return features, eyes
+    return dict(features), eyes
+
+
+def _no_features(source: Source, sensors: str) -> InputError:
+    wanted = "EEG or MEG" if sensors == "all" else sensors.upper()
+    others = [kind for kind in SENSORS["all"] if kind in source.channels.kinds]
+    if others and not {*others} & {*SENSORS[sensors]}:
+        choice = "meg" if len(others) > 1 and sensors == "eeg" else others[-1]
+        return InputError(
+            f"{source.name} has no {wanted} channel, but sensors of the types {listing(others)}. "
+            f'Choose them with sensors = "{choice}" under [eeg].'
+        )
+    return InputError(
+        f"{source.name} has no {wanted} channel, only {listing(source.channels.names)}. Check the "
+        "channels' types, and eeg.eog and eeg.ignore."
+    )
 
 
 def _named(source: Source, wanted: Sequence[str], key: str, more: Sequence[str] = ()) -> list[str]:
@@ -127,27 +199,3 @@ def _check_same(
             f"{source.name} and {first.name} differ in the channels {listing(sorted(differing))}. "
             "Leave these out with eeg.ignore."
         )
-
-
-def _interpolation(names: list[str], stored: np.ndarray, bad: list[str], origin: str) -> np.ndarray:
-    """MNE's spherical splines as a matrix from all channels to all channels."""
-    import mne
-
-    positions = known_positions(names, stored)
-    placed = np.flatnonzero(~np.isnan(positions).any(1))
-    labels = [names[at] for at in placed]
-    if not set(bad) <= set(labels) or len(labels) - len(bad) < 4:
-        raise InputError(
-            f"{origin}: the bad channels {listing(bad)} cannot be interpolated, which needs their "
-            "positions and those of 4 good channels. Give the recording a montage or standard "
-            "channel names, or leave them out with eeg.ignore."
-        )
-    identity = mne.EvokedArray(
-        np.eye(len(placed)), mne.create_info(labels, 1.0, "eeg"), verbose="error"
-    )
-    where = dict(zip(labels, positions[placed], strict=True))
-    identity.set_montage(mne.channels.make_dig_montage(where, coord_frame="head"), verbose="error")
-    identity.info["bads"] = list(bad)
-    matrix = np.eye(len(names))
-    matrix[np.ix_(placed, placed)] = identity.interpolate_bads(verbose="error").data
-    return matrix

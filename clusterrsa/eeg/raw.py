@@ -13,9 +13,9 @@ from clusterrsa.eeg.cleaning import Cleaning
 from clusterrsa.eeg.columns import filled, from_frame
 from clusterrsa.eeg.discovery import Recording, Run
 from clusterrsa.eeg.formats.objects import from_raw
-from clusterrsa.eeg.layout import plan_layout
+from clusterrsa.eeg.layout import plan_layout, settings_for_object
 from clusterrsa.eeg.onsets import check_onsets
-from clusterrsa.eeg.settings import EegSettings, EventSettings, PreprocessSettings
+from clusterrsa.eeg.settings import EventSettings, PreprocessSettings
 from clusterrsa.eeg.source import Continuous
 from clusterrsa.eeg.survey import survey_sources
 from clusterrsa.errors import InputError
@@ -28,6 +28,7 @@ def given_runs(
     events: Sequence[pd.DataFrame | None],
     aliases: Mapping[str, str],
     steps: PreprocessSettings,
+    sensors: str | None = None,
 ) -> tuple[xr.Dataset, Cleaning]:
     """The survey and the cleaning of runs. One with no `events` has its words in annotations."""
     sources, runs = [], []
@@ -36,7 +37,7 @@ def given_runs(
         source = from_raw(raw, f"run {number}")
         sources.append(source if table is None else _with_events(source, table, aliases))
         runs.append(Run(label=label, file=Path()))
-    eeg = EegSettings(files=Path(), columns=dict(aliases))
+    eeg = settings_for_object(sources[0], sensors, columns=dict(aliases))
     recording = Recording(subject=subject, runs=tuple(runs))
     survey = survey_sources([*sources], recording, eeg, EventSettings(), steps)
     layout = plan_layout(sources, eeg, steps)

@@ -10,6 +10,15 @@ from clusterrsa.settings import InputPath, OneOrMore, Settings, Window
 Label = Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
 Labels = OneOrMore[Label]
 Mask = Annotated[int, Field(gt=0, lt=2**32)]
+Sensors = Literal["eeg", "meg", "mag", "grad", "all"]
+# MNE's channel types under each choice. It counts axial gradiometers as "mag".
+SENSORS = {
+    "eeg": ("eeg",),
+    "meg": ("mag", "grad"),
+    "mag": ("mag",),
+    "grad": ("grad",),
+    "all": ("eeg", "mag", "grad"),
+}
 
 
 class EegSettings(Settings):
@@ -26,6 +35,11 @@ class EegSettings(Settings):
     session: Label | None = Field(
         default=None,
         description="The BIDS session to read. By default each counts as further runs.",
+    )
+    sensors: Sensors = Field(
+        default="eeg",
+        description="The sensors to analyse. meg is magnetometers (mag) and planar gradiometers "
+        "(grad), and all adds EEG.",
     )
     columns: dict[str, str] = Field(
         default={}, description='Your names for trial columns, such as { word = "association" }.'
@@ -102,7 +116,15 @@ class Filter(Settings):
 class Rejection(Settings):
     """A limit on the signal within an epoch."""
 
-    microvolts: float = Field(gt=0, description="Reject a trial that exceeds this on any channel.")
+    microvolts: float | None = Field(
+        default=None, gt=0, description="Reject a trial that exceeds this on any electrode."
+    )
+    femtotesla: float | None = Field(
+        default=None, gt=0, description="The limit on magnetometers and axial gradiometers."
+    )
+    femtotesla_per_cm: float | None = Field(
+        default=None, gt=0, description="The limit on planar gradiometers."
+    )
     measure: Literal["peak_to_peak", "absolute"] = Field(
         default="peak_to_peak", description="Limit the range, or the distance from zero."
     )
@@ -115,8 +137,14 @@ class Rejection(Settings):
         default=None, gt=0, description="Seconds between windows. The default is half a window."
     )
 
+    def of(self, kind: str) -> float | None:
+        """The limit on channels of this type, in their unit."""
+        return {"mag": self.femtotesla, "grad": self.femtotesla_per_cm}.get(kind, self.microvolts)
+
     @model_validator(mode="after")
     def _windows_cover_the_epoch(self) -> Self:
+        if not (self.microvolts or self.femtotesla or self.femtotesla_per_cm):
+            raise ValueError("give a limit, such as microvolts = 200")
         if self.window and self.measure == "absolute":
             raise ValueError('measure = "absolute" looks at single samples; remove window')
         if self.step and self.step > (self.window or 0):
@@ -156,6 +184,10 @@ class PreprocessSettings(Settings):
         description='Channels to interpolate by subject, such as { "07" = ["T7"] }. Those that '
         "a file marks as bad are interpolated too.",
     )
+    find_bad_channels: bool = Field(
+        default=False,
+        description="Also interpolate the channels that are flat, or unlike all others.",
+    )
     reference: Labels = Field(
         default=(),
         description='The new reference: "average", or channels whose mean is subtracted.',
@@ -188,6 +220,8 @@ class PreprocessSettings(Settings):
     def _steps_fit_together(self) -> Self:
         if self.highpass and self.lowpass and self.highpass.hz >= self.lowpass.hz:
             raise ValueError("highpass must be below lowpass, or nothing passes; swap them")
+        if self.reject_eog and not self.reject_eog.microvolts:
+            raise ValueError("reject_eog needs a limit in microvolts")
         if self.online_reference and not self.reference:
             raise ValueError('online_reference needs a new reference; add reference = "average"')
         return self

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +13,16 @@ _HEAD_RADIUS = 0.09
 
 @dataclass(frozen=True)
 class Channels:
-    """A file's channels. `kinds` are MNE's types, and `positions` are metres, NaN if unknown."""
+    """A file's channels. `kinds` are MNE's types, and `positions` are metres, NaN if unknown.
+
+    `info` is MNE's own description, which MEG sensors need to be interpolated.
+    """
 
     names: list[str]
     kinds: list[str]
     positions: np.ndarray
     bad: tuple[str, ...] = ()
+    info: Any = None
 
     @property
     def units(self) -> list[str]:

@@ -12,12 +12,12 @@ from clusterrsa.eeg.columns import Columns
 from clusterrsa.eeg.datasets import Labelled, with_axes
 from clusterrsa.eeg.discovery import Recording
 from clusterrsa.eeg.events import NO_WORD, EventReader
-from clusterrsa.eeg.layout import Layout, plan_layout
+from clusterrsa.eeg.layout import Layout, plan_layout, unused_sensors
 from clusterrsa.eeg.lists import listed_trials
 from clusterrsa.eeg.runs import open_runs
-from clusterrsa.eeg.settings import EegSettings, EventSettings, PreprocessSettings
+from clusterrsa.eeg.settings import EegSettings, EventSettings, PreprocessSettings, Rejection
 from clusterrsa.eeg.source import Continuous, Epoched, Source
-from clusterrsa.errors import InputError
+from clusterrsa.errors import InputError, listing
 from clusterrsa.stage import Stage
 from clusterrsa.text import match
 
@@ -52,7 +52,7 @@ def survey_stage(
 
 def shared_settings(eeg: EegSettings, preprocess: PreprocessSettings) -> dict[str, object]:
     """The settings less their paths and subjects, which each `Recording` has for itself."""
-    shared = {"columns": eeg.columns, "eog": eeg.eog, "ignore": eeg.ignore}
+    shared = {"columns": eeg.columns, "eog": eeg.eog, "ignore": eeg.ignore, "sensors": eeg.sensors}
     return {
         "eeg": EegSettings.model_construct(files=None, **shared),  # type: ignore[arg-type]
         "preprocess": preprocess.model_copy(update={"bad_channels": {}, "bad_trials": None}),
@@ -80,6 +80,7 @@ def survey_sources(
     for source in sources:
         _check_steps(source, times, preprocess)
     layout = plan_layout(sources, eeg, preprocess, recording.bad_channels)
+    _check_limits(preprocess.reject, layout.kinds)
     if in_files and not recording.scale:
         for source in sources:
             check_amplitude(source, match(layout.scalp, source.channels.names))
@@ -224,6 +225,14 @@ def _check_steps(source: Source, times: np.ndarray, steps: PreprocessSettings) -
         _check_steps_for_epochs(source, steps)
 
 
+def _check_limits(limit: Rejection | None, kinds: list[str]) -> None:
+    if limit and not any(map(limit.of, kinds)):
+        raise InputError(
+            f"preprocess.reject has no limit for the sensors {listing(dict.fromkeys(kinds))}. Give "
+            "microvolts for eeg, femtotesla for mag, and femtotesla_per_cm for grad."
+        )
+
+
 def _check_steps_for_epochs(source: Epoched, steps: PreprocessSettings) -> None:
     too_short = steps.highpass and steps.highpass.hz * np.ptp(source.times) < 1
     for key, refused in (("ica", steps.ica), ("highpass", too_short)):
@@ -245,6 +254,7 @@ def _attributes(
     return {
         "baselined": any(isinstance(source, Epoched) and source.baselined for source in sources),
         "interpolated": layout.interpolated,
+        "unused_sensors": unused_sensors(sources[0], layout),
         "unused_channels": sorted(
             {*(n for s in sources for n in s.channels.names)} - {*layout.names}
         ),

@@ -20,10 +20,9 @@ _TYPE_NAMES = {
     "ecg": r"e[ck]g.*|heart.*|cardi.*",
     "emg": r"emg.*|muscle",
     "stim": r"stim.*|trig.*|status",
-    "mag": r"mag|megmag|meggradaxial",
-    "grad": r"grad|meggradplanar",
-    "misc": r"misc|other|aux.*|audio|sound|speech|mic(rophone)?|light|photo.*|resp.*|gsr|eda"
-    r"|temp|ppg|pulse|sao2|spo2|erg|mcg|event|fid|eye.?(gaze|track.*)|gaze|pupil|acc(el.*)?",
+    "misc": r"misc|meg.*|mag|grad|other|aux.*|audio|sound|speech|mic(rophone)?|light|photo.*"
+    r"|resp.*|gsr|eda|temp|ppg|pulse|sao2|spo2|erg|mcg|event|fid"
+    r"|eye.?(gaze|track.*)|gaze|pupil|acc(el.*)?",
 }
 # Most formats call every channel EEG, so names have to tell the others apart.
 _EYE = re.compile(r".*eog.*|[hv]eo[a-z]?|eyes?([\W_\d].*)?", re.IGNORECASE)

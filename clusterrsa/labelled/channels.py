@@ -82,11 +82,14 @@ def adjacency(channels: Sequence[str], stored: np.ndarray) -> np.ndarray:
     """
     if len(channels) == 1:
         return np.ones((1, 1), bool)
+    # MEG has up to three sensors at one site. They share their neighbours.
     points = flatten(locate(channels, stored))
+    _, firsts, sites = np.unique(points, axis=0, return_index=True, return_inverse=True)
+    in_order = np.sort(firsts)
     linked = np.eye(len(points), dtype=bool)
-    for group in _neighbourhoods(points):
-        linked[np.ix_(group, group)] = True
-    return linked
+    for group in _neighbourhoods(points[in_order]) if len(firsts) > 1 else ():
+        linked[np.ix_(in_order[group], in_order[group])] = True
+    return linked[np.ix_(firsts[sites], firsts[sites])]
 
 
 def _neighbourhoods(points: np.ndarray) -> list[np.ndarray]:

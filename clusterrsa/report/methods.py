@@ -12,6 +12,14 @@ from clusterrsa.wording import counted, joined, ms, span
 
 Settings = dict[str, Any]
 
+_MEG_LIMITS = (("femtotesla", "magnetometer", "fT"), ("femtotesla_per_cm", "gradiometer", "fT/cm"))
+_SENSORS = {
+    "meg": "the MEG sensors",
+    "mag": "the MEG magnetometers or axial gradiometers",
+    "grad": "the MEG planar gradiometers",
+    "all": "the EEG and MEG sensors",
+}
+
 
 def study_methods(quality: xr.Dataset, responses: xr.Dataset | None) -> list[str]:
     """Paragraphs on the EEG and on the models."""
@@ -50,6 +58,8 @@ def _continuous(steps: Settings, quality: xr.Dataset) -> Iterator[str]:
         )
     if steps["online_reference"]:
         yield f"The online reference, {steps['online_reference']}, was restored."
+    if steps.get("find_bad_channels"):
+        yield "Channels counted as bad if they were flat or had a local outlier factor over 2.5."
     if mended := int((quality["interpolated"] != "").sum()):
         yield f"Bad channels were interpolated in {counted(mended, 'subject')}."
     if reference := steps["reference"]:
@@ -58,6 +68,9 @@ def _continuous(steps: Settings, quality: xr.Dataset) -> Iterator[str]:
 
 
 def _epochs(own: Settings, responses: xr.Dataset | None) -> Iterator[str]:
+    sensors = own["eeg"].get("sensors", "eeg")
+    if sensors != "eeg":
+        yield f"The signal was that of {_SENSORS[sensors]}."
     if delay := own["events"]["delay"]:
         yield f"Word onsets were taken to lie {ms(delay)} ms after their events."
     if shortest := own["events"]["min_duration"]:
@@ -74,17 +87,19 @@ def _epochs(own: Settings, responses: xr.Dataset | None) -> Iterator[str]:
 
 
 def _rejection(steps: Settings, quality: xr.Dataset) -> Iterator[str]:
-    for key, channel in (("reject", "EEG"), ("reject_eog", "eye")):
+    for key, electrode in (("reject", "EEG channel"), ("reject_eog", "eye channel")):
         if rule := steps[key]:
             measure = "in absolute value" if rule["measure"] == "absolute" else "peak to peak"
             if window := rule["window"]:
                 measure += (
                     f" within {ms(window)} ms (in steps of {ms(rule['step'] or window / 2)} ms)"
                 )
-            yield (
-                f"Epochs were rejected if any {channel} channel exceeded "
-                f"{rule['microvolts']:g} µV {measure}."
-            )
+            limits = [
+                f"any {sensor} exceeded {rule[name]:g} {unit}"
+                for name, sensor, unit in (("microvolts", electrode, "µV"), *_MEG_LIMITS)
+                if rule.get(name)
+            ]
+            yield f"Epochs were rejected if {' or '.join(limits)} {measure}."
     if steps["bad_trials"]:
         yield "Further epochs were rejected from a list."
     if steps["max_rejected"] is not None:

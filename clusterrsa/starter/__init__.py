@@ -62,6 +62,7 @@ def _eeg(draft: Draft, found: Found, others: list[str]) -> None:
         f"{source.rate:g} Hz, with the channels {listing(source.channels.names, 6)}."
     )
     comments = {"exclude": "these look like copies", "columns": "check these guesses"}
+    comments["sensors"] = "or mag, grad, eeg, all"
     for key, value in found.eeg.items():
         draft.set(key, value, comments.get(key, ""))
     if others:
@@ -113,16 +114,21 @@ def _preprocess(draft: Draft, found: Found) -> None:
         step("lowpass", {"hz": 30, "db_per_octave": 48})
     if continuous and _has_eye_channels(found):
         draft.set("ica", True, "removes blinks")
-    draft.offer("reference", "average")
+    draft.offer("find_bad_channels", True, "interpolates flat and noisy channels")
+    limits = {"femtotesla": 4000, "femtotesla_per_cm": 4000}
+    if "sensors" not in found.eeg:
+        limits = {"microvolts": 200}
+        draft.offer("reference", "average")
     if continuous:
         draft.set("epoch", EPOCH)
     step("baseline", [EPOCH[0], 0.0])
     if _form(found) != "averaged":
-        step("reject", {"microvolts": 200, "window": 0.2, "step": 0.1})
+        step("reject", {**limits, "window": 0.2, "step": 0.1})
 
 
 def _has_eye_channels(found: Found) -> bool:
-    eeg, steps = EegSettings(files=Path()), PreprocessSettings.model_validate({"ica": True})
+    eeg = EegSettings(files=Path(), sensors="all")
+    steps = PreprocessSettings.model_validate({"ica": True})
     try:
         return bool(plan_layout([found.source], eeg, steps).eyes)
     except InputError:

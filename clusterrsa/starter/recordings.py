@@ -81,11 +81,12 @@ def choose_recordings(folder: Folder) -> tuple[Found, list[str]]:
 
 
 def _bids_sets(folder: Folder) -> Iterator[Keys]:
-    signals = [name for name in folder.ending_in(*FORMATS) if "_eeg." in name]
+    signals = [name for name in folder.ending_in(*FORMATS) if "_eeg." in name or "_meg." in name]
     for description in folder.ending_in("dataset_description.json"):
         root = PurePosixPath(description).parent
         own = [name for name in signals if name.startswith(str(root / "sub-"))]
         tasks = Counter(task for name in own for task in re.findall(r"_task-([^_]+)_", name))
+        del tasks["noise"]  # MEG's empty room.
         for task, _ in tasks.most_common():
             yield {"files": str(root), "task": task}
 
@@ -122,7 +123,10 @@ def _with_words(folder: Folder, eeg: Keys) -> Found:
         recordings = _find(folder, eeg, {})
     subject, recording = next(iter(recordings.items()))
     run = recording.runs[0]
-    found = Found(eeg, recordings, open_recording(run.file, in_bids=run.in_bids))
+    source = open_recording(run.file, in_bids=run.in_bids)
+    if {"mag", "grad"} & {*source.channels.kinds}:
+        eeg = {**eeg, "sensors": "meg"}
+    found = Found(eeg, recordings, source)
     for columns, events in _attempts(folder, found):
         named = {**eeg, "columns": columns} if columns else eeg
         try:

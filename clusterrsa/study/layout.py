@@ -10,6 +10,10 @@ from clusterrsa.errors import InputError, listing
 from clusterrsa.labelled.channels import types_and_units
 from clusterrsa.text import fold, match
 
+_SENSOR_NAMES = {"eeg": "EEG channels", "mag": "MEG magnetometers", "grad": "MEG gradiometers"}
+# Seconds. Epochs that are cut alike end less than one of their own samples apart.
+_SLOWEST_SAMPLE = 0.02
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -22,6 +26,15 @@ class Layout:
     times: np.ndarray
     averaged: bool
     baselined: bool
+    unused_sensors: tuple[str, ...] = ()
+
+    def notes(self) -> tuple[str, ...]:
+        """Which sensors were used, where the recordings have others too."""
+        if not self.unused_sensors:
+            return ()
+        used = " and ".join(_SENSOR_NAMES[kind] for kind in _SENSOR_NAMES if kind in self.types)
+        unused = " and ".join(_SENSOR_NAMES[kind] for kind in self.unused_sensors)
+        return (f"The {used} were used, and not the {unused}. Choose with `sensors`.",)
 
 
 def shared_layout(subjects: Iterable[tuple[str, xr.Dataset]]) -> Layout:
@@ -44,6 +57,16 @@ def shared_layout(subjects: Iterable[tuple[str, xr.Dataset]]) -> Layout:
     return replace(usual, positions=mean.round(9), baselined=baselined)
 
 
+def shared_epoch(surveys: Iterable[xr.Dataset], rate: float) -> tuple[float, float] | None:
+    """The seconds that all subjects have, if resampling left their epochs' ends a little apart."""
+    ends = np.array([survey["time"].values[[0, -1]] for survey in surveys])
+    first, last = ends[:, 0].max(), ends[:, 1].min()
+    apart = np.ptp(ends, axis=0).max()
+    if first < last and 0.5 / rate < apart <= max(_SLOWEST_SAMPLE, 1.5 / rate):
+        return float(first), float(last)
+    return None
+
+
 def _layout(dataset: xr.Dataset) -> Layout:
     variables = dataset.variables
     return Layout(
@@ -53,6 +76,7 @@ def _layout(dataset: xr.Dataset) -> Layout:
         np.array(variables["time"].values),
         "n_trials" in variables,
         bool(dataset.attrs.get("baselined")),
+        tuple(dataset.attrs.get("unused_sensors", ())),
     )
 
 

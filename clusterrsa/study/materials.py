@@ -54,6 +54,7 @@ def gather_materials(
         averaged=layout.averaged,
         baselined=layout.baselined,
         seed=seed,
+        notes=layout.notes(),
         language=vocabulary.lexicon.language,
     )
 

@@ -23,7 +23,7 @@ from clusterrsa.errors import InputError, Problems
 from clusterrsa.schema import columns
 from clusterrsa.stage import Stage, each
 from clusterrsa.study.file import Study
-from clusterrsa.study.layout import shared_layout
+from clusterrsa.study.layout import shared_epoch, shared_layout
 from clusterrsa.study.materials import Loader, gather_materials
 from clusterrsa.study.models import model_outputs, read_models
 from clusterrsa.study.provenance import published
@@ -56,8 +56,7 @@ class Pipeline:
     ) -> None:
         self._study, self._runner = study, runner
         _check_subject_names(recordings)
-        self.surveys = eeg.survey_stage(recordings, study.eeg, study.events, study.preprocess)
-        runner.compute([self.surveys], here=True)
+        self.steps, self.surveys = _surveyed(study, recordings, runner)
         self.surveyed = _Datasets(runner, self.surveys)
         self._excluded = self._exclusions(list(recordings))
         kept = {s: recording for s, recording in recordings.items() if s not in self._excluded}
@@ -76,7 +75,7 @@ class Pipeline:
             surveyed,
             kept,
             study.eeg,
-            study.preprocess,
+            self.steps,
             spelling=self._vocabulary.spelling,
             channels=self._layout.channels,
             seed=study.seed,
@@ -106,7 +105,10 @@ class Pipeline:
         problems.raise_any()
         self._runner.compute([stage for own in stages.values() for stage in own], here=True)
         return {
-            name: [note for stage in own for note in self._runner.read(stage).attrs["notes"]]
+            name: [
+                *materials.notes,
+                *(note for stage in own for note in self._runner.read(stage).attrs["notes"]),
+            ]
             for name, own in stages.items()
         }
 
@@ -185,6 +187,21 @@ class Pipeline:
             continuous=eeg.continuous_stage(materials.trials, self._tables, self.surveyed),
             baseline=samples_within(materials.times, baseline, "baseline") if baseline else None,
         )
+
+
+def _surveyed(
+    study: Study, recordings: dict[str, eeg.Recording], runner: Runner
+) -> tuple[eeg.PreprocessSettings, Stage]:
+    """The steps and the surveys, with epochs that had other rates cropped to the same samples."""
+    steps = study.preprocess
+    surveys = eeg.survey_stage(recordings, study.eeg, study.events, steps)
+    runner.compute([surveys], here=True)
+    epoch = steps.resample and shared_epoch(_Datasets(runner, surveys).values(), steps.resample)
+    if epoch:
+        steps = steps.model_copy(update={"epoch": epoch})
+        surveys = eeg.survey_stage(recordings, study.eeg, study.events, steps)
+        runner.compute([surveys], here=True)
+    return steps, surveys
 
 
 @dataclass(frozen=True)

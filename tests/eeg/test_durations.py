@@ -32,6 +32,7 @@ def test_markers_give_durations_unless_they_are_pulses(tmp_path, ending, marked,
         ({"duration": ["n/a"] * 6, "end": ONSETS + SECONDS}, SECONDS),
         ({"offset": [0.05] * 6}, UNKNOWN),
         ({"duration": [0] * 6}, UNKNOWN),
+        ({"duration": ["#REF!", *map(str, SECONDS[1:])]}, [np.nan, *SECONDS[1:]]),
         ({}, UNKNOWN),
     ],
 )

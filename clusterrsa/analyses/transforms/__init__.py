@@ -4,6 +4,7 @@ A transform takes `Materials` and gives others, whose `trials` and `continuous` 
 on the same trials, channels and times. So it serves every kind of analysis.
 """
 
+import numpy as np
 import xarray as xr
 
 from clusterrsa.analyses.base import Analysis, SignalChoice
@@ -13,6 +14,7 @@ from clusterrsa.analyses.model_facts import with_model_facts
 from clusterrsa.analyses.transforms.power import as_band_power
 from clusterrsa.analyses.transforms.scaling import on_one_scale
 from clusterrsa.labelled.channels import UNITS
+from clusterrsa.schema import COORDINATES
 from clusterrsa.stage import Stage
 
 
@@ -29,7 +31,10 @@ def planned(analysis: Analysis, name: str, materials: Materials) -> list[Stage]:
         f"{name}: units",
         in_unit,
         {"result": result},
-        {"unit": unit},
+        {
+            "unit": unit,
+            "types": dict(zip(materials.channels, materials.channel_types, strict=True)),
+        },
         memory=result.memory + 2 * result.disk,
         disk=result.disk,
     )
@@ -55,12 +60,17 @@ def signal_unit(analysis: Analysis, materials: Materials) -> str:
     return unit
 
 
-def in_unit(result: xr.Dataset, unit: str) -> xr.Dataset:
+def in_unit(result: xr.Dataset, unit: str, types: dict[str, str]) -> xr.Dataset:
     """A result whose signal had this unit. Kinds declare their variables as for EEG."""
     result = result.copy()
     for variable in result.variables.values():
         if "units" in variable.attrs:
             variable.attrs["units"] = variable.attrs["units"].replace(UNITS["eeg"], unit)
+    if "channel" in result.dims:
+        # A result that pools its channels has one label for them all.
+        kinds = np.array([types.get(name, "") for name in result["channel"].values], object)
+        described = COORDINATES["channel_type"]._asdict()
+        result = result.assign_coords(channel_type=("channel", kinds, described))
     return result.assign_attrs(signal_unit=unit)
 
 

@@ -14,17 +14,20 @@ from clusterrsa.errors import InputError, listing, suggestion
 from clusterrsa.tables import read_table, read_text
 from clusterrsa.text import match
 
-_SIGNAL = (".vhdr", ".set", ".edf", ".bdf", ".fif")
+_SIGNAL = (".vhdr", ".set", ".edf", ".bdf", ".fif", ".ds", ".con", ".sqd")
 _SIDECARS = ("channels.tsv", "electrodes.tsv", "coordsystem.json", "eeg.json", "events.tsv")
 # In these frames x points to the nose and y to the left ear. In CapTrak, x points to the right.
 _NOSE_FIRST = ("ctf", "eeglab", "eeglab-hj", "4dbti", "kityokogawa")
+_MEG = ("mag", "grad", "ref_meg")
 _LANDMARKS = ("NAS", "LPA", "RPA")
 
 
-def find(root: Path, task: str | None, session: str | None) -> list[tuple[str, str, Path]]:
-    """The subject, run label and path of each recording."""
-    paths = [*root.glob("sub-*/eeg/sub-*_eeg.*"), *root.glob("sub-*/ses-*/eeg/sub-*_eeg.*")]
-    found = {path: _entities(path) for path in sorted(paths) if path.suffix.lower() in _SIGNAL}
+def find(
+    root: Path, task: str | None, session: str | None, sensors: str = "eeg"
+) -> list[tuple[str, str, Path]]:
+    """The subject, run label and path of each recording. MEG's files may hold EEG too."""
+    eeg, meg = _recordings(root, "eeg"), _recordings(root, "meg")
+    found = (eeg or meg) if sensors == "eeg" else (meg or eeg)
     found = _chosen(found, "task", task, f"eeg.task: {root}")
     tasks = sorted({entities.get("task", "") for entities in found.values()})
     if len(tasks) > 1:
@@ -33,9 +36,23 @@ def find(root: Path, task: str | None, session: str | None) -> list[tuple[str, s
     return [(entities["sub"], _run_label(entities), path) for path, entities in found.items()]
 
 
+def _recordings(root: Path, datatype: str) -> dict[Path, dict[str, str]]:
+    """Each recording's entities. An empty room and a calibration are no recordings of people."""
+    name = f"{datatype}/sub-*_{datatype}.*"
+    paths = sorted([*root.glob(f"sub-*/{name}"), *root.glob(f"sub-*/ses-*/{name}")])
+    found = {path: _entities(path) for path in paths if path.suffix.lower() in _SIGNAL}
+    if datatype == "eeg":
+        return found
+    return {
+        path: entities
+        for path, entities in found.items()
+        if entities["sub"] != "emptyroom" and entities.get("task", "noise") != "noise"
+    }
+
+
 def is_member(file: Path) -> bool:
     root = _root(file)
-    if root is None or not file.stem.endswith("_eeg"):
+    if root is None or not file.stem.endswith(("_eeg", "_meg")):
         return False
     return (root / "dataset_description.json").exists()
 
@@ -87,7 +104,8 @@ def _with_types(channels: Channels, file: Path) -> Channels:
     for at, row in zip(places, rows.to_dict("records"), strict=True):
         if at < 0:
             continue
-        if row["type"].lower() not in ("", "n/a"):
+        # A MEG sensor's type goes with its unit, which only the recording knows.
+        if row["type"].lower() not in ("", "n/a") and kinds[at] not in _MEG:
             kinds[at] = kind_named(row["type"]) or "misc"
         if row.get("status", "").lower() == "bad":
             bad.append(channels.names[at])

@@ -98,7 +98,5 @@ def _kinds(types: np.ndarray) -> list[str]:
     unknown = "misc" if "eeg" in named else "eeg"
     kinds = []
     for text, kind in zip(types, named, strict=True):
-        if kind in ("mag", "grad"):
-            kind = "misc"  # A set does not say which unit they have.
         kinds.append(kind or ("eeg" if _STILL_EEG.fullmatch(text) else unknown))
     return kinds

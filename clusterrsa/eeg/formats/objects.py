@@ -139,8 +139,18 @@ def from_evokeds(evokeds: Sequence[mne.Evoked], name: str) -> Epoched:
 
 
 def channels_of(info: mne.Info) -> Channels:
-    positions = in_metres(np.array([channel["loc"][:3] for channel in info["chs"]], float))
-    return Channels(list(info.ch_names), info.get_channel_types(), positions, tuple(info["bads"]))
+    """The channels, with MEG sensors moved from the device's frame to the head's."""
+    from mne.transforms import apply_trans
+
+    kinds = info.get_channel_types()
+    positions = np.array([channel["loc"][:3] for channel in info["chs"]], float)
+    positions[~positions.any(1)] = np.nan
+    is_meg = np.isin(kinds, ["mag", "grad", "ref_meg"])
+    positions[~is_meg] = in_metres(positions[~is_meg])
+    if info["dev_head_t"] is not None:
+        positions[is_meg] = apply_trans(info["dev_head_t"], positions[is_meg])
+    described = info if is_meg.any() else None
+    return Channels(list(info.ch_names), kinds, positions, tuple(info["bads"]), described)
 
 
 def unescape(text: str) -> str:
