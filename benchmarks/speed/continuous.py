@@ -8,7 +8,7 @@ import clusterrsa
 from benchmarks.harness import Row, isolated, timed
 from clusterrsa.errors import byte_size
 
-RATE, CHANNELS, PREDICTORS, FOLDS = 100, 29, 12, 5
+RATE, CHANNELS, PREDICTORS, FOLDS, WORDS = 100, 29, 12, 5, 2000
 EPOCH, LAGS = (-0.2, 1.0), np.arange(-20, 101)
 PENALTIES = np.logspace(-3, 3, 7)
 NAMES = [f"x{number}" for number in range(PREDICTORS)]
@@ -17,23 +17,24 @@ MOST_BYTES = 1e9
 
 
 def recording(minutes: float) -> tuple[mne.io.RawArray, pd.DataFrame]:
-    """A word every 0.3 s, each with 12 values to which the signal responds."""
+    """A word every 0.3 s, out of 2,000, each with 12 values to which the signal responds."""
     rng, length = np.random.default_rng(0), int(minutes * 60 * RATE)
     samples = RATE + np.cumsum(rng.integers(15, 46, length // 15))
     samples = samples[samples < length - 2 * RATE]
-    values = rng.standard_normal((len(samples), PREDICTORS))
+    words = rng.integers(WORDS, size=len(samples))
+    values = rng.standard_normal((WORDS, PREDICTORS))[words]
     kernels = rng.standard_normal((PREDICTORS, CHANNELS, 1)) * np.hanning(len(LAGS))
     volts = rng.normal(0, 10e-6, (CHANNELS, length))
     for sample, row in zip(samples, values, strict=True):
         volts[:, sample + LAGS] += 0.5e-6 * np.tensordot(row, kernels, 1)
     info = mne.create_info([f"E{number}" for number in range(CHANNELS)], RATE, "eeg")
     events = pd.DataFrame(values, columns=NAMES)
-    events["word"], events["onset"] = [f"w{row}" for row in events.index], samples / RATE
+    events["word"], events["onset"] = [f"w{row}" for row in words], samples / RATE
     return mne.io.RawArray(volts, info, verbose="error"), events
 
 
 def our_trf(raw, events):
-    model = events.set_index("word")[NAMES]
+    model = events.groupby("word")[NAMES].first()
     options = {"folds": FOLDS, "penalties": PENALTIES.tolist(), "word_onsets": False}
     return clusterrsa.trf(raw, model, events=events, **options, **UNTESTED)["score"].mean().item()
 
@@ -73,7 +74,7 @@ def regression_row(minutes):
     seconds, ours = timed(lambda: clusterrsa.regression(raw, models, events=events, **UNTESTED), 2)
     markers = np.ones((len(events), 3), int)
     markers[:, 0] = np.rint(events["onset"] * RATE)
-    covariates = events[NAMES].to_dict("list")
+    covariates = events[NAMES]
     peer_seconds, theirs = timed(
         lambda: mne.stats.linear_regression_raw(raw, markers, {"word": 1}, *EPOCH, covariates)
     )

@@ -144,6 +144,5 @@ def _agreement(
         features = timeline.heights(bands[-1])
         held = [timeline.heights(band) for band in bands[:-1] if not is_sound(band)]
         known = np.column_stack([np.ones(len(samples)), *held])
-    features = features - known @ np.linalg.lstsq(known, features)[0]
     fold_of = np.searchsorted([fold[-1, 1] for fold in folds[:-1]], samples, "right")
-    return words.agreement(left, samples, features, groups, fold_of, lags, fit.groups)
+    return words.agreement(left, samples, features, groups, fold_of, lags, fit.groups, known)

@@ -6,6 +6,9 @@ own estimate in each fold: the products of its features with the signal that the
 The statistic adds up the inner products of estimates from different groups and different folds.
 If the words' responses are arbitrary, a group's estimates are as likely with their sign reversed,
 and the null flips those signs.
+
+Fitting the covariates makes the groups' residuals depend on each other, which raises the statistic
+by as much as it shrinks the groups' own estimates. That amount, from their leverages, is taken off.
 """
 
 from collections.abc import Mapping, Sequence
@@ -19,6 +22,9 @@ from clusterrsa.labelled.nulls import MapTest, Tally, batches, joined
 # Lags are added up in at most this many bins.
 BINS = 32
 _EVENTS_AT_ONCE = 2000
+# Features are measured from their mean over this many times the kernel's length.
+_LOCAL_KERNELS = 16
+_MOST_LEVERAGE = 0.75
 # Rounding in a statistic whose null has a standard deviation of 1.
 _TIE = 1e-4
 
@@ -35,12 +41,23 @@ def agreement(
     folds: np.ndarray,
     lags: int,
     count: int,
+    known: np.ndarray,
 ) -> np.ndarray:
-    """Inner products (channel, group, group) of `count` groups, each channel's of length 1.
+    """Inner products (channel, group, group) of `count` groups. The diagonal undoes their bias.
 
-    `residuals` (channel, sample) are overwritten. Each event has its place in `samples`, a row of
-    `features`, a group and a fold.
+    `residuals` (channel, sample) are overwritten. Each event, in time order, has its place in
+    `samples`, a row of `features`, a group, a fold, and a row of the `known` covariates.
     """
+    from scipy.linalg import orth
+    from scipy.ndimage import uniform_filter1d
+
+    basis = orth(known / np.maximum(np.linalg.norm(known, axis=0), 1e-300))
+    features = features - basis @ (basis.T @ features)
+    # Drift is common to many words, and must not pass for their agreement.
+    pace = max(1, np.median(np.diff(samples, prepend=0)))
+    features -= uniform_filter1d(
+        features, max(_LOCAL_KERNELS, int(_LOCAL_KERNELS * lags / pace)), 0
+    )
     running = np.ascontiguousarray(np.cumsum(residuals, 1, out=residuals).T)
     edges = bin_edges(lags)
     shape = (count, features.shape[1], len(edges) - 1, len(residuals))
@@ -57,8 +74,17 @@ def agreement(
         products -= _inner_products(estimates)
         total += estimates
     products += _inner_products(total)
-    products[:, np.arange(count), np.arange(count)] = 0
-    return _of_length_one(products).astype(np.float32)
+    own = np.einsum("cgg->cg", products)
+    own[:] = np.maximum(own, 0) * (1 - 1 / (1 - _leverages(basis, groups, count)) ** 2)
+    return _standardised(products).astype(np.float32)
+
+
+def _leverages(basis: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+    """How much of each group's own response the covariates, with this basis, take up."""
+    sums = np.zeros((count, basis.shape[1]))
+    np.add.at(sums, groups, basis)
+    sizes = np.maximum(np.bincount(groups, minlength=count), 1)
+    return np.minimum((sums**2).sum(1) / sizes, _MOST_LEVERAGE)
 
 
 def _inner_products(estimates: np.ndarray) -> np.ndarray:
@@ -67,15 +93,20 @@ def _inner_products(estimates: np.ndarray) -> np.ndarray:
     return rows @ rows.swapaxes(1, 2)
 
 
-def _of_length_one(matrices: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(matrices, axis=(1, 2), keepdims=True)
-    return matrices / np.where(lengths > 0, lengths, 1)
+def _between_groups(matrices: np.ndarray) -> np.ndarray:
+    return np.where(np.eye(matrices.shape[1], dtype=bool), 0, matrices)
+
+
+def _standardised(matrices: np.ndarray) -> np.ndarray:
+    """Inner products on the scale where each channel's null has a variance of 1."""
+    spread = np.sqrt(2) * np.linalg.norm(_between_groups(matrices), axis=(1, 2), keepdims=True)
+    return matrices / np.where(spread > 0, spread, np.inf)
 
 
 def pool_agreement(fits: Sequence[Mapping[str, xr.Dataset]]) -> xr.Dataset:
     """The sum over subjects for each model, scaled so that the statistic's null has variance 1."""
     sums = [sum(fit.variables["agreement"] for fit in own.values()) for own in fits]
-    scaled = np.array([_of_length_one(np.asarray(own)) / np.sqrt(2) for own in sums], np.float32)
+    scaled = np.array([_standardised(np.asarray(own)) for own in sums], np.float32)
     return xr.Dataset({"agreement": (("model", "channel", "word_group", "other_group"), scaled)})
 
 
@@ -85,9 +116,10 @@ def flip_words(pooled: xr.Dataset, test: MapTest, span: range) -> xr.Dataset:
     for matrices in pooled["agreement"].values:
         observed = np.where(matrices.any((1, 2)), matrices.sum((1, 2), float), np.nan)
         tally = Tally(observed[:, None], test, tolerance=_TIE)
+        between = _between_groups(matrices)
         for numbers in batches(span, len(matrices)):
             signs = draws.signs(test.seed, "word signs", numbers, matrices.shape[1])
             signs = signs.astype(np.float32)
-            tally.add(np.einsum("cpg,pg->pc", signs @ matrices, signs))
+            tally.add(np.einsum("cpg,pg->pc", signs @ between, signs))
         tallies.append(tally.dataset())
     return joined(tallies)
