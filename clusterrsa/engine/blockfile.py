@@ -78,8 +78,12 @@ def read_block(file: Path) -> xr.Dataset:
             return np.fromiter(entry["items"], object, size).reshape(entry["shape"])
         return np.frombuffer(content, entry["dtype"], size, entry["offset"]).reshape(entry["shape"])
 
-    def built(entries: dict[str, Any]) -> dict[str, tuple]:
-        return {name: (dims, array(entry), attrs) for name, (dims, entry, attrs) in entries.items()}
+    def built(entries: dict[str, Any]) -> dict[str, xr.Variable]:
+        # Without `fastpath`, xarray has pandas search all text for dates.
+        return {
+            name: xr.Variable(dims, array(entry), attrs, fastpath=True)
+            for name, (dims, entry, attrs) in entries.items()
+        }
 
     return xr.Dataset(built(variables), built(coordinates), attrs)
 

@@ -41,6 +41,8 @@ if TYPE_CHECKING:
     from distributed import Client
 
 _DISK_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO}
+# Planning reads each subject's events many times, so small Datasets are kept at hand.
+_SMALL_BYTES, _AT_HAND_BYTES = 2e6, 1e7
 _WORTH_CLEANING = 1e9  # Bytes.
 
 
@@ -58,6 +60,8 @@ class FolderRunner:
         self._promised: list[Part] | None = None
         self._unfinished = False
         self._found = {key: len(pieces) for key, pieces in store.pieces.items()}
+        self._at_hand: dict[str, xr.Dataset] = {}
+        self._room = _AT_HAND_BYTES
         self._computed: set[str] = set()
         self._damaged: Counter[Path] = Counter()
         self._remembered = read_json(self._state / "remembered.json")
@@ -73,12 +77,18 @@ class FolderRunner:
 
     def read(self, stage: Stage, subject: str | None = None) -> xr.Dataset:
         part = self._graph.part(stage, subject)
+        if part.key in self._at_hand:
+            return self._at_hand[part.key]
         self._compute([part], here=False)
         try:
-            return self._store.load(part, part.extent)
+            dataset = self._store.load(part, part.extent)
         except DamagedError as damage:
             self._discard(damage)
             return self.read(stage, subject)
+        if dataset.nbytes < min(self._room, _SMALL_BYTES):
+            self._at_hand[part.key] = dataset
+            self._room -= dataset.nbytes
+        return dataset
 
     def key(self, stage: Stage, subject: str) -> str:
         """The fingerprint of a subject's part."""

@@ -48,8 +48,12 @@ class _Files(MutableMapping[str, Buffer]):
 
     def __init__(self, folder: Path, recorded: dict[str, tuple[list[int], str]]) -> None:
         self._folder, self._recorded = folder, recorded
+        # zarr writes metadata several times over, so those files wait for `flush`.
+        self._waiting: dict[str, Buffer] = {}
 
     def __getitem__(self, name: str) -> Buffer:
+        if name in self._waiting:
+            return self._waiting[name]
         _, digest = self._recorded[name]
         file = located(self._folder, name)
         try:
@@ -64,23 +68,32 @@ class _Files(MutableMapping[str, Buffer]):
         return cpu.Buffer.from_array_like(content)
 
     def __setitem__(self, name: str, buffer: Buffer) -> None:
+        if name.endswith("zarr.json"):
+            self._waiting[name] = buffer
+        else:
+            self._write(name, buffer)
+
+    def flush(self) -> None:
+        while self._waiting:
+            self._write(*self._waiting.popitem())
+
+    def _write(self, name: str, buffer: Buffer) -> None:
         file, content = located(self._folder, name), buffer.as_numpy_array().data
         file.parent.mkdir(exist_ok=True)
         file.write_bytes(content)
         self._recorded[name] = (signature(file), xxh3_128_hexdigest(content))
 
     def __delitem__(self, name: str) -> None:
-        del self._recorded[name]
-        located(self._folder, name).unlink()
+        raise KeyError(name)  # Nothing is written that would have to be taken back.
 
     def __contains__(self, name: object) -> bool:
-        return name in self._recorded
+        return name in self._recorded or name in self._waiting
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._recorded)
+        return chain(self._recorded, self._waiting)
 
     def __len__(self) -> int:
-        return len(self._recorded)
+        return len(self._recorded) + len(self._waiting)
 
 
 def read_output(
@@ -127,7 +140,7 @@ def _usable(stored: xr.Variable, with_chunks: bool) -> xr.Variable:
     attrs = {key: value for key, value in stored.attrs.items() if key != "_FillValue"}
     if _is_small(stored):
         dtype = stored.dtype if stored.dtype.kind in "biuf" else object
-        return xr.Variable(stored.dims, np.asarray(stored.values, dtype), attrs)
+        return xr.Variable(stored.dims, np.asarray(stored.values, dtype), attrs, fastpath=True)
     stored.attrs = attrs
     stored.encoding = {"chunks": stored.encoding["chunks"]} if with_chunks else {}
     return stored
@@ -138,7 +151,8 @@ def write_output(folder: Path, output: xr.Dataset | Stream, receipt: Receipt) ->
 
     Gives the small variables, as they were stored.
     """
-    store = MemoryStore(_Files(folder, receipt.files))
+    files = _Files(folder, receipt.files)
+    store = MemoryStore(files)
     if isinstance(output, Stream):
         _write_stream(store, output, receipt.nodes.setdefault(output.variable, output.variable))
         receipt.variables[output.variable] = False
@@ -163,6 +177,7 @@ def write_output(folder: Path, output: xr.Dataset | Stream, receipt: Receipt) ->
         zarr_format=3,
         write_empty_chunks=True,
     )
+    files.flush()
     names = {node: name for name, node in receipt.nodes.items()}
     return xr.Dataset({names[node]: own for node, own in variables.items() if _is_small(own)})
 
@@ -252,8 +267,11 @@ def _slabs(pieces: Iterable[np.ndarray], buffer: np.ndarray) -> Iterator[np.ndar
     for piece in pieces:
         while len(piece):
             count = min(len(piece), len(buffer) - filled)
-            buffer[filled : filled + count] = piece[:count]
-            piece = piece[count:]
+            taken, piece = piece[:count], piece[count:]
+            if count == len(buffer):
+                yield taken
+                continue
+            buffer[filled : filled + count] = taken
             filled += count
             if filled == len(buffer):
                 yield buffer
