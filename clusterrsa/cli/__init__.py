@@ -1,6 +1,8 @@
 """The command line. Each command is a module with `arguments(parser)` and `execute(given)`."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -29,10 +31,8 @@ COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and give its exit status."""
-    if arguments is None and sys.getfilesystemencoding() != "utf-8":
-        # Files are named for subjects and analyses, in any script. Windows never gets here.
-        os.environ["PYTHONUTF8"] = "1"
-        os.execv(sys.executable, [sys.executable, "-X", "utf8", "-m", "clusterrsa", *sys.argv[1:]])
+    if arguments is None:
+        _prepare_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Words and findings fit no other.
     given = _parse(sys.argv[1:] if arguments is None else arguments)
@@ -51,6 +51,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(f"out of memory{detail}. Ask for less, or use a machine with more.", 1)
     except KeyboardInterrupt:
         return _fail("interrupted", 130)
+
+
+def _prepare_process() -> None:
+    """Settings for a process that is the command's alone."""
+    if sys.getfilesystemencoding() != "utf-8":
+        # Files are named for subjects and analyses, in any script. Windows never gets here.
+        os.environ["PYTHONUTF8"] = "1"
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", "-m", "clusterrsa", *sys.argv[1:]])
+    # Searching the libraries' own objects for garbage takes a fifth of a small run.
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, 100)
+    atexit.register(gc.freeze)
 
 
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
