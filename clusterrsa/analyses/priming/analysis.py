@@ -106,12 +106,14 @@ class Priming(MapInference, PairChoice, SignalChoice, WordChoice, ControlChoice)
         similarities = predictor_stages(name, scored, items)
         covariates = list(predictor_stages(name, held, items).values())
         plan = Plan(name, view, tests, design, items)
-        timeline, samples, used = speech.shared_response(self.remove_shared, materials, design)
+        removal = speech.Removal.of(self.remove_shared, materials, design, items)
+        covariates += predictor_stages(name, removal.covariates, items).values()
+        used = removal.used(materials)
         controls: Predictors = {}
         if self.controls:
             controls, recorded = speech.pair_controls(materials, items, design.notes)
             used |= recorded
-        by_subject = plan.subject_effects(materials, timeline, samples)
+        by_subject = plan.subject_effects(materials, removal.timeline, removal.samples)
         averaged = plan.item_effects(by_subject)
         standardised = plan.standardised(averaged, covariates)
         inputs = {

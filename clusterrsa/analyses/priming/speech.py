@@ -5,6 +5,7 @@ neighbours' onsets, can then pass for a priming effect.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -35,23 +36,46 @@ VARIABLES = {
 }
 
 
-def shared_response(
-    wanted: bool | None, materials: Materials, design: Design
-) -> tuple[Stage | None, int, dict[str, Any]]:
-    """The stage that fits what all words share, the samples that it spans, and the `used` values.
+@dataclass(frozen=True)
+class Removal:
+    """How the response that all words share is taken out of the effects, if it is.
 
-    There is no stage if the response is not to be removed. By default it is not where all targets
-    have the same timing, since it is then the same for all of them.
+    Attributes
+    ----------
+    timeline, samples
+        The stage that fits it, and the length of the longest subject's timeline.
+    covariates
+        Each pair's timing. The fit's own error follows that, as similarity may, so it is held too.
     """
-    if wanted is None and not _timing_varies(materials, design):
-        return None, 0, {"remove_shared": False}
-    words = list(design.targets["word"].unique())
-    pace = Pace.of(materials, words)
-    if not pace.settle("remove_shared", wanted, materials.subjects):
-        return None, 0, {"remove_shared": False}
-    design.notes.extend(pace.notes())
-    stage = timeline_stage(materials, pace, words, 1, remove_shared=True)
-    return stage, pace.samples, {"remove_shared": removed_predictors(materials)}
+
+    timeline: Stage | None = None
+    samples: int = 0
+    covariates: Predictors = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, wanted: bool | None, materials: Materials, design: Design, items: pd.DataFrame
+    ) -> "Removal":
+        """By default nothing is removed where all targets have the same timing."""
+        if wanted is False:
+            return cls()
+        timing = _varying_timing(materials, design)
+        if wanted is None and not len(timing.columns):
+            return cls()
+        words = list(design.targets["word"].unique())
+        pace = Pace.of(materials, words)
+        if not pace.settle("remove_shared", wanted, materials.subjects):
+            return cls()
+        design.notes.extend(pace.notes())
+        means = timing.groupby([design.targets[role] for role in PAIR]).mean()
+        means = means.reindex(pd.MultiIndex.from_frame(items))
+        timeline = timeline_stage(materials, pace, words, 1, remove_shared=True)
+        return cls(timeline, pace.samples, _usable(dict(means.fillna(means.mean()).items())))
+
+    def used(self, materials: Materials) -> dict[str, Any]:
+        if self.timeline is None:
+            return {"remove_shared": False}
+        return {"remove_shared": removed_predictors(materials), "timing": list(self.covariates)}
 
 
 def pair_controls(
@@ -60,13 +84,14 @@ def pair_controls(
     """The controls of each pair's prime and target, and the `used` values."""
     table = control_values(materials, list(pd.unique(items.to_numpy().ravel())))
     pairs = pd.MultiIndex.from_frame(items)
-    controls: Predictors = {}
-    for name, column in table.items():
-        for role in PAIR:
-            values = pd.Series(column[items[role]].to_numpy(), pairs)
-            if values.std() > 1e-6:
-                controls[f"{name} of {role}"] = values
-    if not controls or len(items) < _PAIRS_PER_CONTROL * (len(controls) + 2):
+    controls = _usable(
+        {
+            f"{name} of {role}": pd.Series(column[items[role]].to_numpy(), pairs)
+            for name, column in table.items()
+            for role in PAIR
+        }
+    )
+    if not controls:
         return {}, {"controls": []}
     notes += control_notes(table)
     used: dict[str, Any] = {"controls": list(table.columns)}
@@ -94,16 +119,30 @@ def add_controlled(
     return result.assign(describe(added, VARIABLES).data_vars)
 
 
-def _timing_varies(materials: Materials, design: Design) -> bool:
-    """Whether some subject's targets differ in duration, or in when their neighbours come."""
+def _usable(columns: dict[str, pd.Series]) -> Predictors:
+    """The columns that vary over the pairs, or none if the pairs are too few for them."""
+    varying: Predictors = {name: own for name, own in columns.items() if own.std() > 1e-6}
+    pairs = max(map(len, columns.values()), default=0)
+    return varying if pairs >= _PAIRS_PER_CONTROL * (len(varying) + 2) else {}
+
+
+def _varying_timing(materials: Materials, design: Design) -> pd.DataFrame:
+    """Seconds for each target trial, of those kinds that vary within some subject."""
     reach = max(materials.times[-1], RESPONSE[1]) - min(materials.times[0], 0)
+    tables = []
     for subject, events in design.targets.groupby("subject", sort=False)["event"]:
         words = presented_words(materials.event_table(str(subject)))
         if not len(words):
             continue
         after, durations = np.minimum(gaps(words), reach), known_durations(words)
-        timing = {"after": after, "before": np.roll(after, 1)}
-        timing |= {"duration": durations, "earlier duration": np.roll(durations, 1)}
-        if (pd.DataFrame(timing)[words.index.isin(events)].std() > _FIXED_SECONDS).any():
-            return True
-    return False
+        timing = {
+            "duration of the target": durations,
+            "duration of the word before": np.roll(durations, 1),
+            "time since the word before": np.roll(after, 1),
+            "time to the next word": after,
+        }
+        tables.append(pd.DataFrame(timing, words.index).reindex(events).set_axis(events.index))
+    if not tables:
+        return pd.DataFrame(index=design.targets.index)
+    spreads = pd.DataFrame([table.std() for table in tables]).max()
+    return pd.concat(tables).loc[:, spreads > _FIXED_SECONDS]
