@@ -168,7 +168,7 @@ def given_materials(
     runner: DirectRunner,
 ) -> Materials:
     """The materials of a study whose trials and models are Python objects."""
-    layout = shared_layout(blocks.items())
+    layout = shared_layout(blocks.items(), [analysis])
     vocabulary = gather_vocabulary(blocks.values(), choice, analysis.extra_words(), table)
     trials = {
         subject: _respelled(relabelled(block, vocabulary.spelling), layout.channels)
@@ -235,7 +235,9 @@ def _respelled(block: xr.Dataset, channels: tuple[str, ...]) -> xr.Dataset:
     own = block.variables["channel"].values.tolist()
     if set(own) == set(channels):
         return block
-    return block.assign_coords(channel=np.array(channels, object)[match(own, channels)])
+    return block.isel(channel=match(channels, own)).assign_coords(
+        channel=np.array(channels, object)
+    )
 
 
 def _renumbered(block: xr.Dataset) -> xr.Dataset:

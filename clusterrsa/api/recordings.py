@@ -55,7 +55,7 @@ def recorded_materials(
                 subject, raws, listed, aliases, steps, sensors
             )
     problems.raise_any()
-    layout = shared_layout(surveys.items())
+    layout = shared_layout(surveys.items(), [analysis])
     vocabulary = gather_vocabulary(surveys.values(), choice, analysis.extra_words(), word_table)
     surveys = {subject: relabelled(own, vocabulary.spelling) for subject, own in surveys.items()}
     excluded = analysis.exclusions(list(surveys), lambda s: columns(surveys[s], "event"))

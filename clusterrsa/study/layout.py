@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import xarray as xr
 
+from clusterrsa.analyses.base import SignalChoice
 from clusterrsa.errors import InputError, listing
 from clusterrsa.labelled.channels import types_and_units
 from clusterrsa.text import fold, match
@@ -37,9 +38,19 @@ class Layout:
         return (f"The {used} were used, and not the {unused}. Choose with `sensors`.",)
 
 
-def shared_layout(subjects: Iterable[tuple[str, xr.Dataset]]) -> Layout:
-    """The layout of the subjects' surveys or trials. Everyone who differs is reported."""
+def shared_layout(
+    subjects: Iterable[tuple[str, xr.Dataset]], analyses: Iterable[object] = ()
+) -> Layout:
+    """The layout of the subjects' surveys or trials. Everyone who differs is reported.
+
+    Where all `analyses` name their channels, any others that some subjects lack are left out.
+    """
     layouts = {subject: _layout(dataset) for subject, dataset in subjects}
+    choices = [each.channels for each in analyses if isinstance(each, SignalChoice)]
+    if choices and all(choices):
+        usable = {fold(name) for names in choices for name in names or ()}
+        usable |= set.intersection(*({*map(fold, one.channels)} for one in layouts.values()))
+        layouts = {subject: _only(layout, usable) for subject, layout in layouts.items()}
     (first, usual), *_ = layouts.items()
     problems = [
         f"subject {subject!r} {difference}"
@@ -80,6 +91,19 @@ def _layout(dataset: xr.Dataset) -> Layout:
     )
 
 
+def _only(layout: Layout, folded: set[str]) -> Layout:
+    rows = [at for at, name in enumerate(layout.channels) if fold(name) in folded]
+    if not rows:
+        return layout
+    return replace(
+        layout,
+        channels=tuple(layout.channels[at] for at in rows),
+        types=tuple(layout.types[at] for at in rows),
+        units=tuple(layout.units[at] for at in rows),
+        positions=layout.positions[rows],
+    )
+
+
 def _channel_differences(layout: Layout, usual: Layout, other: str) -> Iterable[str]:
     own, shared = ({fold(name): name for name in one.channels} for one in (layout, usual))
     for verb, names, among, clause in (
@@ -89,7 +113,8 @@ def _channel_differences(layout: Layout, usual: Layout, other: str) -> Iterable[
         if odd := [name for key, name in names.items() if key not in among]:
             yield (
                 f"{verb} the channels {listing(odd)}, which {other} {clause}. Subjects need the "
-                "same channels: list these in `ignore` under [eeg]."
+                "same channels: list these in `ignore` under [eeg], or name others as each "
+                "analysis's `channels`."
             )
 
 

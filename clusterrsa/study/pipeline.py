@@ -62,8 +62,8 @@ class Pipeline:
         kept = {s: recording for s, recording in recordings.items() if s not in self._excluded}
         surveyed = _Datasets(runner, self.surveys.only(kept or recordings))
         self._layout = shared_layout(
-            (subject, _with_channels(survey, settled.channels))
-            for subject, survey in surveyed.items()
+            ((s, _with_channels(survey, settled.channels)) for s, survey in surveyed.items()),
+            study.analyses.values(),
         )
         extra = [word for analysis in study.analyses.values() for word in analysis.extra_words()]
         self._vocabulary = gather_vocabulary(

@@ -40,11 +40,19 @@ def responses_stage(materials: Materials) -> Stage:
     averages = materials.averages or averages_stage(materials)
     words, subjects = averages.parameters["words"], len(materials.subjects)
     labels = {"word": words, "channel": materials.channels}
+    sensors = {}
+    if set(materials.channel_units) != {VARIABLES["erp"].units}:
+        sensors = {"channel_type": materials.channel_types, "channel_unit": materials.channel_units}
     return Stage(
         "responses",
         _stacked,
         {"averages": averages},
-        {"labels": labels, "times": materials.times, "positions": materials.positions},
+        {
+            "labels": labels,
+            "times": materials.times,
+            "positions": materials.positions,
+            "sensors": sensors,
+        },
         memory=4 * averages.disk / subjects + 8 * len(words) * subjects,
         seconds=3e-9 * averages.disk,
         disk=averages.disk,
@@ -64,7 +72,11 @@ def word_averages(trials: xr.Dataset, words: list[str], view: View) -> xr.Datase
 
 
 def _stacked(
-    averages: dict[str, xr.Dataset], labels: dict, times: np.ndarray, positions: np.ndarray
+    averages: dict[str, xr.Dataset],
+    labels: dict,
+    times: np.ndarray,
+    positions: np.ndarray,
+    sensors: dict[str, tuple[str, ...]],
 ) -> Stream:
     counts = []
 
@@ -77,8 +89,12 @@ def _stacked(
         names = {"subject": list(averages), **labels}
         coordinates = {dim: np.array(names[dim], object) for dim in names}
         places = {"time": times, "channel_position": (("channel", "axis"), positions)}
+        places |= {name: ("channel", np.array(own, object)) for name, own in sensors.items()}
         dataset = xr.Dataset({"n_trials": (("subject", "word"), counts)}, coordinates | places)
         return describe(dataset, VARIABLES)
 
     dims = ("subject", "word", "channel", "time")
-    return Stream("erp", dims, pieces(), rest, VARIABLES["erp"]._asdict(), most_rows=len(averages))
+    described = VARIABLES["erp"]._asdict()
+    if sensors:
+        described["units"] = " or ".join(dict.fromkeys(sensors["channel_unit"]))
+    return Stream("erp", dims, pieces(), rest, described, most_rows=len(averages))

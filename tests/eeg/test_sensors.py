@@ -12,7 +12,7 @@ from clusterrsa.eeg.formats.objects import from_raw
 from clusterrsa.errors import InputError
 from clusterrsa.labelled.channels import adjacency
 from clusterrsa.starter import start_study
-from tests.eeg.helpers import CHANNELS, drops, ingest, listed, make_raw, save, survey
+from tests.eeg.helpers import CHANNELS, drops, ingest, listed, make_epochs, make_raw, save, survey
 from tests.eeg.writers import SHORT, STORY, TIMES
 
 UNITS = {"mag": "fT", "grad": "fT/cm", "eeg": "uV"}
@@ -168,3 +168,27 @@ def test_subjects_with_other_rates_share_their_samples_once_resampled(tmp_path):
     erps = clusterrsa.open_results(tmp_path / "out")["a"]["subject_erp"].squeeze().load()
     np.testing.assert_allclose(erps["time"], np.arange(-20, 79) / 100)
     assert abs(erps - 10 * np.sin(2 * np.pi * 3 * erps["time"]))[..., 5:-5].max() < 0.1
+
+
+def test_a_channel_that_no_analysis_names_blocks_none(tmp_path):
+    epochs = {"1": make_epochs(), "2": make_epochs(seed=1, channels=["T7", *CHANNELS[:0:-1]])}
+    for subject, own in epochs.items():
+        save(own, tmp_path / f"{subject}-epo.fif")
+    study = 'eeg.files = "{subject}-epo.fif"\n[analyses.a]\nkind = "erp"\npermutations = 0\n'
+    (tmp_path / "study.toml").write_text(study + 'channels = ["C3", "pz"]')
+    clusterrsa.run(tmp_path / "study.toml", tmp_path / "out", workers=1, report=False)
+    expected = [own.get_data(["C3", "Pz"], units="uV").mean(0) for own in epochs.values()]
+    for result in (
+        clusterrsa.open_results(tmp_path / "out")["a"],
+        clusterrsa.erp(epochs, channels=["C3", "pz"], permutations=0),
+    ):
+        np.testing.assert_allclose(result["subject_erp"].squeeze(), expected, atol=1e-4)
+    for channels in (None, ["C3", "Fp1"]):
+        with pytest.raises(InputError, match="'2' lacks the channels 'Fp1'"):
+            clusterrsa.erp(epochs, channels=channels, permutations=0)
+
+
+def test_stored_averages_say_their_units():
+    averages = clusterrsa.average(mne.Epochs(meg_raw(4).pick("mag"), verbose="error"))
+    assert averages["erp"].attrs["units"] == "fT"
+    assert listed(averages, "channel_type") == ["mag"] * 4
