@@ -1134,6 +1134,7 @@ def trf(
     penalties: float | Sequence[float] | None = None,
     components: int | None = None,
     partition: bool = False,
+    noise_ceiling: bool = True,
     word_average: bool = False,
     test: Literal["wilcoxon", "sign", "t"] = "wilcoxon",
     permutations: int = 10000,
@@ -1196,6 +1197,8 @@ def trf(
         number of lags.
     partition
         Also fit all models together, for each one's unique and shared variance.
+    noise_ceiling
+        Estimate the noise ceiling from the other subjects.
     word_average
         Also score each contextual model's vectors averaged over a word's occurrences, under the
         label `MODEL:average`.

@@ -168,3 +168,33 @@ def test_what_cannot_be_fitted_is_refused(settings, message):
     signal = overlaid(EVENTS, RESPONSES)
     with pytest.raises(InputError, match=message):
         fit(signal[:, :300] if "folds" in message else signal, **settings)
+
+
+def test_the_noise_ceiling_brackets_the_correlation_with_the_true_signal():
+    events = EVENTS.assign(token=[f"t{row}" for row in EVENTS.index])
+    true = overlaid(events, RESPONSES, noise=0)
+    signals = [overlaid(events, RESPONSES, seed=seed) for seed in range(8)]
+    raws = [as_raw(signal + 100 * seed) for seed, signal in enumerate(signals)]
+    result = clusterrsa.trf(
+        raws, (WORDS, VECTORS), events=events, epoch=EPOCH, penalties=1, **QUICK
+    )
+    heard = slice(samples_of(events)[0], samples_of(events)[-1] + LAGS[-1] + 1)
+    own = np.array(signals)[:, :, heard]
+    others = own.sum(0) - own
+    lower = np.mean([np.corrcoef(*pair).diagonal(3) for pair in zip(own, others, strict=True)], 0)
+    np.testing.assert_allclose(result["noise_ceiling"].sel(bound="lower"), lower, atol=2e-3)
+    best = np.corrcoef(true[:, heard], own[0]).diagonal(3)
+    assert (lower < best).all() and (best < result["noise_ceiling"].sel(bound="upper")).all()
+
+
+def test_each_condition_has_the_kernel_and_the_slope_of_its_own_run():
+    halves = [EVENTS[:150].assign(task="attend"), EVENTS[150:].assign(task="ignore")]
+    raws = [
+        as_raw(overlaid(half, times(size * half["a"], bump(0.4)), noise=0.01))
+        for half, size in zip(halves, (2, -1), strict=True)
+    ]
+    options = {"events": halves, "epoch": EPOCH, "by": "task"} | QUICK
+    kernel = clusterrsa.trf({"s": raws}, properties("a"), **options)["kernel"]
+    slope = clusterrsa.regression({"s": raws}, properties("a"), **options)["coefficient"]
+    for found in (kernel, slope):
+        np.testing.assert_allclose(found.squeeze(), times([2, -1], bump(0.4)), atol=0.03)

@@ -14,6 +14,8 @@ _ESTIMATE_COPIES = 4
 _SECONDS_PER_SIGNAL_VALUE = 5e-9  # For each predictor.
 _SECONDS_PER_CHOLESKY_STEP = 7e-12
 _SECONDS_PER_EIGEN_STEP = 2e-10
+_CEILING_SIGNAL_BYTES, _CEILING_MOMENT_BYTES = 56, 16
+_SECONDS_PER_MATCHED_VALUE = 1e-7
 _USUAL_PENALTIES = 10
 
 
@@ -57,6 +59,17 @@ def of_fit(shape: Shape, held: float) -> dict[str, Any]:
         "seconds": _SECONDS_PER_SIGNAL_VALUE * shape.samples * shape.channels * shape.predictors
         + _SECONDS_PER_CHOLESKY_STEP * fits * weights**3,
         "disk": shape.subjects * (_kernel_bytes(shape) + _agreement_bytes(shape)),
+    }
+
+
+def of_ceiling(shape: Shape, items: int, width: int) -> dict[str, Any]:
+    """Of matching the subjects' signals, for this many items and samples in an epoch."""
+    signals = _CEILING_SIGNAL_BYTES * shape.samples * shape.channels
+    moments = _CEILING_MOMENT_BYTES * (shape.channels + 2) * items * width
+    tables = (_BYTES_PER_TABLE_ROW * shape.subjects + 32 * width) * shape.trials
+    return {
+        "memory": _SPARE_BYTES + signals + moments + tables,
+        "seconds": _SECONDS_PER_MATCHED_VALUE * shape.subjects * shape.samples * shape.channels,
     }
 
 

@@ -27,7 +27,7 @@ class Fit(NamedTuple):
     folds: int
     penalties: tuple[float, ...] | None
     word_onsets: bool
-    groups: int
+    groups: int = 0
 
 
 def fit_subject(

@@ -56,6 +56,11 @@ def _methods(result: xr.Dataset, own: Used) -> Iterator[str]:
     held = ["word onsets"] * own["word_onsets"] + [names([label]) for label in own["covariates"]]
     if held:
         yield f"Tests used the gain over a fit of {joined(held, 50)} alone."
+    if "noise_ceiling" in result:
+        yield (
+            "The noise ceiling is each subject's correlation with the group's mean signal at the "
+            "same time after the same word or token, without and with that subject."
+        )
     yield from sentences.group_tests(result, own)
     if "p_words" in result:
         yield (

@@ -24,6 +24,7 @@ VARIABLES = {
     "p_words_uncorrected": Variable("p that different words agree on the kernel, uncorrected"),
     "unique_variance": Variable("Held-out r² that the model adds to all the other models"),
     "shared_variance": Variable("Held-out r² that it adds to the covariates, but others have too"),
+    "noise_ceiling": Variable("Correlation with the group's signal, without and with the subject"),
     "kernel": Variable("Response to one unit of the feature; NaN past a model's last", "µV"),
     "kernel_mean": Variable("Mean of `kernel` over subjects", "µV"),
     "feature": Variable("Feature, or principal component of a wide model"),
@@ -46,6 +47,7 @@ def stack_fits(
     coordinates: dict,
     used: dict,
     notes: Sequence[str],
+    ceiling: xr.Dataset | None = None,
 ) -> xr.Dataset:
     """The models' `fits` as one dataset. In `joint_fits`, the other models were covariates.
 
@@ -54,6 +56,8 @@ def stack_fits(
     stacked, own_notes = _stacked(fits)
     stacked["gain"] = stacked["score"] - stacked["covariate_score"]
     stacked["kernel_mean"] = stacked["kernel"].dims[1:], mean(stacked["kernel"].values)
+    if ceiling is not None:
+        stacked["noise_ceiling"] = ceiling["noise_ceiling"]
     if joint_fits:
         stacked["unique_variance"] = _added_variance(_stacked(joint_fits)[0])
         stacked["shared_variance"] = _added_variance(stacked) - stacked["unique_variance"]
