@@ -218,9 +218,12 @@ def group_test(score: xr.DataArray, *, seed: int = 0, **settings: Any) -> xr.Dat
     channels = tuple(score["channel"].values) if "channel" in score.dims else ()
     positions = np.full((len(channels), 3), np.nan)
     choice = parse(GroupTesting, settings)
-    tests = choice.tests(as_seed(seed), "time" in score.dims, channels, positions)
+    over_time, subjects = "time" in score.dims, score.sizes["subject"]
+    tests = choice.tests(as_seed(seed), over_time, channels, positions, subjects=subjects)
     result = describe(tests.summary(score), VARIABLES)
-    return result.assign_attrs(correction=tests.method, notes=choice.correction_notes(tests.method))
+    return result.assign_attrs(
+        tests.attributes(subjects), notes=choice.correction_notes(tests.method)
+    )
 
 
 def _labelled_scores(score: object) -> xr.DataArray:

@@ -10,6 +10,7 @@ import clusterrsa
 from clusterrsa import InputError
 from clusterrsa.analyses.comparisons.matching import matched
 from clusterrsa.study.subjects import read_subjects
+from tests.analyses import listening
 from tests.analyses.priming import helpers
 from tests.studies import STUDY, command, write_study
 
@@ -79,7 +80,7 @@ def test_matching_equalises_every_subjects_counts(shared):
     condition = rng.choice(3, 900, p=[0.5, 0.3, 0.2])
     word = rng.choice(WORDS[:6], 900) + ("" if shared else condition.astype(str).astype(object))
     trials = pd.DataFrame({"subject": rng.choice(["x", "y"], 900), "word": word})
-    trials["condition"] = pd.Categorical(condition)
+    trials = trials.assign(condition=pd.Categorical(condition), rank=1)
     kept, same_words = matched(trials, set(word), 0)
     assert same_words == shared and kept.sum() > 0.9 * 3 * (condition == 2).sum()
     for _, own in trials[kept].groupby("subject"):
@@ -119,6 +120,22 @@ def test_priming_conditions_keep_the_primes_of_other_conditions(tmp_path):
     np.testing.assert_allclose(second["effect"], whole["effect"][same], atol=1e-5)
     assert np.isfinite(result["p_condition_difference"]).all()
     assert "lack an epoch" not in " ".join(result.attrs["notes"])
+
+
+@pytest.mark.parametrize("kind", ["regression", "trf"])
+def test_continuous_kinds_compare_conditions_and_groups(kind):
+    events = listening.story(count=600).assign(tale=np.repeat(["x", "y", "z"], [120, 360, 120]))
+    heights = events["a"] * np.where(events["tale"] == "z", 0, 1)
+    responses = listening.times(heights, listening.bump(0.4))
+    data = [listening.as_raw(listening.overlaid(events, responses, seed=k)) for k in range(6)]
+    people = pd.DataFrame({"subject": range(1, 7), "group": list("ababab")})
+    settings = {"by": "tale", "between": "group", "subjects": people, "permutations": 99}
+    settings |= {"events": events, "epoch": listening.EPOCH, "bootstrap": 0}
+    result = clusterrsa.analyse(kind, data, listening.properties("a"), **settings)
+    peak = result["condition_difference"].sel(channel="Pz", model="a")
+    peak = peak.sel(time=0.4) if kind == "regression" else peak
+    assert peak.sel(contrast="z - x") < -5 * abs(peak.sel(contrast="y - x"))
+    assert result["p_between"].dims == result["p_group"].dims
 
 
 def test_groups_differ_by_welchs_test_where_the_effect_is():

@@ -5,7 +5,7 @@ import pytest
 import xarray as xr
 from scipy import ndimage, stats
 
-from clusterrsa.analyses.inference import GroupTesting
+import clusterrsa
 from clusterrsa.kernels import draws
 from clusterrsa.kernels.correction import count_exceedances
 from clusterrsa.labelled.group import GroupTests
@@ -82,8 +82,7 @@ def test_fdr_says_when_it_has_too_few_subjects(subjects, testable):
 def test_a_large_effect_in_few_subjects_is_found_by_default(subjects):
     for seed in range(5):
         score = courses(np.random.default_rng(seed), subjects, 0.2)
-        tests = GroupTesting(bootstrap=0).tests(0, True, (), np.empty((0, 3)), subjects=subjects)
-        result = tests.summary(score)
+        result = clusterrsa.group_test(score, bootstrap=0)
         assert result["p_group"].sel(time=0.4, method="nearest") == 0.5**subjects
 
 

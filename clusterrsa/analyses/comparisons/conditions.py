@@ -10,7 +10,7 @@ import xarray as xr
 
 from clusterrsa.analyses.base import WordChoice
 from clusterrsa.analyses.comparisons import contrasts, costs
-from clusterrsa.analyses.comparisons.matching import matched
+from clusterrsa.analyses.comparisons.matching import matched, matched_stretches
 from clusterrsa.analyses.comparisons.selection import restricted
 from clusterrsa.analyses.conditions import sort_into_conditions, with_subject_columns
 from clusterrsa.analyses.inference import ConditionChoice, ResultStage, Scores, Size
@@ -179,6 +179,9 @@ def _matching(
     analysis: ConditionChoice, materials: Materials, trials: pd.DataFrame, notes: list[str]
 ) -> tuple[np.ndarray, dict[str, Any]]:
     """The trials that the comparison keeps, and the record of how they were chosen."""
+    if analysis.fits_neighbours:
+        kept = matched_stretches(trials)
+        return kept, {"matched": "counts", "matched_share": float(kept.mean())}
     words = analysis.chosen_words(materials) if isinstance(analysis, WordChoice) else trials["word"]
     kept, same_words = matched(trials, words, materials.seed)
     if not same_words:

@@ -23,7 +23,7 @@ def matched(trials: pd.DataFrame, analysed: Collection[str], seed: int) -> tuple
     each condition as it has in its poorest. Where conditions have mostly different words, the
     `analysed` words are instead paired by how common they are.
     """
-    trials = trials.reset_index(drop=True)
+    trials = trials[["subject", "word", "condition"]].reset_index(drop=True)
     luck = np.empty(len(trials))
     for subject, rows in trials.groupby("subject").indices.items():
         luck[rows] = generator(seed, f"matched trials of {subject}").random(len(rows))
@@ -35,6 +35,13 @@ def matched(trials: pd.DataFrame, analysed: Collection[str], seed: int) -> tuple
     if by_word[used].sum() >= _ENOUGH * by_rank.sum():
         return by_word, True
     return by_rank, False
+
+
+def matched_stretches(trials: pd.DataFrame) -> np.ndarray:
+    """Which trials to keep: each condition's earliest, as many as the subject's poorest has."""
+    cells = trials.groupby(["subject", "condition"], observed=True)["word"]
+    fewest = cells.transform("size").groupby(trials["subject"]).transform("min")
+    return (cells.cumcount() < fewest).to_numpy()
 
 
 def _thinned(trials: pd.DataFrame, unit: str) -> np.ndarray:

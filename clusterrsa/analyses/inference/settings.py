@@ -154,6 +154,9 @@ class ConditionChoice(BetweenChoice):
 
     # False for a kind that handles `by` itself, in one pass over the trials.
     runs_each_condition: ClassVar[bool] = True
+    # True for a kind that fits overlapping words together. Trials that were left out from among
+    # them would be noise, so conditions are then matched by whole stretches.
+    fits_neighbours: ClassVar[bool] = False
 
     by: OneOrMore[str] | None = Field(
         default=None,

@@ -22,6 +22,7 @@ class Trf(SingleTrials):
     """How well words and sound predict the continuous EEG that the fit has not seen."""
 
     variables: ClassVar[Mapping[str, Variable]] = result.VARIABLES
+    fits_neighbours: ClassVar = True
 
     window: Window | None = Field(
         default=None, description="The kernels' lags in seconds. Default: the whole epoch."
