@@ -30,8 +30,8 @@ _TORCH_BYTES, _TORCH_SECONDS = 8e8, 8
 _FLOPS = 3e10
 # A layer has 12 width² weights, each piece takes two operations for each, and a word 1.5 pieces.
 _FLOPS_PER_TOKEN_AND_SQUARED_WIDTH = 36
-# Half-precision weights double when they are loaded as single, beside the mapped file.
-_COPIES_OF_WEIGHTS = 3
+# The mapped file, and the weights as loaded. Those stored in half precision double as single.
+_COPIES_OF_WEIGHTS = {"single": 3, "half": 1.5}
 # Beside the outputs of all layers, one layer's work takes as much as this many more.
 _WORKING_LAYERS = 30
 _ATTENTION_BYTES_PER_PAIR = 200
@@ -57,6 +57,15 @@ class Cost(TypedDict):
     memory: float
     seconds: float
     disk: float
+
+
+class Shape(NamedTuple):
+    """A transformer's layers above the input, their width, and its weights' bytes and precision."""
+
+    depth: int
+    width: int
+    weights: int
+    precision: str
 
 
 class Size(NamedTuple):
@@ -126,28 +135,20 @@ def extraction(size: Size, tokens: int, layers: int) -> Cost:
     )
 
 
-def transformer(
-    depth: int, width: int, vocabulary: int, weights: int, window: int, readings: float
-) -> Size:
-    """A text model with `weights` bytes on disk, which reads each token `readings` times."""
-    pieces = max(PIECES_AT_ONCE, window)
-    outputs = _SINGLE * pieces * (width * (depth + _WORKING_LAYERS) + vocabulary)
-    return _torch_size(
-        depth, width, weights, outputs + _ATTENTION_BYTES_PER_PAIR * window**2, readings
-    )
+def transformer(shape: Shape, vocabulary: int, window: int, readings: float) -> Size:
+    """A text model that reads each token `readings` times."""
+    numbers_per_piece = shape.width * (shape.depth + _WORKING_LAYERS) + vocabulary
+    outputs = _SINGLE * max(PIECES_AT_ONCE, window) * numbers_per_piece
+    return _torch_size(shape, outputs + _ATTENTION_BYTES_PER_PAIR * window**2, readings)
 
 
-def speech_network(
-    depth: int, width: int, weights: int, window: float, samples: int, heard: float
-) -> Size:
+def speech_network(shape: Shape, window: float, samples: int, heard: float) -> Size:
     """A speech model that hears `heard` seconds for each word, from files of up to `samples`."""
     frames = SPEECH_FRAMES_PER_SECOND * window
-    outputs = _SINGLE * frames * width * (depth + _WORKING_LAYERS)
+    outputs = _SINGLE * frames * shape.width * (shape.depth + _WORKING_LAYERS)
     working = _ATTENTION_BYTES_PER_PAIR * frames**2 + _CONVOLUTION_BYTES_PER_SECOND * window
     audio = _COPIES_OF_AUDIO * _SINGLE * samples
-    return _torch_size(
-        depth, width, weights, outputs + working + audio, SPEECH_FRAMES_PER_SECOND * heard
-    )
+    return _torch_size(shape, outputs + working + audio, SPEECH_FRAMES_PER_SECOND * heard)
 
 
 def elmo(layers: int, features: int, cells: int, weights: int, stateful_tokens: int) -> Size:
@@ -166,10 +167,11 @@ def elmo(layers: int, features: int, cells: int, weights: int, stateful_tokens: 
     )
 
 
-def _torch_size(depth: int, width: int, weights: int, working: float, readings: float) -> Size:
+def _torch_size(shape: Shape, working: float, readings: float) -> Size:
+    depth, width, weights, precision = shape
     loading = _TORCH_SECONDS + weights / _COPY_BYTES_PER_SECOND
     token_seconds = readings * _FLOPS_PER_TOKEN_AND_SQUARED_WIDTH * depth * width**2 / _FLOPS
     seconds = max(_PORTION_SECONDS, _PORTION_LOADINGS * loading)
     portion = math.ceil(max(seconds / token_seconds, _PORTION_READINGS / readings))
-    memory = _TORCH_BYTES + _COPIES_OF_WEIGHTS * weights + working
+    memory = _TORCH_BYTES + _COPIES_OF_WEIGHTS[precision] * weights + working
     return Size(depth + 1, width, memory, loading, token_seconds, portion)

@@ -53,7 +53,7 @@ def datasets(asked, seed=0, **tables):
     return {label: runner.read(model.stage).sel(model=[label]) for label, model in models.items()}
 
 
-def block(asked, **table):
+def dataset(asked, **table):
     """The dataset of a model called "m", with all its layers, for a lexicon or a list of words."""
     layers = datasets(asked if isinstance(asked, Lexicon) else lexicon(asked), m=table)
     return xr.concat(

@@ -4,7 +4,7 @@ import pytest
 
 from clusterrsa.errors import InputError
 from clusterrsa.labelled.models import word_similarity
-from tests.embeddings.helpers import block
+from tests.embeddings.helpers import dataset
 
 WORDS = ["word", "Cat", "null", "dog"]
 SIMILAR = pd.DataFrame(np.corrcoef(np.random.default_rng(0).normal(size=(4, 9))), WORDS, WORDS)
@@ -13,7 +13,7 @@ PAIRS = np.triu_indices(4, 1)
 
 def read(tmp_path, frame, **table):
     frame.to_csv(tmp_path / "m.csv")
-    return word_similarity(block([*WORDS, "x"], matrix=tmp_path / "m.csv", **table), "m", WORDS)
+    return word_similarity(dataset([*WORDS, "x"], matrix=tmp_path / "m.csv", **table), "m", WORDS)
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_cells_are_found_by_label(tmp_path, change):
 
 def test_npz(tmp_path):
     np.savez(tmp_path / "m.npz", word=WORDS, similarity=SIMILAR.values)
-    model = block(WORDS, matrix=tmp_path / "m.npz")
+    model = dataset(WORDS, matrix=tmp_path / "m.npz")
     np.testing.assert_allclose(word_similarity(model, "m", WORDS), SIMILAR)
 
 

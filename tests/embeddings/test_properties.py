@@ -4,7 +4,7 @@ import pytest
 
 from clusterrsa.errors import InputError
 from clusterrsa.labelled.models import trial_features, word_similarity
-from tests.embeddings.helpers import block, lexicon, of_events
+from tests.embeddings.helpers import dataset, lexicon, of_events
 
 WORDS = ["cat", "cart", "a"]
 TABLE = lexicon(
@@ -29,16 +29,16 @@ TABLE = lexicon(
     ],
 )
 def test_similarity_to_the_first_word(table, expected):
-    np.testing.assert_allclose(word_similarity(block(TABLE, **table), "m", WORDS)[0], expected)
+    np.testing.assert_allclose(word_similarity(dataset(TABLE, **table), "m", WORDS)[0], expected)
 
 
 def test_the_tables_own_column_wins():
-    model = block(lexicon(["a", "b"], length=[0.25, 0.5]), property="length")
+    model = dataset(lexicon(["a", "b"], length=[0.25, 0.5]), property="length")
     assert model["value"].values.tolist() == [[0.25, 0.5]]
 
 
 def test_a_word_with_no_value_is_left_out():
-    assert list(block(TABLE, property="rating")["word"].values) == ["a", "cat"]
+    assert list(dataset(TABLE, property="rating")["word"].values) == ["a", "cat"]
 
 
 @pytest.mark.parametrize(
@@ -52,14 +52,14 @@ def test_a_word_with_no_value_is_left_out():
 )
 def test_refusals(table, message):
     with pytest.raises(InputError, match=message):
-        block(TABLE, **table)
+        dataset(TABLE, **table)
 
 
 def test_corpus_frequency_is_the_languages():
-    model = block(lexicon(["the", "coronet"]), property="corpus_frequency")
+    model = dataset(lexicon(["the", "coronet"]), property="corpus_frequency")
     assert model["value"].round().values.tolist() == [[3, 8]]
     with pytest.raises(InputError, match="Set language"):
-        block(lexicon(["Gabel", "Schrank"]), property="corpus_frequency")
+        dataset(lexicon(["Gabel", "Schrank"]), property="corpus_frequency")
 
 
 FIRST = pd.DataFrame({"word": ["a", "b", "a"], "Cloze": [0, 0.5, 0.9], "part": list("NVV")})
@@ -71,7 +71,7 @@ def test_a_trial_column_is_each_trials_own_and_its_mean_is_the_words(tokens):
     subjects = [FIRST, SECOND.assign(word=["a", "b", "b"])]
     if tokens:
         subjects = [own.assign(token=list(t)) for own, t in zip(subjects, tokens, strict=True)]
-    model = block(of_events(*subjects), property="cloze")
+    model = dataset(of_events(*subjects), property="cloze")
     np.testing.assert_allclose(model["value"], [[0.6, 0.6]])
     assert model.attrs["keys"] == (["token"] if tokens == ("123", "345") else ["word", "Cloze"])
     for events, expected in zip(subjects, ([0, 0.5, 0.9], [0.9, 0.7]), strict=True):
@@ -80,5 +80,5 @@ def test_a_trial_column_is_each_trials_own_and_its_mean_is_the_words(tokens):
 
 
 def test_a_words_classes_count_by_their_shares():
-    model = block(of_events(FIRST, SECOND), property="part")
+    model = dataset(of_events(FIRST, SECOND), property="part")
     np.testing.assert_allclose(model["vector"][0], [[1 / 3, 2 / 3]] * 2, 1e-6)

@@ -6,7 +6,7 @@ import pytest
 from gensim.models import FastText
 
 from clusterrsa.errors import InputError
-from tests.embeddings.helpers import assert_vectors, block, lexicon, planned, source, story
+from tests.embeddings.helpers import assert_vectors, dataset, lexicon, planned, source, story
 
 WORDS = ["cat", "null", "true"]
 VECTORS = np.array([[0.5, 1.25, -2], [1.5, 2, 0.25], [3, 1, 0.125]])
@@ -18,10 +18,10 @@ def test_lookup_by_another_column_leaves_out_what_is_lacking(tmp_path):
     words = lexicon(
         ["Katze", "Kater", "Hund", "Maus", "Igel"], Gloss=["cat", "Cat", "dog", "x", ""]
     )
-    model = block(words, path=tmp_path / "v.txt", column="gloss")
+    model = dataset(words, path=tmp_path / "v.txt", column="gloss")
     assert_vectors(model, {"Katze": [1, 2], "Kater": [1, 2], "Hund": [3, 4]})
     with pytest.raises(InputError, match="Did you mean 'Gloss'"):
-        block(words, path=tmp_path / "v.txt", column="glos")
+        dataset(words, path=tmp_path / "v.txt", column="glos")
 
 
 def test_counts_and_order_are_no_part_of_the_stage():
@@ -29,7 +29,7 @@ def test_counts_and_order_are_no_part_of_the_stage():
     second = planned(lexicon(["b", "a"], count=[9, 1], length=1), path="gone.txt")[0].stage
     assert repr(first.parameters) == repr(second.parameters)
     with pytest.raises(InputError, match=r"gone\.txt: No such file"):
-        block(["a"], path="gone.txt")
+        dataset(["a"], path="gone.txt")
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_counts_and_order_are_no_part_of_the_stage():
 )
 def test_tables_and_arrays(tmp_path, name, save):
     save(pd.DataFrame(VECTORS, WORDS), tmp_path / name)
-    assert_vectors(block([*WORDS, "word"], path=tmp_path / name), EXPECTED)
+    assert_vectors(dataset([*WORDS, "word"], path=tmp_path / name), EXPECTED)
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_tables_and_arrays(tmp_path, name, save):
 def test_bad_tables(tmp_path, content, message):
     (tmp_path / "v.csv").write_text(content)
     with pytest.raises(InputError, match=message):
-        block(["cat"], path=tmp_path / "v.csv")
+        dataset(["cat"], path=tmp_path / "v.csv")
 
 
 @pytest.mark.parametrize(
@@ -77,19 +77,19 @@ def test_bad_tables(tmp_path, content, message):
 def test_bad_arrays(tmp_path, arrays, message):
     np.savez(tmp_path / "v.npz", **arrays)
     with pytest.raises(InputError, match=message):
-        block(WORDS, path=tmp_path / "v.npz")
+        dataset(WORDS, path=tmp_path / "v.npz")
 
 
 def test_a_bare_array_is_refused(tmp_path):
     np.save(tmp_path / "v.npy", VECTORS)
     with pytest.raises(InputError, match="bare array"):
-        block(WORDS, path=tmp_path / "v.npy")
+        dataset(WORDS, path=tmp_path / "v.npy")
 
 
 def test_token_vectors_are_joined_by_key_and_averaged(tmp_path):
     vectors = np.random.default_rng(0).normal(size=(2, 4, 3))
     np.savez(tmp_path / "v.npz", token=["2:1", "9:9", "1:2", "1:1"], vectors=vectors)
-    model = block(story(["The cat", "the end"]), path=tmp_path / "v.npz")
+    model = dataset(story(["The cat", "the end"]), path=tmp_path / "v.npz")
     assert list(model["model"].values) == ["m:0", "m:1"]
     assert list(model["token"].values) == ["1:1", "1:2", "2:1"]
     assert list(model["word"].values) == ["cat", "the"]
@@ -100,7 +100,7 @@ def test_token_vectors_are_joined_by_key_and_averaged(tmp_path):
 def test_token_vectors_that_name_other_words_are_refused(tmp_path):
     np.savez(tmp_path / "v.npz", token=["1:1", "1:2"], word=["The", "dog"], vectors=VECTORS[:2])
     with pytest.raises(InputError, match="token 1:2 is 'dog' there, but 'cat' in the trials"):
-        block(story(["The cat"]), path=tmp_path / "v.npz")
+        dataset(story(["The cat"]), path=tmp_path / "v.npz")
 
 
 def test_characters_stand_in_for_unseen_words(tmp_path):
@@ -108,7 +108,7 @@ def test_characters_stand_in_for_unseen_words(tmp_path):
     places = "4\t2\n中\tb\t1.0\t0.0\t\n中\te\t9.0\t9.0\t\n文\ta\t0.0\t3.0\t\n国\ts\t5.0\t5.0\t\n"
     (tmp_path / "characters.txt").write_text(places, encoding="utf-8")
     files = {"path": tmp_path / "words.txt", "characters": tmp_path / "characters.txt"}
-    model = block(["中国", "中文", "国", "中午"], **files)
+    model = dataset(["中国", "中文", "国", "中午"], **files)
     assert_vectors(model, {"中国": [1, 2], "中文": [0.5, 1.5], "国": [5, 5]})
 
 
@@ -123,7 +123,7 @@ class Announces:
 def test_a_pickle_is_not_run_unless_trusted(tmp_path):
     (tmp_path / "v.bin").write_bytes(pickle.dumps(Announces(tmp_path / "ran")))
     with pytest.raises(InputError, match="set trusted = true"):
-        block(WORDS, path=tmp_path / "v.bin")
+        dataset(WORDS, path=tmp_path / "v.bin")
     assert not (tmp_path / "ran").exists()
 
 
@@ -132,7 +132,7 @@ def test_a_trusted_gensim_model_with_arrays_beside_it(tmp_path):
     model.save(str(tmp_path / "ft.model"), sep_limit=1)
     table = {"path": tmp_path / "ft.model", "trusted": True}
     expected = {"Cat": model.wv["cat"], "unseen": model.wv["unseen"]}
-    assert_vectors(block(expected, **table), expected)
+    assert_vectors(dataset(expected, **table), expected)
     assert planned(lexicon(WORDS), **table)[0].stage.parameters["parts"]
 
 

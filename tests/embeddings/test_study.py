@@ -9,7 +9,7 @@ from gensim.test.utils import datapath
 
 import clusterrsa
 from clusterrsa.simulate.noise import MONTAGE, noisy_session
-from tests.embeddings.helpers import block, of_tokens
+from tests.embeddings.helpers import dataset, of_tokens
 
 pytest.importorskip("transformers")
 
@@ -66,10 +66,10 @@ def listening(real_data, tmp_path_factory):
 def planted_vectors(planted, folder, events, paths):
     asked, transcript = of_tokens(events), folder / "story.txt"
     if planted == "fasttext":
-        return block(asked, path=paths["fasttext"])["vector"][0].sel(word=list(events["word"]))
+        return dataset(asked, path=paths["fasttext"])["vector"][0].sel(word=list(events["word"]))
     gpt = {"huggingface": "distilbert/distilgpt2", "layers": 3}
     table = {"elmo": paths["elmo"]} if planted == "elmo" else gpt
-    return block(asked, transcript=transcript, **table)["token_vector"][0]
+    return dataset(asked, transcript=transcript, **table)["token_vector"][0]
 
 
 @pytest.mark.parametrize("planted", ["fasttext", "elmo", "gpt:3"])

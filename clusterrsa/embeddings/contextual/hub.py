@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator
 
 from clusterrsa.embeddings.contextual.source import NetworkSource
+from clusterrsa.embeddings.costs import Shape
 from clusterrsa.embeddings.source import Planning
 from clusterrsa.errors import InputError
 from clusterrsa.settings import as_path
@@ -44,12 +45,12 @@ class Weights:
         return config | (config.get("text_config") or {})
 
     @property
-    def shape(self) -> tuple[int, int]:
-        """The number of layers above the input, and their width."""
+    def shape(self) -> Shape:
         depth, width = self._number(_DEPTH), self._number(_WIDTH)
         if not (depth and width):
             raise InputError(f"{self.folder}: config.json describes no model with layers")
-        return depth, width
+        sizes = [[file.stat().st_size for file in self.folder.glob(kind)] for kind in _WEIGHTS]
+        return Shape(depth, width, max(map(sum, sizes)), "half" if self.half else "single")
 
     @property
     def positions(self) -> int:
@@ -59,11 +60,6 @@ class Weights:
     @property
     def hears_speech(self) -> bool:
         return any(key in self.config for key in _OF_SPEECH)
-
-    @property
-    def stored_bytes(self) -> int:
-        sizes = [[file.stat().st_size for file in self.folder.glob(kind)] for kind in _WEIGHTS]
-        return max(map(sum, sizes))
 
     def _number(self, names: tuple[str, ...]) -> int:
         config = self.config

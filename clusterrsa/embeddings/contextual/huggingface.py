@@ -165,9 +165,7 @@ class HuggingFace(ContextualSource, HubSource):
                 'pieces. Lower it, or use "running".'
             )
         vocabulary = weights.config.get("vocab_size", 0)
-        return costs.transformer(
-            *weights.shape, vocabulary, weights.stored_bytes, window, readings(context)
-        )
+        return costs.transformer(weights.shape, vocabulary, window, readings(context))
 
 
 def _without_openers(origin: str, passages: list[Passage], covered: Covered) -> Covered:

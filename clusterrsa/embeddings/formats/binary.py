@@ -8,7 +8,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from clusterrsa.embeddings.formats.scanning import BLOCK_BYTES, Finder, opened
+from clusterrsa.embeddings.formats.scanning import CHUNK_BYTES, Finder, opened
 from clusterrsa.errors import InputError
 from clusterrsa.text import tidy
 
@@ -16,6 +16,7 @@ _FASTTEXT_MARK = 793712314
 _LONGEST_WORD = 2**12
 # A word, its count and its type.
 _ENTRY = re.compile(rb"([^\0]*)\0.{9}", re.DOTALL)
+_ENTRY_BYTES = 10  # Beside the word's letters.
 
 
 def read_word2vec(path: Path, words: Sequence[str]) -> dict[str, np.ndarray]:
@@ -24,17 +25,18 @@ def read_word2vec(path: Path, words: Sequence[str]) -> dict[str, np.ndarray]:
     with opened(path) as file:
         count, size = map(int, file.readline().split())
         seen, rest = 0, b""
-        while len(rest) < 4 * size + _LONGEST_WORD and (fresh := file.read(BLOCK_BYTES)):
-            block = rest + fresh
-            spellings, offsets, start = [], [], 0
-            while 0 <= (gap := block.find(b" ", start)) < len(block) - 4 * size:
-                spellings.append(block[start:gap].lstrip(b"\n"))
-                offsets.append(gap + 1)
-                start = gap + 1 + 4 * size
+        width = 4 * size
+        # What is left of a chunk is less than one entry, unless the file is damaged.
+        while len(rest) < width + _LONGEST_WORD:
+            fresh = file.read(CHUNK_BYTES)
+            if not fresh:
+                break
+            chunk = rest + fresh
+            spellings, offsets, start = _split_entries(chunk, width)
             for row in finder.candidates(spellings):
-                vector = np.frombuffer(block, "<f4", size, offsets[row]).copy()
+                vector = np.frombuffer(chunk, "<f4", size, offsets[row]).copy()
                 finder.keep(spellings[row], seen + row + 1, vector)
-            seen, rest = seen + len(spellings), block[start:]
+            seen, rest = seen + len(spellings), chunk[start:]
     if seen != count or rest.strip():
         raise InputError(
             f"{path}: the header announces {count} words of {size} numbers, but the file breaks "
@@ -43,7 +45,21 @@ def read_word2vec(path: Path, words: Sequence[str]) -> dict[str, np.ndarray]:
     return finder.entries()
 
 
+def _split_entries(chunk: bytes, width: int) -> tuple[list[bytes], list[int], int]:
+    """The words of a chunk's whole entries, where their `width` bytes begin, and where they end."""
+    spellings, offsets, start = [], [], 0
+    gap = chunk.find(b" ")
+    while 0 <= gap < len(chunk) - width:
+        spellings.append(chunk[start:gap].lstrip(b"\n"))
+        offsets.append(gap + 1)
+        start = gap + 1 + width
+        gap = chunk.find(b" ", start)
+    return spellings, offsets, start
+
+
 class _Header(NamedTuple):
+    """A fastText file's sizes. `marked` tells the newer format, which opens with a mark."""
+
     marked: bool
     size: int
     buckets: int
@@ -61,10 +77,10 @@ def read_fasttext(path: Path, words: Sequence[str]) -> dict[str, np.ndarray]:
         _read_dictionary(file, header, finder)
         known = finder.chosen()
         unseen = {word: (tidy(word), None) for word in words}
-        rows = {w: _rows(spelling, row, header) for w, (spelling, row) in (unseen | known).items()}
+        rows = {word: _rows(*entry, header) for word, entry in (unseen | known).items()}
         needed = np.unique([row for own in rows.values() for row in own]).astype(int)
         matrix = _read_rows(file, needed, header, path)
-    return {w: matrix[np.searchsorted(needed, own)].mean(0) for w, own in rows.items() if own}
+    return {word: matrix[np.searchsorted(needed, own)].mean(0) for word, own in rows.items() if own}
 
 
 def _unpack(file: IO[bytes], layout: str) -> tuple[int, ...]:
@@ -72,7 +88,8 @@ def _unpack(file: IO[bytes], layout: str) -> tuple[int, ...]:
 
 
 def _take(file: IO[bytes], count: int) -> bytes:
-    if len(taken := file.read(count)) < count:
+    taken = file.read(count)
+    if len(taken) < count:
         raise EOFError("it ends too soon")
     return taken
 
@@ -91,13 +108,14 @@ def _read_dictionary(file: IO[bytes], header: _Header, finder: Finder[int]) -> N
     """Offer the words to the finder, and stop at the dictionary's last byte."""
     seen, rest = 0, b""
     while seen < header.entries:
-        # An entry takes at least 10 bytes, so this never passes the end of the dictionary.
-        least = 10 * (header.entries - seen - 1) + 1
-        block = rest + _take(file, min(least, BLOCK_BYTES))
-        spellings = _ENTRY.findall(block)
+        # Even with no letters, the entries that remain fill this much of the dictionary.
+        least = _ENTRY_BYTES * (header.entries - seen - 1) + 1
+        chunk = rest + _take(file, min(least, CHUNK_BYTES))
+        spellings = _ENTRY.findall(chunk)
         for row in finder.candidates(spellings[: max(0, header.words - seen)]):
             finder.keep(spellings[row], seen + row + 1, seen + row)
-        seen, rest = seen + len(spellings), block[sum(map(len, spellings)) + 10 * len(spellings) :]
+        seen += len(spellings)
+        rest = chunk[sum(map(len, spellings)) + _ENTRY_BYTES * len(spellings) :]
         if len(rest) > _LONGEST_WORD:
             raise EOFError("its dictionary is unreadable")
 
@@ -105,11 +123,14 @@ def _read_dictionary(file: IO[bytes], header: _Header, finder: Finder[int]) -> N
 def _rows(spelling: str, row: int | None, header: _Header) -> list[int]:
     """The rows of the matrix that make up a word."""
     rows = [] if row is None else [row]
+    if not header.buckets:
+        return rows
     marked = f"<{spelling}>"
-    for length in range(max(1, header.shortest), header.longest + 1) if header.buckets else ():
+    for length in range(max(1, header.shortest), header.longest + 1):
         grams = [marked[start : start + length] for start in range(len(marked) - length + 1)]
-        inner = grams[1:-1] if length == 1 else grams
-        rows += [header.words + _hash(gram) % header.buckets for gram in inner]
+        if length == 1:
+            grams = grams[1:-1]  # The marks alone are no n-grams.
+        rows += [header.words + _hash(gram) % header.buckets for gram in grams]
     return rows
 
 

@@ -20,7 +20,8 @@ def from_characters(path: Path, words: Sequence[str]) -> dict[str, np.ndarray]:
     vectors: dict[tuple[str, str], list[np.ndarray]] = {}
     with opened(path) as file:
         lines = [(number, line) for number, line in enumerate(file, 1) if line.strip()]
-    if not lines or not (size := lines[0][1].split()[-1]).isdigit():
+    size = lines[0][1].split()[-1] if lines else b""
+    if not size.isdigit():
         raise InputError(f"{path}, line 1: expected the number of characters and of features")
     for number, line in lines[1:]:
         tagged, vector = parse_line(line, int(size), f"{path}, line {number}")

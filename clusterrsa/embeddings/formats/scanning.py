@@ -19,7 +19,7 @@ from clusterrsa.text import fold
 T = TypeVar("T")
 
 # Small enough for the processor's cache.
-BLOCK_BYTES = 2**19
+CHUNK_BYTES = 2**19
 
 
 def _only_member(path: Path, mode: str) -> IO[bytes]:

@@ -12,7 +12,7 @@ from typing import IO
 
 import numpy as np
 
-from clusterrsa.embeddings.formats.scanning import BLOCK_BYTES, Finder, opened
+from clusterrsa.embeddings.formats.scanning import CHUNK_BYTES, Finder, opened
 from clusterrsa.errors import InputError
 
 _LONGEST_LINE = 2**22
@@ -27,11 +27,15 @@ def read_text(path: Path, words: Sequence[str]) -> dict[str, np.ndarray]:
     with opened(path) as file:
         number, first = _first_line(file, path)
         counts = _COUNTS.fullmatch(first)
-        size = int(counts[2]) if counts else _size(first, f"{path}, line {number}")
-        number, rows = number + bool(counts), 0
-        for block in _blocks(file, b"" if counts else first):
-            lines, filled = _scan(block, size, number, finder)
-            number, rows = number + lines, rows + filled
+        if counts:
+            size, number, first = int(counts[2]), number + 1, b""
+        else:
+            size = _size(first, f"{path}, line {number}")
+        rows = 0
+        for chunk in _chunks(file, first):
+            lines, filled = _scan(chunk, size, number, finder)
+            number += lines
+            rows += filled
     if counts and rows != int(counts[1]):
         raise InputError(
             f"{path}, line 1: the header announces {int(counts[1])} words, but {rows} follow, up "
@@ -59,7 +63,8 @@ def parse_line(line: bytes, size: int, place: str) -> tuple[bytes, np.ndarray]:
             vector = np.array(b" ".join(values).replace(b",", b".").split(), np.float32)
     except ValueError:
         vector = np.where([bool(_NUMBER.fullmatch(value)) for value in values], 0, np.nan)
-    if not (finite := np.isfinite(vector)).all():
+    finite = np.isfinite(vector)
+    if not finite.all():
         problem = f"{_shown(word)} has {_shown(values[finite.argmin()])} for a number"
         raise InputError(f"{place}: {problem}. Mend or remove the line.")
     return word, vector
@@ -67,7 +72,8 @@ def parse_line(line: bytes, size: int, place: str) -> tuple[bytes, np.ndarray]:
 
 def _first_line(file: IO[bytes], path: Path) -> tuple[int, bytes]:
     for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), b""), 1):
-        if (line := line.removeprefix(codecs.BOM_UTF8)).strip():
+        line = line.removeprefix(codecs.BOM_UTF8)
+        if line.strip():
             if b"\r" in line.strip():
                 raise InputError(f"{path}: its lines end in CR alone. Save it with LF or CRLF.")
             return number, line
@@ -75,7 +81,8 @@ def _first_line(file: IO[bytes], path: Path) -> tuple[int, bytes]:
 
 
 def _size(first: bytes, place: str) -> int:
-    if size := _count_numbers(first.split()):
+    size = _count_numbers(first.split())
+    if size:
         return size
     raise InputError(
         f"{place}: expected a word and its numbers, separated by spaces or tabs, but found "
@@ -89,19 +96,22 @@ def _count_numbers(fields: list[bytes]) -> int:
     return [*numeric, False].index(False)
 
 
-def _blocks(file: IO[bytes], start: bytes) -> Iterator[bytes]:
+def _chunks(file: IO[bytes], start: bytes) -> Iterator[bytes]:
     """Whole lines, the last of which has its line end too."""
-    # Once it has freed a piece this large, glibc keeps the blocks' memory instead of returning it
+    # Once it has freed a piece this large, glibc keeps the chunks' memory instead of returning it
     # to the system each time, which would take as long as the scan.
-    np.empty(32 * BLOCK_BYTES, np.uint8)
-    while block := b"".join([start, file.read(BLOCK_BYTES), file.readline(_LONGEST_LINE)]):
-        yield block if block.endswith(b"\n") else block + b"\n"
+    np.empty(32 * CHUNK_BYTES, np.uint8)
+    while True:
+        chunk = b"".join([start, file.read(CHUNK_BYTES), file.readline(_LONGEST_LINE)])
+        if not chunk:
+            return
+        yield chunk if chunk.endswith(b"\n") else chunk + b"\n"
         start = b""
 
 
-def _scan(block: bytes, size: int, number: int, finder: Finder[np.ndarray]) -> tuple[int, int]:
-    """Offer a block's words to the finder, and count its lines and its vectors."""
-    spaced = block.replace(b"\t", b" ")
+def _scan(chunk: bytes, size: int, number: int, finder: Finder[np.ndarray]) -> tuple[int, int]:
+    """Offer a chunk's words to the finder, and count its lines and its vectors."""
+    spaced = chunk.replace(b"\t", b" ")
     data = np.frombuffer(spaced, np.uint8)
     ends = np.flatnonzero(data == ord("\n")) + 1
     starts = np.append(0, ends[:-1])
@@ -110,12 +120,12 @@ def _scan(block: bytes, size: int, number: int, finder: Finder[np.ndarray]) -> t
     odd_word = (gaps == starts) | (data[gaps] != ord(" "))
 
     def parsed(row: int) -> tuple[bytes, np.ndarray]:
-        line = block[starts[row] : ends[row]]
+        line = chunk[starts[row] : ends[row]]
         return parse_line(line, size, f"{finder.path}, line {number + row}")
 
     blank = 0
     for row in np.flatnonzero(odd_word | _unusual(data, gaps, ends, size)).tolist():
-        if block[starts[row] : ends[row]].isspace():
+        if chunk[starts[row] : ends[row]].isspace():
             words[row], blank = b"", blank + 1
         else:
             words[row] = parsed(row)[0]
@@ -128,6 +138,7 @@ def _unusual(data: np.ndarray, gaps: np.ndarray, ends: np.ndarray, size: int) ->
     """The lines that, after their first gap, are not `size` fields of digits, signs and points."""
     space = data <= ord(" ")
     field_follows = space[:-1] > space[1:]
+    # Bytes are unsigned, so those below "+" wrap around and fail the test too.
     numeric = (data - ord("+") <= ord("9") - ord("+")) | (data == ord("e"))
     unusual = _count_between(field_follows, gaps, ends - 1) != size
     return unusual | (_count_between(space | numeric, gaps, ends) != ends - gaps)
@@ -138,6 +149,7 @@ def _count_between(flags: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> 
     bits = np.zeros(len(flags) // 64 + 1, "<u8")
     packed = np.packbits(flags, bitorder="little")
     bits.view(np.uint8)[: len(packed)] = packed
+    # The flags before a position are those through its group, less the group's from it on.
     through = np.bitwise_count(bits).cumsum(dtype=np.int64)
     group, bit = np.divmod([starts, stops], 64)
     before = through[group] - np.bitwise_count(bits[group] >> bit.astype(np.uint64))

@@ -99,6 +99,4 @@ class Speech(AudioSource, HubSource):
             seconds = [_LONGEST_SECONDS] * len(excerpts)
         sizes = [audio.size() for audio in {id(e.audio): e.audio for e in excerpts}.values()]
         samples = max(size.samples * size.channels for size in sizes)
-        return costs.speech_network(
-            *weights.shape, weights.stored_bytes, max(seconds), samples, sum(seconds) / words
-        )
+        return costs.speech_network(weights.shape, max(seconds), samples, sum(seconds) / words)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from clusterrsa.embeddings import costs
 from clusterrsa.embeddings.training.settings import METHODS, Training
 from clusterrsa.errors import InputError, byte_size
 from clusterrsa.settings import as_path, parse
@@ -41,20 +42,29 @@ def train(
 
     Examples
     --------
-    >>> train("wiki.txt.gz", "glove.txt", method="glove", workers=8)  # doctest: +SKIP
+    >>> import clusterrsa, pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     corpus = pathlib.Path(folder, "corpus.txt")
+    ...     _ = corpus.write_text("the cat sat on the mat\\n" * 10)
+    ...     written = clusterrsa.train(corpus, corpus.with_name("cbow.vec"), method="cbow", size=5)
+    >>> written[0].name
+    'cbow.vec'
     """
     from clusterrsa.embeddings.training.corpus import prepare
 
     training, out = parse(Training, settings), as_path(out, "out")
-    several = isinstance(corpus, Iterable) and not isinstance(corpus, str)
-    paths = [as_path(path, "corpus") for path in (corpus if several else [corpus])]  # type: ignore[union-attr]
+    given: Any = corpus
+    if isinstance(corpus, str) or not isinstance(corpus, Iterable):
+        given = [corpus]
+    paths = [as_path(path, "corpus") for path in given]
     written = [out, characters_file(out)] if training.method == "cwe" else [out]
     if out.suffix not in (".vec", ".txt", ".bin"):
         raise InputError(f"{out}: end the name in .vec or .txt for text, or in .bin")
     if not isinstance(workers, Integral) or workers < 1:
         raise InputError(f"workers must be at least 1, and a whole number, not {workers!r}")
-    if existing := [path for path in written if path.exists()]:
-        raise InputError(f"{existing[0]} exists. Remove it, or choose another name.")
+    for path in written:
+        if path.exists():
+            raise InputError(f"{path} exists. Remove it, or choose another name.")
     _require_room(training, words=0)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
@@ -76,11 +86,12 @@ def _require_room(training: Training, words: int) -> None:
     """Ask for the weights' memory at once. Training asks in parts, the last after long work."""
     method = METHODS[training.method]
     buckets = training.buckets if "buckets" in method.takes else 0
-    size = 4 * training.size * (method.copies * words + buckets)
+    size = int(costs.stored_vectors(method.copies * words + buckets, training.size))
     try:
         np.empty(size, np.uint8)
     except MemoryError:
-        remedies = ["lower buckets"] * bool(buckets) + ["raise min_count"] * bool(words)
+        helps = {"lower buckets": buckets, "raise min_count": words}
+        remedies = [remedy for remedy, count in helps.items() if count]
         raise InputError(
             f"the vectors need {byte_size(size)} of memory, which is more than there is. "
             f"Lower size, or {', or '.join(remedies)}."

@@ -39,10 +39,11 @@ def count_pairs(
                 _spill(table, files)
 
     def merge(file: Path) -> None:
-        table = np.zeros(min(slots, 2 * file.stat().st_size // PAIR.itemsize), PAIR)
+        count = file.stat().st_size // PAIR.itemsize
+        table = np.zeros(min(slots, 2 * count), PAIR)
         with file.open("rb") as stream:
-            while len(pairs := np.fromfile(stream, PAIR, slots)):
-                _add_all(table, pairs)
+            for _ in range(0, count, slots):
+                _add_all(table, np.fromfile(stream, PAIR, slots))
         table[table["count"] > 0].tofile(file)
 
     with ThreadPoolExecutor(workers) as pool:

@@ -34,7 +34,7 @@ class Corpus:
         numbers = {word: number for number, word in enumerate(self.counts)}
         path = self.text.with_name("numbers")
         with self.text.open(encoding="utf-8") as text, path.open("wb") as file:
-            while lines := text.readlines(_LETTERS_AT_ONCE):
+            for lines in iter(lambda: text.readlines(_LETTERS_AT_ONCE), []):
                 encoded = []
                 for line in lines:
                     encoded += [numbers[word] for word in line.split() if word in numbers]
@@ -80,24 +80,31 @@ def write_vectors(words: Sequence[str], vectors: np.ndarray, path: Path) -> None
     with path.open("wb") as file:
         file.write(b"%d %d\n" % vectors.shape)
         for word, vector in zip(words, vectors.astype("<f4", copy=False), strict=True):
-            body = (
-                vector.tobytes()
-                if path.suffix == ".bin"
-                else (layout % (*vector.tolist(),)).encode()
-            )
+            if path.suffix == ".bin":
+                body = vector.tobytes()
+            else:
+                body = (layout % tuple(vector.tolist())).encode()
             file.write(b"%s %s\n" % (word.encode(), body))
 
 
 def _sentences(path: Path, lowercase: bool) -> Iterator[list[str]]:
     with opened(path) as file:
-        text, rest = io.TextIOWrapper(file, "utf-8-sig"), ""
         try:
-            # Some corpora are one line of many gigabytes.
-            while line := rest + (fresh := text.readline(_LETTERS_AT_ONCE)):
-                cut = len(fresh) == _LETTERS_AT_ONCE and " " in fresh and fresh[-1] != "\n"
-                line, _, rest = line.rpartition(" ") if cut else (line, "", "")
+            for line in _lines(io.TextIOWrapper(file, "utf-8-sig")):
                 words = unicodedata.normalize("NFC", line.lower() if lowercase else line).split()
                 for start in range(0, len(words), _LONGEST_SENTENCE):
                     yield words[start : start + _LONGEST_SENTENCE]
         except UnicodeError as error:
             raise InputError(f"{path} is not UTF-8 text ({error}). Convert it.") from None
+
+
+def _lines(text: io.TextIOWrapper) -> Iterator[str]:
+    """The lines, with long ones cut between words: some corpora are one line of many gigabytes."""
+    rest = ""
+    for fresh in iter(lambda: text.readline(_LETTERS_AT_ONCE), ""):
+        line, rest = rest + fresh, ""
+        goes_on = len(fresh) == _LETTERS_AT_ONCE and not fresh.endswith("\n")
+        if goes_on and " " in fresh:
+            line, _, rest = line.rpartition(" ")
+        yield line
+    yield rest

@@ -32,8 +32,9 @@ def train(corpus: Corpus, training: Training, workers: int, out: Path) -> None:
     model = _untrained(list(corpus.counts), alphabet, training)
     text, counts = corpus.encode(), np.array(list(corpus.counts.values()), float)
     excess = counts / counts.sum() / (training.sample or 1)
-    # The last entry is for `BREAK`, which is always kept.
+    # word2vec's chance of keeping a common word. The last entry is for `BREAK`, which stays.
     kept = np.append((np.sqrt(excess) + 1) / excess, 1)
+    # Noise words are drawn from this table, in proportion to their counts to the power 0.75.
     weights = counts**0.75
     rows = np.ceil(weights / weights.sum() * _NOISE_ROWS_PER_WORD * len(counts)).astype(int)
     noise = np.repeat(np.arange(len(counts), dtype=np.int32), rows)

@@ -52,10 +52,12 @@ class Training(Settings):
     @model_validator(mode="before")
     @classmethod
     def _fill_in(cls, given: dict[str, object]) -> dict[str, object]:
-        if (method := METHODS.get(str(given.get("method")))) is None:
+        method = METHODS.get(str(given.get("method")))
+        if method is None:
             return given
         for key in sorted(given.keys() - method.takes):
-            if users := [name for name, other in METHODS.items() if key in other.takes]:
+            users = [name for name, other in METHODS.items() if key in other.takes]
+            if users:
                 raise ValueError(f"{key} applies only to {', '.join(users)}; remove it")
         return {**method.defaults, **given}
 

@@ -22,7 +22,8 @@ def train(corpus: Corpus, training: Training, workers: int, out: Path) -> None:
         "seed": training.seed,
         "workers": workers,
     }
-    if subwords := training.method == "fasttext":
+    subwords = training.method == "fasttext"
+    if subwords:
         model = FastText(
             **shared, min_n=training.min_n, max_n=training.max_n, bucket=training.buckets
         )

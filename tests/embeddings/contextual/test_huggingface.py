@@ -11,7 +11,7 @@ from clusterrsa.embeddings import costs
 from clusterrsa.embeddings.source import Planning
 from clusterrsa.errors import InputError
 from tests.embeddings import networks
-from tests.embeddings.helpers import block, datasets, lexicon, planned, source, story
+from tests.embeddings.helpers import dataset, datasets, lexicon, planned, source, story
 from tests.embeddings.networks import BERT, GPT, START, torch, transformers
 
 SENTENCES = ["The coronet was unmistakably bent.", "Holmes laughed, and left."]
@@ -40,7 +40,7 @@ def own_vectors(name, text, opening=""):
 def test_vectors_equal_transformers_own(name, opening, context):
     texts = SENTENCES if context == "sentence" else [" ".join(SENTENCES)]
     expected = [pieces.mean(1) for text in texts for pieces in own_vectors(name, text, opening)]
-    model = block(story(SENTENCES), huggingface=name, layers="all", context=context)
+    model = dataset(story(SENTENCES), huggingface=name, layers="all", context=context)
     assert list(model["model"].values) == [*(f"m:{n}" for n in range(7)), "m:mean"]
     np.testing.assert_allclose(model["token_vector"][:7], np.stack(expected, 1), atol=2e-4)
     previews = [plan.preview for plan in planned(story(SENTENCES), huggingface=name, layers="all")]
@@ -53,7 +53,7 @@ def test_pooling_without_a_start_token(pooling, piece):
     expected = [pieces[-1, piece] for pieces in own_vectors(GPT, SENTENCES[0])]
     table = {"huggingface": GPT, "layers": -1, "pooling": pooling, "start_token": False}
     np.testing.assert_allclose(
-        block(story(SENTENCES[:1]), **table)["token_vector"][0], expected, atol=2e-4
+        dataset(story(SENTENCES[:1]), **table)["token_vector"][0], expected, atol=2e-4
     )
 
 
@@ -74,7 +74,7 @@ def test_text_longer_than_the_window(name, window, opening, starts, monkeypatch)
     monkeypatch.setattr(costs, "_PORTION_LOADINGS", 0)
     monkeypatch.setattr(costs, "_PORTION_SECONDS", 0)
     monkeypatch.setattr(costs, "_PORTION_READINGS", 11)
-    model = block(story([LONG]), huggingface=name, layers=-1, window=window)
+    model = dataset(story([LONG]), huggingface=name, layers=-1, window=window)
     for position, start in starts.items():
         text = " ".join(LONG.split()[start : start + 8])
         tokenizer, network = loaded(name)
@@ -98,10 +98,10 @@ def saved(tmp_path):
 
 
 def test_a_folder_and_the_models_own_limit(saved):
-    model = block(story([LONG]), huggingface=saved, layers="all")
+    model = dataset(story([LONG]), huggingface=saved, layers="all")
     assert model["token_vector"].shape == (3, 21, 8)
     with pytest.raises(InputError, match="at most 16 pieces"):
-        block(story([LONG]), huggingface=saved, window=17)
+        dataset(story([LONG]), huggingface=saved, window=17)
 
 
 def test_layers_of_different_widths(tmp_path):
@@ -134,15 +134,15 @@ def test_absent_weights_are_not_made_up(saved):
         config.read_text().replace('"num_hidden_layers": 1', '"num_hidden_layers": 2')
     )
     with pytest.raises(InputError, match="lacks the weights"):
-        block(story(SENTENCES), huggingface=saved)
+        dataset(story(SENTENCES), huggingface=saved)
     (saved / "model.safetensors").unlink()
     with pytest.raises(InputError, match="holds no weights"):
-        block(story(SENTENCES), huggingface=saved)
+        dataset(story(SENTENCES), huggingface=saved)
 
 
 def test_a_model_of_another_script_is_refused(saved):
     with pytest.raises(InputError, match="does not know '龘'"):
-        block(lexicon(["龘", "cat"]), huggingface=saved, context="none")
+        dataset(lexicon(["龘", "cat"]), huggingface=saved, context="none")
 
 
 def test_a_fetched_model_is_planned_offline_and_without_torch():
@@ -166,5 +166,5 @@ def test_a_fetched_model_runs_without_the_network(monkeypatch):
     loaded(BERT)
     attempts = []
     monkeypatch.setattr(socket, "getaddrinfo", lambda *address, **_: attempts.append(address) or [])
-    assert block(story(["A cat."]), huggingface=BERT)["token_vector"].shape == (1, 2, 384)
+    assert dataset(story(["A cat."]), huggingface=BERT)["token_vector"].shape == (1, 2, 384)
     assert not attempts

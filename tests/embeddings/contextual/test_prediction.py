@@ -6,7 +6,7 @@ import pytest
 from clusterrsa.embeddings import costs
 from clusterrsa.embeddings.source import Planning
 from clusterrsa.errors import InputError
-from tests.embeddings.helpers import block, datasets, lexicon, planned, source, story
+from tests.embeddings.helpers import dataset, datasets, lexicon, planned, source, story
 from tests.embeddings.networks import BERT, START, forward, piece_bits, tiny_gpt, tokenizer
 
 SENTENCES = ["The coronet was unmistakably bent.", "Holmes laughed, and left."]
@@ -20,7 +20,7 @@ def gpt(tmp_path_factory):
 
 
 def values(asked, gpt, output="surprisal", **table):
-    return block(asked, huggingface=gpt[0], output=output, **table)["token_value"].values[0]
+    return dataset(asked, huggingface=gpt[0], output=output, **table)["token_value"].values[0]
 
 
 def pieces_of_words(text):
@@ -123,13 +123,13 @@ def test_vectors_and_predictions_share_one_pass(gpt):
 
 
 def test_without_a_start_token_the_first_word_has_no_surprisal(gpt):
-    model = block(story(["We ran"]), huggingface=gpt[0], output="surprisal", start_token=False)
+    model = dataset(story(["We ran"]), huggingface=gpt[0], output="surprisal", start_token=False)
     assert model["token"].values.tolist() == ["1:2"]
     assert model["token_value"].item() == pytest.approx(piece_bits(gpt[1], "We ran")[0], abs=1e-3)
 
 
 def test_a_word_alone_has_its_leading_space(gpt):
-    model = block(lexicon(["coronet"]), huggingface=gpt[0], context="none", layers=-1)
+    model = dataset(lexicon(["coronet"]), huggingface=gpt[0], context="none", layers=-1)
     _, states, _ = forward(gpt[1], START + " coronet")
     np.testing.assert_allclose(model["vector"][0, 0], states[-1][1:].mean(0), atol=1e-4)
 

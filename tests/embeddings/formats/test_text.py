@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from clusterrsa.embeddings.formats import text
 from clusterrsa.errors import InputError
-from tests.embeddings.helpers import assert_vectors, block
+from tests.embeddings.helpers import assert_vectors, dataset
 
 CLEAN = "cat 0.1 -0.25 3e-2\nnull 1.5 2 -1\nété 0.5 0.5 0.75\n"
 EXPECTED = {"cat": [0.1, -0.25, 0.03], "null": [1.5, 2, -1], "été": [0.5, 0.5, 0.75]}
@@ -21,7 +21,7 @@ EXPECTED = {"cat": [0.1, -0.25, 0.03], "null": [1.5, 2, -1], "été": [0.5, 0.5,
 def read(tmp_path):
     def read(content, words=tuple(EXPECTED), name="vectors.txt"):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return block(words, path=tmp_path / name)
+        return dataset(words, path=tmp_path / name)
 
     return read
 
@@ -117,11 +117,11 @@ def test_compressed(read, suffix, module):
 def test_a_zip_must_hold_one_file(tmp_path):
     with zipfile.ZipFile(tmp_path / "v.zip", "w") as archive:
         archive.writestr("50d.txt", CLEAN)
-    assert_vectors(block(EXPECTED, path=tmp_path / "v.zip"), EXPECTED)
+    assert_vectors(dataset(EXPECTED, path=tmp_path / "v.zip"), EXPECTED)
     with zipfile.ZipFile(tmp_path / "v.zip", "a") as archive:
         archive.writestr("100d.txt", CLEAN)
     with pytest.raises(InputError, match="Unpack the one"):
-        block(EXPECTED, path=tmp_path / "v.zip")
+        dataset(EXPECTED, path=tmp_path / "v.zip")
 
 
 @given(
@@ -129,24 +129,24 @@ def test_a_zip_must_hold_one_file(tmp_path):
         st.text("abé猫.-1", min_size=1, max_size=6), min_size=1, max_size=30, unique=True
     ),
     size=st.integers(1, 40),
-    block_bytes=st.integers(1, 2000),
+    chunk_bytes=st.integers(1, 2000),
     binary=st.booleans(),
 )
 def test_what_gensim_writes_reads_back_at_any_block_size(
-    tmp_path_factory, words, size, block_bytes, binary
+    tmp_path_factory, words, size, chunk_bytes, binary
 ):
     path = tmp_path_factory.mktemp("vectors") / "vectors"
     vectors = KeyedVectors(size)
     vectors.add_vectors(words, np.random.default_rng(size).normal(size=(len(words), size)))
     vectors.save_word2vec_format(path, binary=binary)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(text, "BLOCK_BYTES", block_bytes)
-        patch.setattr("clusterrsa.embeddings.formats.binary.BLOCK_BYTES", block_bytes)
-        assert_vectors(block(words, path=path), {word: vectors[word] for word in words})
+        patch.setattr(text, "CHUNK_BYTES", chunk_bytes)
+        patch.setattr("clusterrsa.embeddings.formats.binary.CHUNK_BYTES", chunk_bytes)
+        assert_vectors(dataset(words, path=path), {word: vectors[word] for word in words})
 
 
 def test_line_numbers_run_on_across_blocks(read, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_BYTES", 100)
+    monkeypatch.setattr(text, "CHUNK_BYTES", 100)
     lines = [f"w{n} 0.1 0.2 0.3\n" for n in range(500)]
     lines[400] = "w400 0.1 0.2\n"
     with pytest.raises(InputError, match="line 402"):
@@ -166,4 +166,4 @@ def test_published_files_equal_gensim(real_data, name, options):
     path = real_data / "vectors" / name
     vectors = KeyedVectors.load_word2vec_format(path, **options)
     words = [word for word in vectors.index_to_key[::7] if "’" not in word]
-    assert_vectors(block(words, path=path), {word: vectors[word] for word in words})
+    assert_vectors(dataset(words, path=path), {word: vectors[word] for word in words})

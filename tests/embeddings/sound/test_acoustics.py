@@ -7,7 +7,7 @@ from clusterrsa.embeddings import is_table
 from clusterrsa.errors import InputError
 from clusterrsa.labelled.models import trial_features
 from clusterrsa.labelled.sound import on_run_clock
-from tests.embeddings.helpers import block, of_events, planned
+from tests.embeddings.helpers import dataset, of_events, planned
 
 RATE = 22_050
 TIMES = np.arange(2 * RATE) / RATE
@@ -39,7 +39,7 @@ def audio(tmp_path_factory):
 
 
 def test_the_envelope_is_on_the_runs_clock_with_no_delay(audio):
-    model = block(of_events(EVENTS), audio=audio)
+    model = dataset(of_events(EVENTS), audio=audio)
     within = np.random.default_rng(0).uniform(0.2, 1.8, (5, 7))
     for run, file, start in [("1", "b", 1.0), ("1", "a", 5.25), ("2", "a", 0.5)]:
         for rate in (None, 64):
@@ -50,7 +50,7 @@ def test_the_envelope_is_on_the_runs_clock_with_no_delay(audio):
 
 def test_what_the_eeg_cannot_hold_is_not_folded_into_it():
     fast = (1 + np.sin(2 * np.pi * 30 * TIMES)) * np.sin(2 * np.pi * 1000 * TIMES)
-    model = block(of_events(EVENTS), audio={"a": (fast, RATE), "b": (fast, RATE)})
+    model = dataset(of_events(EVENTS), audio={"a": (fast, RATE), "b": (fast, RATE)})
     times = 1.5 + np.arange(32) / 32
     aliased, filtered = (on_run_clock(model, EVENTS, "1", times, rate) for rate in (None, 32))
     assert filtered.std() < 0.02 * aliased.std()
@@ -59,7 +59,7 @@ def test_what_the_eeg_cannot_hold_is_not_folded_into_it():
 @pytest.mark.parametrize("with_tokens", [True, False])
 def test_each_trial_has_its_own_loudness_and_each_word_their_mean(audio, with_tokens):
     events = EVENTS if with_tokens else EVENTS.drop(columns="token")
-    model = block(of_events(events), audio=audio)
+    model = dataset(of_events(events), audio=audio)
     expected = np.array(
         [
             loudness(file, start + np.arange(100) / 250).mean()
@@ -73,7 +73,7 @@ def test_each_trial_has_its_own_loudness_and_each_word_their_mean(audio, with_to
 
 
 def test_onsets_are_the_rises_of_the_envelope(audio):
-    model = block(of_events(EVENTS), audio=audio, output="onsets")
+    model = dataset(of_events(EVENTS), audio=audio, output="onsets")
     times = np.linspace(0.2, 1.8, 50)
     slope = (loudness("a", times + 1e-4) - loudness("a", times - 1e-4)) / 2e-4
     found = on_run_clock(model, EVENTS, "2", 0.5 + times)[:, 0]
@@ -83,7 +83,7 @@ def test_onsets_are_the_rises_of_the_envelope(audio):
 def test_a_tone_lies_in_its_band_of_the_spectrogram():
     sounds = {"a": (tone("a", 400), RATE), "b": (tone("b", 3000), RATE)}
     assert is_table({"audio": sounds}) and not is_table({"audio": (1.0, 2.0)})
-    model = block(of_events(EVENTS), audio=sounds, output="spectrogram", bands=12)
+    model = dataset(of_events(EVENTS), audio=sounds, output="spectrogram", bands=12)
     times = np.linspace(0.2, 1.8, 9)
     for file, hz, start in [("a", 400, 5.25), ("b", 3000, 1.0)]:
         bands = on_run_clock(model, EVENTS, "1", start + times)
@@ -95,7 +95,7 @@ def test_a_channel_of_a_file_for_each_word(tmp_path):
     for word, level in {"cat": 0.1, "dog": 0.4}.items():
         soundfile.write(tmp_path / f"{word}.flac", np.tile([0.9, level], (8000, 1)), 8000)
     events = pd.DataFrame({"word": ["dog", "cat"], "file": ["dog", "cat"], "onset": [1.0, 4.0]})
-    model = block(of_events(events), audio=tmp_path / "{file}.flac", channel=2)
+    model = dataset(of_events(events), audio=tmp_path / "{file}.flac", channel=2)
     np.testing.assert_allclose(model["value"][0], [0.1, 0.4], atol=0.003)
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from clusterrsa.errors import InputError
-from tests.embeddings.helpers import block, of_events, planned, story
+from tests.embeddings.helpers import dataset, of_events, planned, story
 from tests.embeddings.networks import GPT, torch, transformers
 
 SOUND = np.random.default_rng(0).normal(0, 0.1, 5 * 16_000).astype(np.float32)
@@ -50,7 +50,7 @@ def network(request, tmp_path_factory):
 )
 def test_vectors_are_transformers_own_over_each_words_frames(network, table, heard):
     folder, states = network
-    model = block(of_events(EVENTS), huggingface=folder, layers=[0, 1, 2], **AUDIO, **table)
+    model = dataset(of_events(EVENTS), huggingface=folder, layers=[0, 1, 2], **AUDIO, **table)
     for token, (start, stop) in enumerate(heard):
         first = round(50 * (EVENTS["audio_onset"][token] - start))
         expected = states(start, stop)[:, first : first + 15].mean(1)

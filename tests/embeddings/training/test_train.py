@@ -7,7 +7,7 @@ from gensim.models import KeyedVectors
 
 from clusterrsa.embeddings.training import METHODS, corpus, train
 from clusterrsa.errors import InputError
-from tests.embeddings.helpers import block, by_word
+from tests.embeddings.helpers import by_word, dataset
 
 TOPICS = [[chr(0x4E00 + 20 * topic + n) for n in range(10)] for topic in range(4)]
 SMALL = {"size": 16, "min_count": 1}
@@ -22,7 +22,7 @@ def write_corpus(path, topics, extra=()):
 
 
 def unit_vectors(words, **table):
-    vectors = np.array([by_word(block(words, **table))[word] for word in words])
+    vectors = np.array([by_word(dataset(words, **table))[word] for word in words])
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
