@@ -1519,5 +1519,11 @@ def train(
 
     Examples
     --------
-    >>> train("wiki.txt.gz", "glove.txt", method="glove", workers=8)  # doctest: +SKIP
+    >>> import clusterrsa, pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     corpus = pathlib.Path(folder, "corpus.txt")
+    ...     _ = corpus.write_text("the cat sat on the mat\n" * 10)
+    ...     written = clusterrsa.train(corpus, corpus.with_name("cbow.vec"), method="cbow", size=5)
+    >>> written[0].name
+    'cbow.vec'
     """

@@ -66,7 +66,8 @@ def planned(asked, **table):
 
 
 def by_word(model):
-    return dict(zip(model["word"].values, model["vector"].values[0], strict=True))
+    vectors = model["vector"] if "vector" in model else model["value"].expand_dims("feature", 2)
+    return dict(zip(model["word"].values, vectors.values[0], strict=True))
 
 
 def assert_vectors(model, expected, atol=0.0):

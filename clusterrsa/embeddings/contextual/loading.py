@@ -1,5 +1,7 @@
 """Loading a Hugging Face model, on a GPU if there is one. Importing this imports torch."""
 
+import ctypes
+import platform
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +14,7 @@ from threadpoolctl import threadpool_info
 
 from clusterrsa.embeddings.contextual.hub import Weights
 from clusterrsa.errors import InputError, RunError, listing
+from clusterrsa.kernels.draws import generator
 
 _SAFELY = {"local_files_only": True, "trust_remote_code": False}
 # Weights that only a model's training, or a classifier on top of it, would use.
@@ -85,6 +88,9 @@ def pooled(states: list[torch.Tensor], groups: Sequence[range]) -> Iterator[np.n
         rows = states.pop(0).flatten(0, 1).float()
         means = torch.nn.functional.embedding_bag(positions, rows, starts, mode="mean")
         yield means.cpu().numpy()
+    if platform.libc_ver()[0] == "glibc":
+        # It would keep the layers' memory, and yet not use it for those of the next batch.
+        ctypes.CDLL("libc.so.6").malloc_trim(0)
 
 
 def _dtype(half: bool, config: Any) -> torch.dtype:
@@ -114,6 +120,6 @@ def _untrained(config: Any, seed: int, dtype: torch.dtype, with_head: bool) -> A
     has_head = has_head and not config.is_encoder_decoder
     auto_class = transformers.AutoModelForCausalLM if has_head else transformers.AutoModel
     with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+        torch.default_generator.manual_seed(int(generator(seed, "untrained").integers(2**63)))
         model = auto_class.from_config(config, dtype=dtype, trust_remote_code=False)
     return model if with_head else model.base_model

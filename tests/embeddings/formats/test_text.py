@@ -132,7 +132,7 @@ def test_a_zip_must_hold_one_file(tmp_path):
     chunk_bytes=st.integers(1, 2000),
     binary=st.booleans(),
 )
-def test_what_gensim_writes_reads_back_at_any_block_size(
+def test_what_gensim_writes_reads_back_at_any_chunk_size(
     tmp_path_factory, words, size, chunk_bytes, binary
 ):
     path = tmp_path_factory.mktemp("vectors") / "vectors"
