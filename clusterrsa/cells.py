@@ -43,7 +43,7 @@ def decimal_mark(columns: Sequence[Sequence[str]], separator: str) -> str:
     """The decimal mark that a table's numbers or its separator show, or "" if nothing does."""
     if not any(re.search(r",\d", " ".join(column)) for column in columns):
         return "."
-    shown = {marks for column in columns if len(marks := _marks(column)) == 1}
+    shown = {marks for marks in map(_marks, columns) if len(marks) == 1}
     if shown:
         return shown.pop() if len(shown) == 1 else ""
     return {",": ".", ";": ","}.get(separator, "")
@@ -63,7 +63,8 @@ def typed(
     marks = _marks(present)
     if marks and (present or must):
         mark = marks if len(marks) == 1 else mark
-        if not mark and (unsure := next((cell for cell in cells if "," in cell), None)):
+        unsure = next((cell for cell in cells if "," in cell), None)
+        if unsure and not mark:
             raise InputError(
                 f"{path}, line {lines[cells.index(unsure)]}: the comma in {name} {unsure!r} could "
                 "mark decimals or thousands. Write decimals with a point, and no thousands mark."

@@ -80,7 +80,8 @@ def read_table(
     else:
         text = [*text, *WORD_COLUMNS]
         names = _renamed(path, names, [*required, *numeric, *text, *aliases], aliases)
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    repeated = [name for name, count in Counter(names).items() if count > 1]
+    if repeated:
         raise InputError(f"{path}: several columns are named {listing(repeated)}. Rename them.")
 
     cells = dict(zip(names, columns, strict=True))
@@ -278,7 +279,8 @@ def _header_position(rows: Sequence[_Row], needed: Sequence[str]) -> int:
 def _split_header(
     path: Path, rest: Iterator[_Row], needed: Sequence[str]
 ) -> tuple[_Row, Iterator[_Row]]:
-    if not (rows := list(islice(rest, _LOOKAHEAD))):
+    rows = list(islice(rest, _LOOKAHEAD))
+    if not rows:
         raise InputError(f"{path} is empty. It needs a row of column names, then the data.")
     start = _header_position(rows, needed)
     header = rows[start]
@@ -305,7 +307,8 @@ def _columns(
             )
         every += cells + [""] * (width - len(cells))
         lines.append(line)
-    columns = [unescape(column) for at in range(width) if any(column := every[at::width])]
+    columns = [every[at::width] for at in range(width)]
+    columns = [unescape(column) for column in columns if any(column)]
     names = [column.pop(0) for column in columns]
     return names, columns, pd.Index(np.array(lines, int), name="line")
 

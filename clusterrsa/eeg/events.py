@@ -258,7 +258,13 @@ def _with_others(events: Columns, onsets: np.ndarray, reasons: np.ndarray) -> Co
     """The events, and after them the markers that stand for no stimulus."""
     if not len(reasons):
         return events
-    return cols.stack([events, {"onset": onsets, "skipped": reasons}])
+    # Flags and counts have no NaN, and would turn into fractions. A place in a story stays empty.
+    zeros = {
+        name: np.zeros(len(reasons), column.dtype)
+        for name, column in events.items()
+        if column.dtype.kind in "biu" and name not in ("sentence", "position")
+    }
+    return cols.stack([events, zeros | {"onset": onsets, "skipped": reasons}])
 
 
 def _overlaid(below: Columns, above: Columns) -> Columns:

@@ -16,6 +16,8 @@ TRIGGER_NAME = re.compile(r"status|trig(ger)?s?|sti ?\d+", re.IGNORECASE)
 # These hold the sum of a system's single lines, which have channels of their own.
 _SUMS = ("STI101", "STI 014")
 _LONGEST_SETTLING = 0.004
+# The share of its changes that another input makes while the words' bits stay as they are.
+_INDEPENDENT = 0.75
 _MOST_CHANGES_PER_SECOND = 100
 
 
@@ -79,7 +81,7 @@ def decode(
     values, lengths = line[starts], np.diff(starts, append=len(line))
     settling = _settling(values, lengths, rate)
     if mask is None and len(wanted):
-        _refuse_other_inputs(values, wanted, origin)
+        _refuse_other_inputs(values, wanted, int(stuck), origin)
     # A code begins when its first line moves.
     begins = np.append(True, ~settling[:-1])
     first = np.maximum.accumulate(np.where(begins, starts, 0))
@@ -135,29 +137,36 @@ def _settling(values: np.ndarray, lengths: np.ndarray, rate: float) -> np.ndarra
     return settling & (values != 0)
 
 
-def _refuse_other_inputs(values: np.ndarray, wanted: np.ndarray, origin: str) -> None:
+def _refuse_other_inputs(values: np.ndarray, wanted: np.ndarray, stuck: int, origin: str) -> None:
     """Refuse a line on which something else, such as a button, is on together with a word."""
     used = int(np.bitwise_or.reduce(wanted))
     word_bits = (1 << used.bit_length()) - (used & -used)
-    words, others = values & word_bits, values & ~word_bits
-    hidden = np.isin(words, wanted) & (others != 0)
-    if not hidden.any():
+    inputs = _other_inputs(values, word_bits, wanted)
+    if not inputs:
         return
+    value = values[(values & inputs != 0) & np.isin(values & word_bits, wanted)][0]
+    every_bit = (1 << max(int(values.max()), used).bit_length()) - 1
+    raise InputError(
+        f"{origin} has another input beside the words' codes: {value} looks like the code "
+        f"{value & word_bits} with {value & ~word_bits} added. Set mask = "
+        f"{every_bit & ~inputs & ~stuck} under [events] to ignore it, or mask = "
+        f"{every_bit & ~stuck} if these are codes of their own."
+    )
+
+
+def _other_inputs(values: np.ndarray, word_bits: int, wanted: np.ndarray) -> int:
+    """The bits that come and go by themselves, if any is on together with a word's code."""
+    words, others = values & word_bits, values & ~word_bits
+    with_a_word = np.isin(words, wanted) & (others != 0)
     # A word's pulse on top of something that is on both before and after it.
-    mixed = hidden & (np.roll(values, 1) == others) & (np.roll(values, -1) == others)
-    word_stays = np.diff(words) == 0
-    switched = others[1:] ^ others[:-1]
-    for bit in range(int(others.max()).bit_length()):
-        switches = (switched >> bit & 1).astype(bool)
+    on_top = with_a_word & (np.roll(values, 1) == others) & (np.roll(values, -1) == others)
+    found = int(np.bitwise_or.reduce(others[on_top]))
+    next_to_a_code = np.append(False, values[:-1] != 0) | np.append(values[1:] != 0, False)
+    overlapping = int(np.bitwise_or.reduce(others[with_a_word & next_to_a_code]))
+    word_stays, switched = np.diff(words) == 0, others[1:] ^ others[:-1]
+    for bit in (1 << place for place in range(overlapping.bit_length())):
+        switches = switched & bit != 0
         # A bit of a code switches together with the others. Another input keeps its own time.
-        if switches.any() and word_stays[switches].mean() >= 0.75:
-            after_a_code = np.append(False, values[:-1] != 0)
-            mixed |= hidden & (others >> bit & 1).astype(bool) & after_a_code
-    if mixed.any():
-        value = values[mixed][0]
-        raise InputError(
-            f"{origin} has another input beside the words' codes: {value} looks like the code "
-            f"{value & word_bits} with {value & ~word_bits} added. Set mask = {word_bits} under "
-            f"[events] to ignore it, or mask = {(1 << int(values.max()).bit_length()) - 1} if "
-            "these are codes of their own."
-        )
+        if overlapping & bit and switches.any() and word_stays[switches].mean() >= _INDEPENDENT:
+            found |= bit
+    return found

@@ -148,11 +148,12 @@ def _words(
         and len(words) > 100
         and words["count"].max() > 10 * words["count"].median()
     )
-    (draft.set if speech else draft.offer)("top", 100, "only the commonest words")
-    (draft.set if table else draft.offer)(
-        "table", table or "words.csv", "word, then its properties"
-    )
-    if missing := dict.fromkeys(word for each in vectors for word in each.missing):
+    put_top = draft.set if speech else draft.offer
+    put_top("top", 100, "only the commonest words")
+    put_table = draft.set if table else draft.offer
+    put_table("table", table or "words.csv", "word, then its properties")
+    missing = dict.fromkeys(word for each in vectors for word in each.missing)
+    if missing:
         draft.set("missing", "drop", f"no vector for {listing(missing, 4)}")
 
 

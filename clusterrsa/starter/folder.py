@@ -45,7 +45,8 @@ def _files(root: Path) -> list[str]:
     seen = set()
     # Data on a cluster is often a link to another disk.
     for place, folders, names in os.walk(root, followlinks=True):
-        if (real := Path(place).resolve()) in seen or "results.zarr" in folders:
+        real = Path(place).resolve()
+        if real in seen or "results.zarr" in folders:
             folders.clear()
             continue
         seen.add(real)

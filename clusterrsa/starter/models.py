@@ -64,7 +64,8 @@ def _covering(folder: Folder, words: pd.DataFrame | None) -> Iterator[Vectors]:
         name = re.sub(r"[^\w-]+", "_", PurePosixPath(path).name.split(".")[0])
         name += f"_{len(names) + 1}" if name in names else ""
         with suppress(InputError):
-            if found := _coverage(Vectors(name, path), folder.root / path, words):
+            found = _coverage(Vectors(name, path), folder.root / path, words)
+            if found:
                 names.append(name)
                 yield found
 

@@ -118,7 +118,8 @@ def _with_words(folder: Folder, eeg: Keys) -> Found:
     recordings = _find(folder, eeg, {})
     # sub-{subject}.set also matches sub-01_clean.set.
     stems = {subject: re.split(r"[\W_]", subject)[0] for subject in recordings}
-    if twins := [subject for subject, stem in stems.items() if stem != subject and stem in stems]:
+    twins = [subject for subject, stem in stems.items() if stem != subject and stem in stems]
+    if twins:
         eeg = {**eeg, "exclude": twins}
         recordings = _find(folder, eeg, {})
     subject, recording = next(iter(recordings.items()))
@@ -162,10 +163,12 @@ def _attempts(folder: Folder, found: Found) -> Iterator[tuple[Keys, Keys]]:
     """The `columns` and [events] that might give words, likeliest first."""
     run = next(iter(found.recordings.values())).runs[0]
     own = read_table(run.table.path) if run.table else pd.DataFrame(dict(found.source.columns))
-    if (columns := _aliases(own)) is not None:
+    columns = _aliases(own)
+    if columns is not None:
         yield columns, {}
     for name, table in folder.tables.items():
-        if (columns := _aliases(table)) is not None:
+        columns = _aliases(table)
+        if columns is not None:
             yield from ((columns, {key: name}) for key in _uses(name, table, found))
     codes = {text for text in map(label, found.source.codes) if "/" in text}
     for prefix, count in Counter(code.rpartition("/")[0] for code in codes).most_common(1):

@@ -127,6 +127,17 @@ def test_a_discontinuous_edf_keeps_its_clock(tmp_path, ending):
     assert list(drops(trials).values()) == [CROSSES] * 3
 
 
+def test_a_set_keeps_the_kinds_of_brainvisions_markers(tmp_path):
+    events = {
+        "type": [*STORY, "ok", "UserDefined"],
+        "code": ["Stimulus"] * 12 + ["Comment", "Bad Interval"],
+        "latency": [*(TIMES * 100 + 1), 300, 100],
+        "duration": [1] * 13 + [150],
+    }
+    trials = ingest(write_set(tmp_path / "a.set", SIGNAL, events), None, SHORT)
+    assert listed(trials, "word") == STORY[1:]
+
+
 def test_eeglab_tells_a_boundary_from_the_word(tmp_path):
     events = {
         "type": [*STORY[:5], "boundary", *STORY[6:], "boundary"],
@@ -180,11 +191,13 @@ def test_markers_do_not_shift_the_numbers_of_bad_trials(tmp_path):
 
 def test_triggers_that_are_not_chosen_are_recorded(tmp_path):
     codes = [(at, 0, "11") for at in TIMES] + [(at + 1, 0, "99") for at in TIMES]
-    log = {"table": write_rows(tmp_path / "log.csv", word=STORY), "triggers": 11}
+    rows = {"word": STORY, "related": [True, False] * 6}
+    log = {"table": write_rows(tmp_path / "log.csv", **rows), "triggers": 11}
     raw = raw_with(codes)
     epochs = mne.Epochs(raw, tmin=-0.1, tmax=0.4, baseline=None, verbose="error")
     for path in (save(raw, tmp_path / "a.fif"), save(epochs, tmp_path / "a-epo.fif")):
         trials = ingest(path, log, SHORT)
         assert listed(trials, "word") == STORY
+        assert trials["related"].dtype == bool
         np.testing.assert_allclose(trials["eeg"], expected(), atol=1e-3)
         assert drops(trials) == dict.fromkeys(range(1, 24, 2), "code not in events.triggers")

@@ -12,7 +12,17 @@ from scipy.io import loadmat, savemat
 from clusterrsa.eeg.formats import open_recording
 from clusterrsa.errors import InputError
 from clusterrsa.starter import start_study
-from tests.eeg.helpers import CHANNELS, drops, ingest, listed, make_raw, save, survey, write_rows
+from tests.eeg.helpers import (
+    CHANNELS,
+    drops,
+    ingest,
+    listed,
+    make_raw,
+    plan,
+    save,
+    survey,
+    write_rows,
+)
 from tests.eeg.writers import (
     SHORT,
     SIGNAL,
@@ -258,3 +268,14 @@ def test_a_file_that_cannot_be_read_gets_a_way_on(tmp_path, name):
     with pytest.raises(InputError, match="convert it to FIF") as refusal:
         open_recording(tmp_path / name)
     assert "damaged" not in str(refusal.value)
+
+
+def test_a_recording_of_several_files_has_the_others_as_companions(tmp_path):
+    names = ["1.cdt", "1.cdt.dpa", "1.cdt.ceo", "2.dat", "2.dap", "2.rs3"]
+    for name in names:
+        (tmp_path / name).touch()
+    found = {
+        subject: [path.name for path in (own.runs[0].file, *own.runs[0].companions)]
+        for subject, own in plan(tmp_path / "{subject}.*")[0].items()
+    }
+    assert found == {"1": names[:3], "2": names[3:]}

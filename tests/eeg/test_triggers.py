@@ -86,7 +86,7 @@ def test_an_input_that_is_always_high_hides_nothing(read):
 def test_a_button_on_the_port_needs_a_mask(read, length, press):
     line = pulses(length)
     line[slice(*press)] |= 256
-    with pytest.raises(InputError, match=r"another input .* Set mask = 15"):
+    with pytest.raises(InputError, match=r"another input .* Set mask = 255 "):
         read(line)
     assert_story(read(line, mask=255))
 

@@ -35,13 +35,15 @@ class Aligned:
     def write(self, folder: Path, *, overwrite: bool = False) -> Path:
         """Write a table for each subject, and return the name that `[events] table` takes."""
         name = "events.tsv" if "" in self.events else "sub-{subject}.tsv"
-        if odd := [subject for subject in self.events if set(subject) & set("/\\")]:
+        odd = [subject for subject in self.events if set(subject) & set("/\\")]
+        if odd:
             raise InputError(f"The subjects {listing(odd)} cannot be in a file name. Rename them.")
         paths = {subject: folder / name.format(subject=subject) for subject in self.events}
         for path in paths.values():
             if path.resolve() in self.sources:
                 raise InputError(f"{path} is one of the inputs. Choose another --out.")
-        if not overwrite and (taken := [path for path in paths.values() if path.exists()]):
+        taken = [path for path in paths.values() if path.exists()]
+        if taken and not overwrite:
             raise InputError(f"{taken[0]} exists. Choose another --out, or add --overwrite.")
         folder.mkdir(parents=True, exist_ok=True)
         for subject, path in paths.items():
@@ -55,7 +57,8 @@ class Aligned:
             f"Words: {len(words)}, of which {words.skip.sum()} are marked to be skipped."
         ]
         for subject, events in self.events.items():
-            if unheard := list(words.file[~words.file.isin(events.file)].unique()):
+            unheard = list(words.file[~words.file.isin(events.file)].unique())
+            if unheard:
                 whose = f" for subject {subject}" if subject else ""
                 lines.append(f"No trigger{whose} names {listing(unheard)}, so they are left out.")
         return "\n".join([*lines, str(self.comparison)] if self.comparison else lines)

@@ -37,8 +37,9 @@ def find_transcripts(alignments: dict[str, Path], folder: Path | None) -> dict[s
         raise InputError(f"{folder} is not a folder. Name the one that holds the transcripts.")
     places = [folder] if folder else sorted({path.parent for path in alignments.values()})
     found = {path.stem: path for place in places for path in _files_in(place, (".txt", ".lab"))}
-    if folder and (missing := next((name for name in alignments if name not in found), None)):
-        raise InputError(f"{folder} has no {missing}.txt or {missing}.lab. Add that transcript.")
+    for name in alignments:
+        if folder and name not in found:
+            raise InputError(f"{folder} has no {name}.txt or {name}.lab. Add that transcript.")
     return found
 
 

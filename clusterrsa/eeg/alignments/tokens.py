@@ -111,7 +111,8 @@ def _onsets(tokens: list[Spoken]) -> list[float]:
 def split_clitics(spoken: Spoken) -> list[Spoken]:
     """Split a word into Treebank tokens, at a phone if there are phones, or else by letters."""
     for pattern, phones in _CLITICS:
-        if found := pattern.search(spoken.word):
+        found = pattern.search(spoken.word)
+        if found:
             stem, clitic = spoken.word[: found.start()], found[0]
             share = len(clitic.replace("'", "")) / len(spoken.word.replace("'", ""))
             cut = spoken.end - share * (spoken.end - spoken.start)

@@ -33,7 +33,8 @@ class Triggers(NamedTuple):
 
 def from_tables(pattern: Path, names: Sequence[str], problems: Problems) -> dict[str, Triggers]:
     """Each subject's triggers. The subject is "" where one table serves them all."""
-    if not (found := matches(pattern)):
+    found = matches(pattern)
+    if not found:
         raise InputError(f"No table of triggers matches {pattern}. Check the path.")
     tables = []
     for subject, run, path in found:

@@ -26,6 +26,7 @@ Frames = Callable[[int, int], np.ndarray]
 _FIELDS = ["nbchan", "pnts", "trials", "srate", "xmin", "chanlocs", "chaninfo", "event", "reject"]
 _BOOKKEEPING = ("type", "latency", "urevent", "epoch", "duration")
 _DATA_FILES = (".fdt", ".dat")
+_BRAINVISION_KINDS = ("Stimulus", "Comment", "Bad Interval", "DC Correction")
 _PIECE_SAMPLES = 10_000
 
 
@@ -119,7 +120,7 @@ def _continuous(length: int, events: Columns, frames: Frames, header: dict[str, 
         pieces = [read(start, start + _PIECE_SAMPLES, [channel]) for start in starts]
         return np.concatenate(pieces).ravel(), rate
 
-    markers = marker_fields(as_text(events["type"]), onsets, durations, rate, _own_columns(events))
+    markers = marker_fields(_codes(events), onsets, durations, rate, _own_columns(events))
     return Continuous(**header, **markers, length=length, read=read, read_line=read_line)
 
 
@@ -153,6 +154,15 @@ def _epoched(
         baselined=_baseline_removed(frames(0, length), -first),
         marked=rejected(eeg.get("reject"), events, locked, rate),
     )
+
+
+def _codes(events: Columns) -> np.ndarray:
+    """The events' types. A set made from BrainVision's files has their kind in `code`."""
+    types = as_text(events["type"])
+    if "code" not in events:
+        return types
+    kinds = as_text(events["code"])
+    return np.where(np.isin(kinds, _BRAINVISION_KINDS), kinds + "/" + types, types)
 
 
 def _own_columns(events: Columns) -> Columns:

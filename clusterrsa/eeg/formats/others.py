@@ -7,16 +7,15 @@ from clusterrsa.eeg.formats.objects import from_raw
 from clusterrsa.eeg.source import Continuous
 from clusterrsa.errors import InputError
 
-_CURRY = (".dap", ".rs3", ".cef", ".ceo", ".cdt.dpa", ".cdt.dpo", ".cdt.cef", ".cdt.ceo")
-# The files of the same name that hold a recording's header or its markers.
-_BESIDE = {
-    ".cdt": _CURRY,
-    ".dat": _CURRY,
-    ".cnt": (".evt", ".seg"),
-    ".eeg": (".21e", ".pnt", ".log"),
-    ".lay": (".dat",),
-    ".data": (".head",),
-}
+# The endings of the files that together make one recording.
+_FAMILIES = (
+    (".cdt.dpa", ".cdt.dpo", ".cdt.cef", ".cdt.ceo", ".cdt"),
+    (".dat", ".dap", ".rs3", ".cef", ".ceo"),
+    (".cnt", ".evt", ".seg"),
+    (".eeg", ".21e", ".pnt", ".log"),
+    (".lay", ".dat"),
+    (".data", ".head"),
+)
 
 
 def open_other(path: Path) -> Continuous:
@@ -31,6 +30,8 @@ def open_other(path: Path) -> Continuous:
     elif ending == ".cnt" and not _is_ant(path):
         # Given a Neuroscan file that it cannot read, ANT's library ends the whole process.
         raw = mne.io.read_raw_cnt(path, verbose="error")
+    elif ending == ".data":
+        raw = mne.io.read_raw_nicolet(path, "eeg", verbose="error")
     elif ending == ".mat":
         raw = mne.io.read_raw_fieldtrip(path, None)
     else:
@@ -48,9 +49,15 @@ def header_of(path: Path) -> Path | None:
 
 
 def files_beside(path: Path) -> list[Path]:
-    endings = _BESIDE.get(path.suffix.lower(), ())
-    names = [path.stem + spelled for ending in endings for spelled in (ending, ending.upper())]
-    return [path.with_name(name) for name in names if path.with_name(name).exists()]
+    """The files of the same name that hold the recording's header, markers or signal."""
+    for family in _FAMILIES:
+        for own in family:
+            if path.name.lower().endswith(own):
+                stem = path.name[: -len(own)]
+                endings = [case(e) for e in family if e != own for case in (str.lower, str.upper)]
+                files = [path.with_name(stem + ending) for ending in endings]
+                return [file for file in files if file.exists()]
+    return []
 
 
 def _is_ant(path: Path) -> bool:
