@@ -40,10 +40,11 @@ def bounds(ends: Iterable[float], decimals: int = 3) -> str:
     low, high = ends
     if not low <= high:
         return MISSING
-    return f"[{_bound(low, decimals)}, {_bound(high, decimals)}]"
+    return f"[{bound(low, decimals)}, {bound(high, decimals)}]"
 
 
-def _bound(value: float, decimals: int) -> str:
+def bound(value: float, decimals: int) -> str:
+    """One end of an interval."""
     while value != 0 and round(value, decimals) == 0 and 0 < decimals < _MOST_DECIMALS:
         decimals += 1
     return number(value, decimals)

@@ -2,13 +2,21 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any
 
 import xarray as xr
 
-from clusterrsa.analyses import PRESENTATIONS
-from clusterrsa.analyses.presentation import SCORE_FIGURES, Presentation, signs_can_pass
+from clusterrsa.analyses import PRESENTATIONS, sentences
+from clusterrsa.analyses.presentation import (
+    SCORE_FIGURES,
+    Presentation,
+    signs_can_pass,
+    subject_count,
+    used,
+)
+from clusterrsa.labelled.verdict import SMALL_EFFECT
 
 # What was resampled, and the tails, of the tests that a folder of format 1 has.
 _FORMAT_1_TESTS = {
@@ -28,7 +36,12 @@ def presented(result: xr.Dataset, planned: Mapping[str, Any]) -> xr.Dataset:
     recorded = json.loads(result.attrs.get("used", "{}"))
     result = result.assign_attrs(used=json.dumps({**planned, **recorded}, ensure_ascii=False))
     result = _with_test_attributes(result)
-    presentation = resolve_name(PRESENTATIONS[result.attrs["kind"]])(result)
+    own = resolve_name(PRESENTATIONS[result.attrs["kind"]])(result)
+    presentation = replace(
+        own,
+        methods=[*own.methods, *sentences.further_tests(result, used(result))],
+        doubt=" ".join(filter(None, [own.doubt, recorded.get("open")])),
+    )
     return result.assign_attrs(
         presentation=presentation.to_json(), methods=" ".join(presentation.methods)
     )
@@ -58,8 +71,17 @@ def _with_test_attributes(result: xr.Dataset) -> xr.Dataset:
     for name, (resampled, tails) in tests.items():
         if name in result and "resampled" not in result[name].attrs:
             attrs = {"resampled": resampled, "tails": tails, "correction": _correction(result)}
+            attrs["testable"] = resampled != "subjects" or _could_pass(result, tails)
             result = result.assign({name: result[name].assign_attrs(attrs)})
     return result
+
+
+def _could_pass(result: xr.Dataset, tails: int) -> bool:
+    """FDR needs p-values far under alpha to find a short effect, and few subjects give none."""
+    smallest = tails * 0.5 ** subject_count(result)
+    if _correction(result) == "fdr":
+        smallest /= SMALL_EFFECT
+    return smallest < used(result).get("alpha", 0.05)
 
 
 def _correction(result: xr.Dataset) -> str:

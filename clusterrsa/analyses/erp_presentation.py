@@ -18,7 +18,8 @@ def present(result: xr.Dataset) -> Presentation:
         figures=("erps", "field_power", "channel_time_map", "topographies"),
         claim="The difference {} is significant" if "contrast" in result.dims else "",
         estimate="difference",
-        subjects="",
+        subjects="subject_erp",
+        topic="the difference {}",
         interval="difference_interval",
         label="Voltage" if is_voltage else "Amplitude",
         symbol="",
@@ -46,3 +47,9 @@ def _methods(result: xr.Dataset, own: Used) -> Iterator[str]:
             f"a two-tailed t-test, with sign flips as the permutations, at α = {own['alpha']:g}."
         )
         yield from sentences.corrected(result, own)
+        if own.get("unpaired"):
+            yield (
+                f"No subject is on both sides of {names(own['unpaired'], 12)}, so that test was "
+                "Welch's, with the subjects shuffled between the groups as well."
+            )
+    yield from sentences.intervals(result, "difference_interval")

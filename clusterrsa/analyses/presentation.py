@@ -33,12 +33,18 @@ class Presentation:
         `contrast`, and `channel` and `time` may follow.
     subjects, interval
         The variables of the subjects' own values, and of the estimate's interval.
+    tests
+        The p-values that a finding must pass, of which the result may lack all but the first.
+    table
+        The table of the times at which it does so for long enough.
+    topic, noun
+        What a sentence is about that makes no claim, and what heads a column of the labels.
     label, symbol
         The estimate's name on an axis, and in a sentence: "Spearman ρ" and "ρ".
     testable
-        Whether `p_group` exists and could have passed.
+        Whether the first test ran and could have passed.
     doubt
-        Why passing the tests is no finding here, as in "the scores are unadjusted".
+        A sentence on why passing the tests is no finding here.
     count_bias
         Whether unequal trial counts alone raise the scores, by `score_chance` if that is known.
     limits
@@ -57,6 +63,10 @@ class Presentation:
     estimate: str = "score_mean"
     subjects: str = "score"
     interval: str = "score_interval"
+    tests: Sequence[str] = ("p_group", "p_words")
+    table: str = "interval"
+    topic: str = "{}"
+    noun: str = "Model"
     label: str = "Score"
     symbol: str = "score"
     testable: bool = True
@@ -76,10 +86,13 @@ class Presentation:
 
 # The figures for an estimate with any of the dimensions that `Presentation.estimate` allows.
 SCORE_FIGURES = (
+    "score_by_depth",
+    "score_by_context",
     "scores",
     "time_course",
     "channel_time_map",
     "topographies",
+    "channel_scores",
     "model_time_map",
     "model_pairs",
     "semipartial_time_course",
@@ -105,6 +118,8 @@ def subject_count(result: xr.Dataset) -> int:
 
 
 def signs_can_pass(result: xr.Dataset) -> bool:
-    """Whether a one-tailed test of signs or signed ranks has an outcome under alpha."""
-    alpha = used(result).get("alpha", 0.05)
-    return "p_group" in result and 0.5 ** subject_count(result) < alpha
+    """Whether the one-tailed test across subjects has an outcome under alpha."""
+    subjects, own = subject_count(result), used(result)
+    if "p_group" not in result or subjects == 1:
+        return False
+    return own.get("test") == "t" or 0.5**subjects < own.get("alpha", 0.05)

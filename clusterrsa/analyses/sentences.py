@@ -18,6 +18,14 @@ _CORRECTIONS = {
     "permutations)",
 }
 
+_WHITENING = {
+    "channels": "the channels were whitened by the covariance of each subject's trials",
+    "channels and samples": "each subject's channels were whitened at each frequency, and slow "
+    "changes were weighted up",
+}
+_TESTS = {"sign": "sign test", "wilcoxon": "Wilcoxon signed-rank test", "t": "t-test"}
+_MATCHING = {"words": "each word's trials", "counts": "trial counts, in words of like frequency,"}
+
 
 def chosen_words(own: Used) -> Iterator[str]:
     """Where the words came from, and how many each step left."""
@@ -34,7 +42,7 @@ def chosen_words(own: Used) -> Iterator[str]:
         yield f"Of {counted(counts['start'], 'word')}, {counts['trials']:,} had a kept trial."
     if own.get("subset"):
         rules = [f"{name} is {names(values, 20, 'or')}" for name, values in own["subset"].items()]
-        yield f"It kept only those whose {joined(rules, 20)}{leaving('subset')}"
+        yield f"It kept only the words or trials whose {joined(rules, 20)}{leaving('subset')}"
     if own.get("exclude"):
         yield f"It left out {names(own['exclude'], 20)}{leaving('exclude')}"
     if own.get("top"):
@@ -46,7 +54,13 @@ def chosen_words(own: Used) -> Iterator[str]:
 
 
 def chosen_signal(own: Used) -> Iterator[str]:
-    """The channels, the window and the baseline, where they are not the study's."""
+    """The channels, the window and the baseline, and what was done to the signal."""
+    if own.get("band"):
+        low, high = own["band"]
+        yield (
+            f"The signal was its log power (dB) at {low:g} to {high:g} Hz, from a zero-phase FIR "
+            "band-pass filter and the Hilbert transform."
+        )
     if own.get("channels"):
         yield f"It used only {joined(own['channels'], 20)}."
     if own.get("window"):
@@ -55,6 +69,21 @@ def chosen_signal(own: Used) -> Iterator[str]:
         yield "No baseline was subtracted."
     elif isinstance(own.get("baseline"), list):
         yield f"The baseline was {span(*own['baseline'])}."
+    yield from _speech_steps(own)
+
+
+def _speech_steps(own: Used) -> Iterator[str]:
+    """A step that ran has recorded a list or a name in the place of its setting's flag."""
+    if isinstance(own.get("remove_shared"), list):
+        yield (
+            "The response that all words share was removed, by regressing the continuous signal on "
+            f"the words' {joined(own['remove_shared'])} at all lags. Rejected and unanalysed words "
+            "took part."
+        )
+    if own.get("whiten") in _WHITENING:
+        yield f"With no use of any model, {_WHITENING[own['whiten']]}."
+    if own.get("emphasis"):
+        yield "Samples before 200 ms and after 600 ms were weighted down, to a half."
 
 
 def window(own: Used) -> str:
@@ -115,16 +144,34 @@ def group_tests(result: xr.Dataset, own: Used) -> Iterator[str]:
     """The tests of subjects' scores, their correction and the intervals."""
     if subject_count(result) == 1 or "p_group" not in result:
         return
-    test = {"sign": "sign test", "wilcoxon": "Wilcoxon signed-rank test"}.get(own.get("test", ""))
+    test = _TESTS[own["test"]]
     tails = {1: "one-tailed", 2: "two-tailed"}[result["p_group"].attrs["tails"]]
     yield f"Scores were tested across subjects by a {tails} {test}, at α = {own['alpha']:g}."
     yield from corrected(result, own)
     if "p_difference" in result:
         yield "Models were compared by that test, paired and two-tailed, with FDR correction."
-    intervals = [result[name] for name in ("score_interval", "gain_interval") if name in result]
-    if intervals and "resamples" in intervals[0].attrs:
-        method = own.get("interval_method", "percentile bootstraps over subjects")
-        yield f"Intervals are {method} ({intervals[0].attrs['resamples']:,} resamples)."
+    if "p_difference_words" in result:
+        yield "A difference also had to pass a jackknife t-test over groups of words."
+    if result["p_group"].attrs.get("family") == "joint":
+        yield (
+            "The layers or contexts of one model were corrected as one family, and the best one's "
+            "interval is one of a set that covers all of them at once."
+        )
+    tested = result["p_group"].attrs.get("tested", "score")
+    yield from intervals(result, f"{tested}_interval")
+    if "rise_time_interval" in result:
+        yield "An effect's onset is the time at which it last rises through half its peak."
+
+
+def intervals(result: xr.Dataset, name: str) -> Iterator[str]:
+    """How the intervals in a variable were made, if the result has it."""
+    if name not in result:
+        return
+    about = result[name].attrs
+    method = about.get("method", "percentile bootstraps over subjects")
+    if "resamples" in about:
+        method += f" ({about['resamples']:,} resamples)"
+    yield f"Intervals are {method}."
 
 
 def corrected(result: xr.Dataset, own: Used) -> Iterator[str]:
@@ -134,7 +181,76 @@ def corrected(result: xr.Dataset, own: Used) -> Iterator[str]:
     over = joined([name for dim, name in axes.items() if dim in test.dims])
     if not over:
         return
-    details = {"over": over, "draws": own.get("permutations"), "forming": own.get("cluster_alpha")}
-    yield f"The p-values {_CORRECTIONS[test.attrs['correction']].format(**details)}."
+    yield f"The p-values {_correction(test, over, own)}."
+    if "flips" in own:
+        yield (
+            f"With so few subjects, the null across them had {own['flips']:,} sign flips of the "
+            f"{own['flip_statistic']} statistic."
+        )
     if own.get("min_duration"):
         yield f"Only intervals of at least {duration(own['min_duration'])} are reported."
+
+
+def _correction(test: xr.DataArray, over: str, own: Used) -> str:
+    details = {
+        "over": over,
+        "draws": own.get("permutations", 0),
+        "forming": own.get("cluster_alpha"),
+    }
+    return _CORRECTIONS[test.attrs["correction"]].format(**details)
+
+
+def further_tests(result: xr.Dataset, own: Used) -> Iterator[str]:
+    """The tests that any kind may have: beyond the controls, of conditions and of subjects."""
+    if "controlled_score" in result:
+        controls = joined(own["controls"])
+        source = f" (frequencies: {own['frequency_source']})" if "frequency_source" in own else ""
+        yield f"The tests were repeated with the words' {controls} removed{source}."
+    if "condition" in result.dims and "model" in result.dims:
+        conditions = names(result["condition"].values, 20)
+        yield f"The analysis ran in each condition of {names(own['by'])}: {conditions}."
+    if "condition_difference" in result and "p_condition_difference" in result:
+        yield from _conditions(result["p_condition_difference"], own)
+    if "between_effect" in result:
+        yield from _between(result, own)
+
+
+def _family(test: xr.DataArray, own: Used) -> str:
+    """A clause on the correction of a comparison, which also spans its conditions."""
+    axes = {"channel": "channels", "time": "time"}
+    spanned = [name for dim, name in axes.items() if dim in test.dims]
+    if test.attrs.get("family") == "joint":
+        spanned.insert(0, "related tests")
+    if not spanned:
+        return ""
+    return f", and the p-values {_correction(test, joined(spanned), own)}"
+
+
+def _conditions(test: xr.DataArray, own: Used) -> Iterator[str]:
+    yield f"Conditions were compared within subjects by a two-tailed test{_family(test, own)}."
+    if "matched" in own:
+        yield (
+            f"For that, {_MATCHING[own['matched']]} were made equal in all conditions, which kept "
+            f"{own['matched_share']:.0%} of the trials."
+        )
+
+
+def _between(result: xr.Dataset, own: Used) -> Iterator[str]:
+    what = f"The subjects' values were regressed on {names([own['between']])}"
+    if own["groups"]:
+        sizes = result["between_value"].to_series().value_counts()
+        groups = [f"{names([group])}, n = {sizes.get(group, 0)}" for group in own["groups"]]
+        what = f"The groups of {names([own['between']])} ({'; '.join(groups)}) were compared"
+    if own["subject_covariates"]:
+        what += f", with {names(own['subject_covariates'], 20)} as covariates"
+    yield f"{what}."
+    if "p_between" in result:
+        yield (
+            "The two-tailed p is the larger of those from shuffling the subjects and from flipping "
+            f"the signs of their residuals{_family(result['p_between'], own)}."
+        )
+    if "p_between_beyond_noise" in result:
+        yield (
+            f"Since their {joined(own['confounds'])} differed too, the test was repeated on scores "
+            "that were scaled to undo the most that this could do."
+        )

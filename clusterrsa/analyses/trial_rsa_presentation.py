@@ -30,8 +30,7 @@ def present(result: xr.Dataset) -> Presentation:
         label="Partial Spearman ρ" if own["covariates"] else "Spearman ρ",
         symbol="adjusted ρ" if adjusted else "ρ",
         testable=signs_can_pass(result),
-        doubt="" if adjusted else "the score is not adjusted",
-        limits=[] if adjusted else [_UNADJUSTED],
+        doubt="" if adjusted else _UNADJUSTED,
     )
 
 

@@ -72,7 +72,7 @@ def run(
         if not runner.is_current(request):
             _compute(parsed, belonging, runner)
             runner.finish(request)
-        return report_after_run(out, wanted=report)
+        return report_after_run(out, wanted=report, workers=runner.aside)
 
 
 @dataclass(frozen=True)

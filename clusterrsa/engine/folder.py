@@ -135,7 +135,6 @@ class FolderRunner:
         """Mark the folder complete."""
         self._store.scan()
         self._compute(list(self._outputs.values()), here=False)
-        self._placement.close()
         self._write_promise(finished=True)
         computed = self._progress.done.total()
         reused = sum(map(self._reused_shards, self._used()))
@@ -147,6 +146,21 @@ class FolderRunner:
             self._progress.say(
                 f"Earlier work takes {byte_size(unused)}, which `clusterrsa clean` frees."
             )
+
+    def aside(self, stages: Sequence[Stage]) -> list[xr.Dataset] | None:
+        """The datasets of stages that follow a finished run, from its workers. None is stored.
+
+        Where this process is as quick, or new jobs would have to queue, there is no answer.
+        """
+        parts = self._parts(stages)
+        shards = self._cut(parts)
+        if not shards or not self._placement.has_workers_for(shards):
+            return None
+        self._run(shards, here=False)
+        datasets = [self._store.load(part, part.extent).copy(deep=True) for part in parts]
+        for shard in shards:
+            self._store.discard(shard)
+        return datasets
 
     def remember(self, key: str, value: Any) -> None:
         """Keep a JSON value for later runs."""

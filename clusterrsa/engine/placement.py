@@ -85,6 +85,12 @@ class Placement:
             self._cluster = self._stack.enter_context(opened)
         return self._on_cluster(self._cluster, shards)
 
+    def has_workers_for(self, shards: list[Shard]) -> bool:
+        """Whether other processes are at hand, or local ones are worth starting."""
+        if self._cluster or self._their_client():
+            return True
+        return self._capacity.local and self._repays_cluster(shards)
+
     @contextmanager
     def _on_cluster(self, cluster: Cluster, shards: list[Shard]) -> Iterator[Workers]:
         with Execution(cluster, self._task(shards)) as execution:

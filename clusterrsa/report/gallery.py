@@ -1,12 +1,12 @@
 """The figures that a result may ask for by name, and their captions."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import xarray as xr
 
 from clusterrsa.analyses.presentation import subject_count
-from clusterrsa.report import reading
+from clusterrsa.report import reading, sweeps
 from clusterrsa.report.findings import phrases
 from clusterrsa.report.room import CROWD, MOST_CONDITIONS, MOST_PANELS, MOST_ROWS, MOST_WORDS
 from clusterrsa.wording import joined
@@ -60,9 +60,14 @@ def _marks(result: xr.Dataset, what: str) -> str:
     """The sentence that says what counts as significant."""
     if not reading.has_estimate(result) or not reading.presentation(result).testable:
         return ""
-    tests = joined([phrases.test_name(result, test) for test in reading.needed_tests(result)])
+    needed = reading.needed_tests(result)
+    plain = [test for test in needed if not test.endswith("_controlled")]
+    tests = joined([phrases.test_name(result, test) for test in plain])
+    if len(plain) < len(needed):
+        tests += ", both with and without the controls"
     text = f"{what} p < {reading.alpha(result):g} {tests}"
-    text += f", {phrases.CORRECTIONS[reading.correction(result)]}"
+    if phrases.correction_of(result):
+        text += f", {phrases.correction_of(result)}"
     if reading.count_chance(result) is not None:
         text += ", where the score clears what unequal trial counts give"
     return f"{text}."
@@ -78,17 +83,40 @@ def _estimate(result: xr.Dataset) -> str:
 def _scores(result: xr.Dataset) -> Plate | None:
     if not reading.is_single_score(result):
         return None
-    ceiling = ""
-    if "noise_ceiling" in result:
-        ceiling = "The noise ceiling spans its lower and upper bounds."
     source = f"{reading.presentation(result).subjects} {_estimate(result)}"
-    return plate("Scores.", source, "Each dot is a subject.", ceiling, _few(result, MOST_ROWS))
+    return plate("Scores.", source, "Each dot is a subject.", _few(result, MOST_ROWS))
+
+
+def _sweep(result: xr.Dataset, step: Literal["layer", "context"], title: str) -> Plate | None:
+    found = sweeps.along(result, step)
+    if not found:
+        return None
+    caption = []
+    if reading.axes_of(result):
+        caption.append("Each is shown at its strongest point, which overstates the effect.")
+    if reading.interval(result) is not None:
+        caption.append(f"Bands are the {reading.coverage(result)}.")
+    if sweeps.controls(result):
+        caption.append("Broken lines are controls.")
+    if sum(not sweep.is_control for sweep in found) > MOST_PANELS:
+        caption.append(f"These are the {MOST_PANELS} strongest sweeps.")
+    return plate(title, _estimate(result), *caption, _marks(result, "Filled marks have"))
+
+
+def _score_by_depth(result: xr.Dataset) -> Plate | None:
+    return _sweep(result, "layer", "Score by depth.")
+
+
+def _score_by_context(result: xr.Dataset) -> Plate | None:
+    return _sweep(result, "context", "Score by length of context.")
 
 
 def _model_pairs(result: xr.Dataset) -> Plate | None:
-    if not reading.is_single_score(result) or result.sizes["model"] <= 3:
+    if not reading.is_single_score(result) or result.sizes.get("other_model", 0) <= 3:
         return None
-    caption = f"Dots mark differences with p < {reading.alpha(result):g}, corrected by FDR."
+    caption = (
+        f"Dots mark differences with p < {reading.alpha(result):g} in every test that they have."
+    )
     return plate("Pairs of models.", "difference p_difference", caption, _few(result, MOST_ROWS))
 
 
@@ -96,14 +124,14 @@ def _time_course(result: xr.Dataset) -> Plate | None:
     if "time" not in reading.axes_of(result):
         return None
     averaged = []
-    if subject_count(result) > 1:
+    if subject_count(result) > 1 and "between_value" not in reading.presentation(result).labels:
         averaged.append("subjects")
     spatial = reading.estimate(result).sizes.get("channel", 1) > 1
     if spatial:
         averaged.append("channels")
     lines = f"Lines are means over {joined(averaged)}." if averaged else ""
     if not spatial and reading.interval(result) is not None:
-        lines += f" Bands are their {reading.coverage(result)}."
+        lines += f" Bands are the {reading.coverage(result)}."
     bars = _marks(result, "Bars mark any channel with" if spatial else "Bars mark")
     return plate("Time course.", _estimate(result), lines, bars, _few(result))
 
@@ -120,9 +148,14 @@ def _semipartial_time_course(result: xr.Dataset) -> Plate | None:
 
 
 def _model_time_map(result: xr.Dataset) -> Plate | None:
-    if "time" not in reading.axes_of(result) or result.sizes["model"] <= MOST_PANELS:
+    if "time" not in reading.axes_of(result):
         return None
-    return plate("All models.", _estimate(result), _marks(result, "Outlines mark"))
+    order = ""
+    if sweeps.along(result, "layer"):
+        order = "A network's layers run downward from its input."
+    elif result.sizes["model"] <= MOST_PANELS:
+        return None
+    return plate("All models.", _estimate(result), order, _marks(result, "Outlines mark"))
 
 
 def _peak_times(result: xr.Dataset) -> Plate | None:
@@ -131,12 +164,13 @@ def _peak_times(result: xr.Dataset) -> Plate | None:
     averaged = ""
     if result.sizes.get("channel", 1) > 1:
         averaged = "These are the peaks of the mean over channels."
-    caption = "The first significant sample depends on power, and is no estimate of onset."
-    return plate("Peak latency.", "peak_time", averaged, caption, _few(result, MOST_ROWS))
+    source = "peak_time rise_time" if "rise_time" in result else "peak_time"
+    caption = "Only significant models are shown."
+    return plate("Latencies.", source, caption, averaged, _few(result, MOST_ROWS))
 
 
 def _what(result: xr.Dataset) -> str:
-    if "contrast" in result.dims:
+    if "contrast" in reading.estimate(result).dims:
         return "Differences"
     return reading.presentation(result).label
 
@@ -242,6 +276,43 @@ def _field_power(result: xr.Dataset) -> Plate | None:
     return plate("Field power and components.", "gfp component", caption)
 
 
+def _channel_scores(result: xr.Dataset) -> Plate | None:
+    if reading.axes_of(result) != ["channel"]:
+        return None
+    lines = ""
+    if reading.interval(result) is not None:
+        lines = f"Lines are the {reading.coverage(result)}."
+    marks = _marks(result, "Filled marks have")
+    return plate("Scores in each channel.", _estimate(result), lines, marks, _few(result))
+
+
+def _kernels(result: xr.Dataset) -> Plate:
+    caption = "Means over subjects, with a line for each channel. They are not tested."
+    return plate("Kernels.", "kernel_mean", caption, _few(result))
+
+
+def _between_subjects(result: xr.Dataset) -> Plate | None:
+    shown = reading.presentation(result)
+    if shown.subjects not in result or "model" not in result[shown.subjects].dims:
+        return None
+    picked = ""
+    if reading.axes_of(result):
+        picked = "Each panel shows the strongest point, which overstates the effect."
+    return plate("Each subject's value.", f"{shown.subjects} between_value", picked, _few(result))
+
+
+def conditions_plate(result: xr.Dataset) -> Plate:
+    """The figure of all conditions together."""
+    shown, caption = reading.presentation(result), "Lines join the scores of one subject."
+    if "time" in reading.axes_of(result):
+        caption = "Lines are means over subjects, with any intervals as bands."
+        if "p_condition_difference" in result:
+            caption += f" Bars mark differences with a corrected p < {reading.alpha(result):g}."
+    source = [shown.estimate, shown.subjects, "p_condition_difference"]
+    listed = " ".join(name for name in source if name in result)
+    return plate("Scores in each condition.", listed, caption, _few(result))
+
+
 def _behavior(result: xr.Dataset) -> Plate:
     source = " ".join(reading.presentation(result).measures)
     return plate("Behaviour.", source, "Lines join the means of one subject.")
@@ -250,6 +321,8 @@ def _behavior(result: xr.Dataset) -> Plate:
 # Each name is also that of the function in `figures` that draws it.
 PLATES: dict[str, Callable[[xr.Dataset], Plate | None]] = {
     "scores": _scores,
+    "score_by_depth": _score_by_depth,
+    "score_by_context": _score_by_context,
     "model_pairs": _model_pairs,
     "time_course": _time_course,
     "semipartial_time_course": _semipartial_time_course,
@@ -267,4 +340,7 @@ PLATES: dict[str, Callable[[xr.Dataset], Plate | None]] = {
     "erps": _erps,
     "field_power": _field_power,
     "behavior": _behavior,
+    "channel_scores": _channel_scores,
+    "kernels": _kernels,
+    "between_subjects": _between_subjects,
 }

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import xarray as xr
 
-from clusterrsa.analyses.presentation import subject_count
-from clusterrsa.report import reading
-from clusterrsa.wording import counted
+from clusterrsa.analyses.presentation import subject_count, used
+from clusterrsa.labelled.sweeps import sweep_names
+from clusterrsa.report import reading, sweeps
+from clusterrsa.wording import counted, joined, names
 
 _MOST_UNREMARKED_MODELS = 3
 
@@ -17,35 +18,64 @@ def limits(result: xr.Dataset) -> Iterator[str]:
     if not reading.has_estimate(result):
         yield from shown.limits
         return
+    if shown.doubt:
+        yield shown.doubt
     yield from _untested(result)
     yield from shown.limits
-    if not shown.testable:
-        return
-    if reading.axes_of(result):
+    if shown.testable and reading.axes_of(result):
         yield from _map_limits(result)
-    models = result.sizes.get("model", 0)
-    if models > _MOST_UNREMARKED_MODELS:
-        yield f"Each model has its own test, with no correction for trying {models} of them."
+    if shown.testable and "model" in result.dims:
+        yield from _model_limits(result)
+
+
+def comparison_limits(result: xr.Dataset) -> Iterator[str]:
+    """What the comparisons of conditions and of subjects leave open."""
+    own = used(result)
+    if reading.has_conditions(result):
+        yield "A finding in one condition and none in another does not show that they differ."
+    if "condition_difference" in result or "between_effect" in result:
+        yield "Conditions and groups are compared across subjects, so for these words only."
+    if own.get("confounds"):
+        yield (
+            f"The subjects' {joined(own['confounds'])} also differ with {names([own['between']])}, "
+            "which alone changes scores. A difference counts only if it holds allowing for that."
+        )
 
 
 def _untested(result: xr.Dataset) -> Iterator[str]:
     subjects = subject_count(result)
-    testable = reading.presentation(result).testable
     if subjects == 1:
         yield "With one subject, nothing was tested across people."
     elif "p_group" not in result:
         yield "Permutations were off, so nothing was tested."
-    elif not testable:
+    elif not reading.presentation(result).testable:
         yield (
             f"With {counted(subjects, 'subject')}, the test across subjects cannot reach "
             f"p < {reading.alpha(result):g}."
         )
-    if testable and "model" in result.dims:
-        resampled = {
-            reading.about_test(result, "resampled", t) for t in reading.needed_tests(result)
-        }
-        if resampled == {"subjects"}:
-            yield "Words were not resampled, so the tests hold for these words only."
+
+
+def _model_limits(result: xr.Dataset) -> Iterator[str]:
+    resampled = {reading.about_test(result, "resampled", t) for t in reading.needed_tests(result)}
+    if resampled == {"subjects"}:
+        yield "Words were not resampled, so the tests hold for these words only."
+    if "subjects" not in resampled and subject_count(result) > 1:
+        yield "Subjects were not resampled, so the tests hold for these subjects only."
+    if "controlled_score" not in result and reading.significant(result).any():
+        yield "There was no second test beyond the words' length, duration and corpus frequency."
+    entries = dict.fromkeys(label.partition(":")[0] for label in sweeps.bidirectional(result))
+    if entries:
+        yield (
+            f"The vectors of {names(entries)} depend on later words too, so a result for them is "
+            "no evidence that the brain predicts a word, or of when it knows one."
+        )
+    labels = result["model"].values.tolist()
+    tried = len(labels)
+    if result["p_group"].attrs.get("family") == "joint":
+        yield "The tests are corrected across the layers or contexts of each sweep."
+        tried = len({own or label for own, label in zip(sweep_names(labels), labels, strict=True)})
+    if tried > _MOST_UNREMARKED_MODELS:
+        yield f"Each model has its own test, with no correction for trying {tried} of them."
 
 
 def _map_limits(result: xr.Dataset) -> Iterator[str]:
@@ -61,6 +91,8 @@ def _map_limits(result: xr.Dataset) -> Iterator[str]:
         return
     if method in ("cluster", "tfce"):
         yield "A cluster shows that there is an effect. Its edges in time and space are not tested."
+    elif "time" in passed.dims:
+        yield "The first and last significant samples depend on power, and are only approximate."
     if "time" in passed.dims and passed.isel(time=passed["time"].values < 0).any():
         yield (
             "Some of this precedes word onset, where it can come from earlier words, the baseline "

@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clusterrsa.analyses import sentences
 from clusterrsa.analyses.describing import described
 from clusterrsa.analyses.presentation import Presentation, used
 from clusterrsa.schema import columns
 
-# A finding must pass each of these that its result has.
-NEEDED_TESTS = ("p_group", "p_words")
+_LABEL_DIMS = ("condition", "model", "contrast")
+_WORD_TESTS_OF_DIFFERENCE = ("p_difference_words", "p_two_factor_difference")
 
 _parsed = lru_cache(64)(Presentation.from_json)
 
@@ -39,28 +40,33 @@ def coverage(result: xr.Dataset) -> str:
     return f"{100 * (1 - alpha(result)):g}% CI"
 
 
-def about_test(result: xr.Dataset, attribute: str, test: str = "p_group") -> Any:
-    """What a p-value says of itself: its `resampled`, `tails` or `correction`."""
-    return described(result)[test].attrs[attribute]
+def about_test(result: xr.Dataset, attribute: str, test: str = "") -> Any:
+    """What a p-value says of itself, such as its `tails`. The default is the estimate's first."""
+    return described(result)[test or presentation(result).tests[0]].attrs[attribute]
+
+
+def is_tested(result: xr.Dataset) -> bool:
+    return presentation(result).tests[0] in result
 
 
 def correction(result: xr.Dataset) -> str:
     """The correction over time and channels that ran."""
-    if "p_group" not in result:
+    if not is_tested(result):
         return "none"
     return about_test(result, "correction")
 
 
 def is_two_tailed(result: xr.Dataset) -> bool:
     """Whether a negative value can be a finding. Without a test, maps of either sign count."""
-    if "p_group" not in result:
+    if not is_tested(result):
         return presentation(result).subjects != "score"
     return about_test(result, "tails") == 2
 
 
 def has_estimate(result: xr.Dataset) -> bool:
     """Whether the result scores models or contrasts."""
-    return bool(presentation(result).claim)
+    shown = presentation(result)
+    return bool(shown.claim) and shown.estimate in result
 
 
 def estimate(result: xr.Dataset) -> xr.DataArray:
@@ -69,10 +75,15 @@ def estimate(result: xr.Dataset) -> xr.DataArray:
 
 
 def axes_of(result: xr.Dataset) -> list[str]:
-    """The estimate's dimensions after the first: `channel`, `time`, both or neither."""
+    """The estimate's dimensions besides its labels: `channel`, `time`, both or neither."""
     if not has_estimate(result):
         return []
-    return [str(dim) for dim in estimate(result).dims[1:]]
+    return [str(dim) for dim in estimate(result).dims if dim not in _LABEL_DIMS]
+
+
+def has_conditions(result: xr.Dataset) -> bool:
+    """Whether `by` gave each condition scores of its own. Most readings need one of them."""
+    return has_estimate(result) and "condition" in estimate(result).dims
 
 
 def is_single_score(result: xr.Dataset) -> bool:
@@ -101,37 +112,71 @@ def axis_label(name: str, values: xr.DataArray) -> str:
     return name
 
 
+def window(result: xr.Dataset) -> str:
+    """The chosen window that an estimate without time stands for, or ""."""
+    own = used(result)
+    if own.get("window") and has_estimate(result) and "time" not in axes_of(result):
+        return sentences.window(own)
+    return ""
+
+
 def decimals(result: xr.Dataset) -> int:
-    """Two with a unit and else three, or more if the largest estimate would not have two digits."""
-    values = estimate(result)
+    """How many the estimate is printed with."""
+    return decimals_of(estimate(result))
+
+
+def decimals_of(values: xr.DataArray) -> int:
+    """Two with a unit and else three, or more if the largest value would not have two digits."""
     largest = np.abs(np.nan_to_num(values.values)).max()
     fewest = 2 if unit(values) else 3
     return int(np.clip(1 - np.floor(np.log10(largest or 1)), fewest, 6))
 
 
 def table(result: xr.Dataset, name: str) -> pd.DataFrame:
-    """A table such as "interval", with its columns' short names. It is empty if there is none."""
-    return columns(result, name).rename(columns=lambda column: column.removeprefix(f"{name}_"))
+    """A table such as "interval", with its columns' short names. It is empty if there is none.
+
+    If one condition or contrast was selected from the result, only its rows remain.
+    """
+    rows = columns(result, name).rename(columns=lambda column: column.removeprefix(f"{name}_"))
+    for dim in ("condition", "contrast"):
+        if dim in rows and dim in result.coords and result[dim].ndim == 0:
+            rows = rows[rows[dim] == result[dim].item()].drop(columns=dim)
+    return rows
 
 
 def needed_tests(result: xr.Dataset) -> list[str]:
-    """The p-values that a finding needs, less a test across subjects that could not pass."""
-    tests = [name for name in NEEDED_TESTS if name in result]
-    if presentation(result).testable:
-        return tests
-    return [name for name in tests if name != "p_group"]
+    """The p-values that a finding needs, less a first test that could not pass."""
+    shown = presentation(result)
+    tests = shown.tests if shown.testable else shown.tests[1:]
+    return [name for name in tests if name in result]
+
+
+def weak_tests(result: xr.Dataset) -> list[str]:
+    """The needed tests that could miss even a large effect, for want of subjects or draws."""
+    return [test for test in needed_tests(result) if not about_test(result, "testable", test)]
+
+
+def word_tests_of_difference(result: xr.Dataset) -> list[str]:
+    """The tests of whether one model's lead over another holds for new words."""
+    return [name for name in _WORD_TESTS_OF_DIFFERENCE if name in result]
+
+
+def passes_any_test(result: xr.Dataset) -> xr.DataArray:
+    """Where `estimate` passes at least one of the tests that it needs."""
+    passed = xr.zeros_like(estimate(result), bool)
+    for test in needed_tests(result):
+        passed |= result[test].variable < alpha(result)
+    return passed
 
 
 def passes_tests(result: xr.Dataset) -> xr.DataArray:
     """Where `estimate` passes every test that it needs, for as long as `min_duration` asks."""
-    values = estimate(result)
-    if not presentation(result).testable:
-        return xr.zeros_like(values, bool)
-    if "time" in values.dims:
-        return listed(result, "interval", values)
-    passed = xr.ones_like(values, bool)
+    shown, values = presentation(result), estimate(result)
+    passed = xr.full_like(values, shown.testable, bool)
+    if "time" in values.dims and shown.testable:
+        passed = listed(result, shown.table, values)
     for test in needed_tests(result):
-        passed &= result[test] < alpha(result)
+        passed &= result[test].variable < alpha(result)
     return passed
 
 
@@ -186,7 +231,7 @@ def clear_of_counts(result: xr.Dataset) -> xr.DataArray:
 
 
 def peaks(result: xr.Dataset) -> pd.DataFrame:
-    """Each model's strongest point, a significant one if there is any. The best model is first.
+    """Each model's strongest point among those that pass the most. The best model is first.
 
     The columns are `value`, `found`, and `channel` and `time` where the estimate has them.
     """
@@ -196,7 +241,9 @@ def peaks(result: xr.Dataset) -> pd.DataFrame:
     passed = significant(result).values.reshape(signed.shape)
     found = np.asarray(passed.any(1))
     strength = np.abs(signed) if is_two_tailed(result) else signed
-    eligible = np.isfinite(strength) & (passed | ~found[:, None])
+    standing = passed.astype(int) + passes_tests(result).values.reshape(signed.shape)
+    standing += passes_any_test(result).values.reshape(signed.shape)
+    eligible = np.isfinite(strength) & (standing == standing.max(1, keepdims=True))
     best = np.where(eligible, strength, -np.inf).argmax(1)
     rows = np.arange(len(labels))
     ranking = pd.DataFrame({"value": signed[rows, best], "found": found}, pd.Index(labels, object))
@@ -221,12 +268,17 @@ def at_peaks(values: xr.DataArray, ranking: pd.DataFrame) -> np.ndarray:
         for dim in values.dims
         if dim in places
     }
-    return values.variable.load().isel(positions).transpose("row", ...).values
+    return values.variable.isel(positions).transpose("row", ...).values
 
 
 def leading_models(results: Iterable[xr.Dataset]) -> list[str]:
     """Each result's best model, then each one's second best, and so on."""
-    rankings = [peaks(result).index for result in results if "model" in result.dims]
+    rankings = []
+    for result in results:
+        if has_conditions(result):
+            rankings += [peaks(result.sel(condition=c)).index for c in result["condition"].values]
+        elif "model" in result.dims:
+            rankings.append(peaks(result).index)
     return list(dict.fromkeys(filter(None, chain(*zip_longest(*rankings)))))
 
 

@@ -1,5 +1,6 @@
 """The tables of the page, with their numbers as a paper prints them."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import combinations
@@ -9,7 +10,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clusterrsa.report import reading
+from clusterrsa.report import reading, views
+from clusterrsa.report.findings import phrases
 from clusterrsa.wording import MISSING, bounds, ms, number, p_value
 
 Row = dict[str, str]
@@ -42,6 +44,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "gfp": ("Field power", partial(number, decimals=2)),
     "p": ("p", p_value),
 }
+_NUMERIC = re.compile(r"[\d−–<\[(][\d\s.,−–<\[\]()]*( of [\d,]+)?")
 _CLUSTERS = {"cluster": "p_group", "words_cluster": "p_words", "subjects_cluster": "p_subjects"}
 
 
@@ -63,7 +66,32 @@ def details(result: xr.Dataset) -> list[Table]:
         tables.append(_stored(result, "best", "Intervals in which one model beats all others"))
     if reading.is_single_score(result):
         tables.append(_further(result))
+    if "controlled_score" in result:
+        tables.append(_controlled(result))
+    if "sweep" in result.dims:
+        tables.append(_sweeps(result))
     return _filled(tables)
+
+
+def comparison(view: xr.Dataset, between: str) -> list[Table]:
+    """The effects of a view that compares conditions or subjects, and when they are significant."""
+    tables = [_ranking(view, reading.peaks(view))._replace(title=f"Effects {between}")]
+    if "time" in reading.axes_of(view):
+        tables.append(_intervals(view)._replace(title=f"Significant intervals {between}"))
+    return _filled(tables)
+
+
+def joined(parts: Mapping[views.View, list[Table]]) -> list[Table]:
+    """Tables of one title as one, with a first column for each view's label."""
+    tables: dict[str, Table] = {}
+    for view, own in parts.items():
+        first = {dim.capitalize(): label for dim, label in view.labels}
+        for table in own:
+            whole = tables.setdefault(table.title, table._replace(rows=[]))
+            whole.rows.extend(first | row for row in table.rows)
+            if table.note != whole.note:
+                tables[table.title] = whole._replace(note="")
+    return list(tables.values())
 
 
 def across_analyses(results: Mapping[str, xr.Dataset]) -> Table:
@@ -72,16 +100,23 @@ def across_analyses(results: Mapping[str, xr.Dataset]) -> Table:
     decimals = max(map(reading.decimals, results.values()))
     for name, result in results.items():
         ranking, shown = reading.peaks(result), reading.presentation(result)
-        headings = {shown.estimate: "Score", shown.interval: reading.coverage(result)}
+        titles = {shown.estimate: "Score", shown.interval: reading.coverage(result)}
         columns: Columns = {
             "Analysis": [name] * len(ranking),
             "Words": [str(result.sizes.get("word", MISSING))] * len(ranking),
             "Model": list(ranking.index),
         }
-        rows += rows_of(
-            columns | cells(result, ranking, headings | test_headings(result), decimals)
-        )
+        rows += rows_of(columns | cells(result, ranking, titles | test_headings(result), decimals))
     return Table("Scores in each analysis", rows)
+
+
+def headings(table: Table) -> dict[str, bool]:
+    """Each column that any row has, and whether it holds numbers. The first names the rows."""
+    names = dict.fromkeys(heading for row in table.rows for heading in row)
+    return {
+        name: position > 0 and all(_NUMERIC.fullmatch(row.get(name, "0")) for row in table.rows)
+        for position, name in enumerate(names)
+    }
 
 
 def rows_of(columns: Columns) -> list[Row]:
@@ -90,11 +125,11 @@ def rows_of(columns: Columns) -> list[Row]:
 
 
 def cells(
-    result: xr.Dataset, places: pd.DataFrame, headings: Mapping[str, str], decimals: int
+    result: xr.Dataset, places: pd.DataFrame, titles: Mapping[str, str], decimals: int
 ) -> Columns:
     """The variables that the result has, at the rows of `places`, which are like `peaks`'."""
     columns: Columns = {}
-    for name, heading in headings.items():
+    for name, heading in titles.items():
         if name not in result:
             continue
         values = reading.at_peaks(result[name], places)
@@ -110,8 +145,7 @@ def cells(
 
 def test_headings(result: xr.Dataset) -> dict[str, str]:
     """A heading for each test of the estimate, which says what was resampled."""
-    tests = [*reading.needed_tests(result), *({"p_subjects"} & set(result))]
-    return {test: f"p, {reading.about_test(result, 'resampled', test)}" for test in tests}
+    return {test: f"p {phrases.test_name(result, test)}" for test in reading.needed_tests(result)}
 
 
 def _filled(tables: Iterable[Table]) -> list[Table]:
@@ -136,13 +170,16 @@ def _places(ranking: pd.DataFrame) -> Columns:
 def _ranking(result: xr.Dataset, ranking: pd.DataFrame) -> Table:
     shown, decimals = reading.presentation(result), reading.decimals(result)
     interval = reading.coverage(result)
-    headings = {shown.estimate: _value_heading(result), shown.interval: interval}
-    headings["two_factor_interval"] = f"{interval}, subjects and words"
-    columns: Columns = {"Model": list(ranking.index), **_places(ranking)}
-    columns |= cells(result, ranking, headings | test_headings(result), decimals)
+    titles = {shown.estimate: _value_heading(result), shown.interval: interval}
+    titles["two_factor_interval"] = f"{interval}, subjects and words"
+    columns: Columns = {shown.noun: list(ranking.index), **_places(ranking)}
+    columns |= cells(result, ranking, titles | test_headings(result), decimals)
     chance = reading.chance_level(result)
     if chance is not None:
         columns["Chance level"] = [number(x, decimals) for x in reading.at_peaks(chance, ranking)]
+    if "controlled_score" in result and shown.subjects != "controlled_score":
+        holds = reading.peaks(views.controlled(result))["found"][ranking.index]
+        columns["Beyond the controls"] = ["holds" if own else "not shown" for own in holds]
     if reading.axes_of(result):
         note = "Such a point is picked from many, so its value overstates the effect."
         return Table("Models at their strongest points", rows_of(columns), note, shown.estimate)
@@ -165,16 +202,17 @@ def _pairs(result: xr.Dataset, ranking: pd.DataFrame) -> Table:
         first, second = first[first == 0], second[first == 0]
         note += " These are the best model's pairs."
     places = ranking.iloc[first].assign(other_model=ranking.index[second])
-    headings = {
+    titles = {
         "difference": "Difference",
         "difference_interval": reading.coverage(result),
-        "p_difference": "p, subjects",
-        "p_two_factor_difference": "p, subjects and words",
+        "p_difference": "p across subjects",
+        "p_difference_words": "p across words",
+        "p_two_factor_difference": "p across both",
         "model_correlation": "Their correlation",
         "vocabulary_correlation": "On all shared words",
     }
     columns: Columns = {"Model": list(places.index), "Against": list(places["other_model"])}
-    columns |= _places(places) | cells(result, places, headings, reading.decimals(result))
+    columns |= _places(places) | cells(result, places, titles, reading.decimals(result))
     return Table(title, rows_of(columns), note, "p_difference")
 
 
@@ -213,7 +251,8 @@ def _intervals(result: xr.Dataset) -> Table:
                 row |= {"peak_channel": channels[channel], "size": np.count_nonzero(inside)}
             rows.append(row)
     title = "Significant intervals"
-    table = _formatted(pd.DataFrame(rows), title, "interval", reading.decimals(result))
+    source = reading.presentation(result).tests[0]
+    table = _formatted(pd.DataFrame(rows), title, source, reading.decimals(result))
     return table._replace(note="Their first and last samples are approximate.")
 
 
@@ -228,6 +267,34 @@ def _clusters(result: xr.Dataset) -> Iterator[Table]:
             yield table
 
 
+def _controlled(result: xr.Dataset) -> Table:
+    beyond = views.controlled(result)
+    table = _ranking(beyond, reading.peaks(beyond))
+    repeated = test_headings(result).values()
+    rows = [
+        {
+            heading.removesuffix(" beyond the controls"): cell
+            for heading, cell in row.items()
+            if heading not in repeated
+        }
+        for row in table.rows
+    ]
+    return table._replace(title="Scores beyond the controls", rows=rows)
+
+
+def _sweeps(result: xr.Dataset) -> Table:
+    table, decimals = reading.table(result, "sweep"), reading.decimals(result)
+    columns: Columns = {
+        "Sweep": list(table["name"]),
+        "Best": list(table["best"]),
+        "Score": [number(score, decimals) for score in table["score"]],
+        reading.coverage(result): [bounds(e, decimals) for e in table[["lower", "upper"]].values],
+        "Could be the best": list(table["candidates"]),
+    }
+    note = "The interval allows for having chosen the best. Any map is averaged."
+    return Table("The best of each sweep", rows_of(columns), note, "sweep")
+
+
 def _further(result: xr.Dataset) -> Table:
     shown, ranking = reading.presentation(result), reading.peaks(result)
     decimals, interval = reading.decimals(result), reading.coverage(result)
@@ -238,14 +305,14 @@ def _further(result: xr.Dataset) -> Table:
         passing = reading.at_peaks(result["p_subject"] < reading.alpha(result), ranking)
         columns["Significant subjects"] = [f"{own.sum()} of {len(own)}" for own in passing]
     semipartial = shown.subjects.replace("score", "semipartial")
-    headings = {}
+    titles = {}
     if shown.estimate != "score_mean":
-        headings["score_mean"] = "Unadjusted score"
-    headings |= {f"{semipartial}_mean": "Semipartial", f"{semipartial}_interval": interval}
+        titles["score_mean"] = "Unadjusted score"
+    titles |= {f"{semipartial}_mean": "Semipartial", f"{semipartial}_interval": interval}
     if shown.testable:
-        headings["p_semipartial"] = "p"
-    headings |= {"grand_score": "Grand-average matrix", "grand_interval": f"Its {interval}"}
-    columns |= cells(result, ranking, headings, decimals)
+        titles["p_semipartial"] = "p"
+    titles |= {"grand_score": "Grand-average matrix", "grand_interval": f"Its {interval}"}
+    columns |= cells(result, ranking, titles, decimals)
     note = ""
     if "multiple_r_mean" in result:
         together = number(result["multiple_r_mean"].item())

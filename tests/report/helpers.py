@@ -1,6 +1,7 @@
 """Small results of every kind, and a finished run with awkward names."""
 
 import atexit
+import json
 import shutil
 import tempfile
 from functools import cache
@@ -12,7 +13,8 @@ import pandas as pd
 import clusterrsa
 from clusterrsa.simulate import example
 from tests.analyses.priming.helpers import study as priming_study
-from tests.studies import run, write_study
+from tests.analyses.test_comparisons import MODELS, listeners, table
+from tests.studies import command, run, write_study
 
 MODEL = "<script>$x^$&_"
 WORDS = ["=1+1", "<b>$y^$", "星星"]
@@ -32,6 +34,18 @@ kind = "rsa"
 permutations = 199
 bootstrap = 99
 word_bootstrap = 50
+"""
+FURTHER = """
+[preprocess]
+bad_trials = "bad.csv"
+
+[analyses.late]
+kind = "rsa"
+window = [0.3, 0.5]
+permutations = 0
+bootstrap = 0
+controls = false
+matrices = false
 """
 COURSE = """
 [analyses.course]
@@ -64,15 +78,53 @@ def result(name):
         "priming": lambda: clusterrsa.priming(pairs, vectors, permutations=199),
         "erp": lambda: clusterrsa.erp(pairs, permutations=199),
         "behavior": lambda: clusterrsa.behavior(pairs),
+        "conditions": lambda: compared(listeners(9, gains=(0, 2)), by="task"),
+        "conditions over time": lambda: compared(
+            listeners(9, gains=(0, 2)), by="task", features="time"
+        ),
+        "groups": lambda: compared(two_groups(), between="group"),
+        "age over time": lambda: compared(two_groups(), between="age", features="time"),
+        "layers": lambda: sweep(),
+        "layers over time": lambda: sweep(features="time", window=[0.2, 0.6]),
     }
     return made[name]()
+
+
+def two_groups():
+    return listeners(7, gains=(0, 0)) | listeners(7, first=7, gains=(2, 2))
+
+
+def compared(data, **settings):
+    people = table(["L2"] * 7 + ["L1"] * 7, age=np.arange(20, 34))
+    return clusterrsa.rsa(data, MODELS, subjects=people, **(QUICK | settings))
+
+
+def sweep(**settings):
+    """Layer 2 of "net" is the planted model, and the others hold less. "bare" is a control."""
+    data, models = story()
+    rng, planted = np.random.default_rng(0), models["planted"]
+    layers, facts = {}, {}
+    for layer in (3, 0, 2, 1):
+        for entry, noise in (("net", abs(layer - 2)), ("bare", 100)):
+            label = f"{entry}:{layer}"
+            layers[label] = planted + noise * planted.to_numpy().std() * rng.normal(
+                size=planted.shape
+            )
+            facts[label] = {"entry": entry, "layer": layer, "network": "bert"}
+            facts[label] |= {"bidirectional": True, "control": "untrained" * (entry == "bare")}
+    return clusterrsa.rsa(data, layers, **(QUICK | settings)).assign_attrs(models=json.dumps(facts))
+
+
+def temporary():
+    folder = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, folder)
+    return folder
 
 
 @cache
 def finished():
     """A study folder whose run is in `out`, with no report. Copy it to change it."""
-    folder = Path(tempfile.mkdtemp())
-    atexit.register(shutil.rmtree, folder)
+    folder = temporary()
     data, models = story(subjects=6, words=12, channels=4)
     renamed = dict(zip(np.unique(data["01"]["word"]), WORDS, strict=False))
     data = {
@@ -87,3 +139,21 @@ def finished():
 
 def copied(folder):
     return shutil.copytree(finished(), folder / "study")
+
+
+def run_with_report(folder):
+    return command("run", folder / "study.toml", "--out", folder / "out", "--workers", 1)
+
+
+@cache
+def reported_run():
+    """Like `finished`, with rejected trials, one more analysis, and its report."""
+    folder = copied(temporary())
+    (folder / "study.toml").write_text(STUDY + FURTHER + COURSE, encoding="utf-8")
+    bad = [f"0{subject},{trial}" for subject in range(1, 7) for trial in range(3, 66, 3)]
+    (folder / "bad.csv").write_text("\n".join(["subject,trial", *bad]))
+    outcome = run_with_report(folder)
+    assert outcome.status == 0, outcome.err
+    assert f"resemble “{MODEL}”" in outcome.out
+    assert outcome.out.endswith(f"{folder / 'out' / 'report.html'}\n")
+    return folder

@@ -13,6 +13,12 @@ def told(found, status):
     return " ".join(finding.text for finding in findings(found) if finding.status == status)
 
 
+def trusted(found):
+    """The result as if its epochs did not overlap."""
+    shown = json.loads(found.attrs["presentation"]) | {"doubt": ""}
+    return found.assign_attrs(presentation=json.dumps(shown))
+
+
 def with_settings(found, **changes):
     settings = json.loads(found.attrs["settings"]) | changes
     return found.assign_attrs(settings=json.dumps(settings))
@@ -75,6 +81,8 @@ def test_a_test_that_did_not_run_is_named():
 
 def test_a_score_that_trial_counts_explain_is_no_finding():
     plain = clusterrsa.rsa(*story(), estimator="plain", **QUICK)
+    assert not told(plain, "found") and "Epochs overlap" in told(plain, "limit")
+    plain = trusted(plain)
     assert "Unequal trial counts alone give" in told(plain, "found")
     assert "do not allow for that" in told(plain, "limit")
     explained = plain.assign(score_chance=plain["score"])
@@ -86,7 +94,7 @@ def test_a_score_that_trial_counts_explain_is_no_finding():
 
 
 def test_times_that_trial_counts_explain_are_not_claimed():
-    plain = clusterrsa.rsa(*story(), features="time", estimator="plain", **QUICK)
+    plain = trusted(clusterrsa.rsa(*story(), features="time", estimator="plain", **QUICK))
     peak = plain["peak_time"].values[0]
     explained = plain.assign(score_chance=plain["score"].where(plain["time"] != peak, 0))
     assert f"“planted” at about {1000 * peak:.0f} ms (trial counts could" in told(
@@ -97,7 +105,7 @@ def test_times_that_trial_counts_explain_are_not_claimed():
 def test_unadjusted_single_trials_give_no_finding():
     every_pair = clusterrsa.trial_rsa(*story(), min_gap=0, same_word=True, bootstrap=0)
     assert not told(every_pair, "found")
-    assert "“planted” scores above zero" in told(every_pair, "open")
+    assert "“planted” passes the tests, but is left open" in told(every_pair, "open")
 
 
 def test_uncorrected_maps_give_no_finding():

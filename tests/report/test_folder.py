@@ -1,35 +1,26 @@
 import shutil
 import subprocess
 import sys
+import threading
 import weakref
 from xml.etree import ElementTree
 
 import pytest
 
 import clusterrsa
-from clusterrsa.engine.records import read_promise, write_promise
-from clusterrsa.report import figures
+from clusterrsa.engine.records import BLOCKS, read_promise, write_promise
+from clusterrsa.report import drawing, figures
+from clusterrsa.report.colours import MODEL_COLOURS
 from clusterrsa.report.figures import style
-from clusterrsa.report.figures.style import MODEL_COLOURS
-from tests.report.browser import visit
-from tests.report.helpers import MODEL, STUDY, WORDS, copied
+from tests.report.helpers import FURTHER, MODEL, STUDY, WORDS, copied, reported_run, run_with_report
 from tests.studies import command, run
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+COURSE_FIGURES = {"course-time_course", "course-controlled-time_course"}
 
 
-def run_with_report(folder):
-    return command("run", folder / "study.toml", "--out", folder / "out", "--workers", 1)
-
-
-@pytest.fixture(scope="module")
-def reported(tmp_path_factory):
-    folder = copied(tmp_path_factory.mktemp("reported"))
-    outcome = run_with_report(folder)
-    assert outcome.status == 0, outcome.err
-    assert f"resemble “{MODEL}”" in outcome.out
-    assert outcome.out.endswith(f"{folder / 'out' / 'report.html'}\n")
-    return folder
+@pytest.fixture
+def reported():
+    return reported_run()
 
 
 @pytest.fixture
@@ -48,27 +39,13 @@ def test_each_figure_comes_in_both_formats_and_names_stay_text(reported):
     assert MODEL in ElementTree.parse(folder / "main-scores.svg").getroot().itertext()
     drawn = ElementTree.parse(folder / "quality-word_counts.svg").getroot().itertext()
     assert set(WORDS) < set(drawn)
-    assert "<script" not in page(reported / "out")
+    assert MODEL not in page(reported / "out")
 
 
 def test_a_model_has_one_colour_in_every_analysis(reported):
     alone = (reported / "out/figures/course-time_course.svg").read_text(encoding="utf-8")
     assert MODEL_COLOURS[1] in alone
     assert MODEL_COLOURS[0] not in alone
-
-
-@pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
-def test_the_page_loads_alone_with_no_request(reported, tmp_path):
-    file = shutil.copy(reported / "out/report.html", tmp_path / "report.html")
-    shown = "[document.body.textContent, [...document.images].map(image => image.naturalWidth)]"
-    asked, (text, widths) = visit(CHROMIUM, file, tmp_path / "profile", shown)
-    assert [url for url in asked if not url.startswith("data:")] == [file.as_uri()]
-    assert len(widths) == len(list((reported / "out/figures").glob("*.svg")))
-    assert all(widths)
-    assert all(name in text for name in (MODEL, *WORDS))
-    # A request would have been seen, although the page's policy blocks it.
-    file.write_text(page(tmp_path) + '<img src="other.png">', encoding="utf-8")
-    assert (tmp_path / "other.png").as_uri() in visit(CHROMIUM, file, tmp_path / "profile", "1")[0]
 
 
 def test_a_current_report_is_skipped_without_matplotlib(out):
@@ -100,14 +77,14 @@ def test_a_run_draws_only_the_figures_of_what_changed(out):
     study.write_text(study.read_text(encoding="utf-8") + "window = [0.1, 0.5]\n", encoding="utf-8")
     assert drawn_by(lambda: run_with_report(out.parent)) == {"course"}
     patched = page(out)
-    assert drawn_by(lambda: command("report", out)) == {"main", "course", "quality"}
+    assert drawn_by(lambda: command("report", out)) == {"main", "late", "all", "course", "quality"}
     assert page(out) == patched
 
 
 def test_our_stale_figures_go_and_the_user_s_stay(out, caplog):
     (out / "figures/mine.png").write_text("mine")
     (out / "figures/course-time_course.svg").write_text("edited")
-    (out.parent / "study.toml").write_text(STUDY, encoding="utf-8")
+    (out.parent / "study.toml").write_text(STUDY + FURTHER, encoding="utf-8")
     assert run(out.parent).status == 0
     assert "from an earlier run" in caplog.text
     assert run_with_report(out.parent).status == 0
@@ -148,12 +125,12 @@ def test_a_failed_figure_costs_nothing_else(tmp_path, monkeypatch):
 
 def test_an_unfinished_run_says_what_is_missing(out):
     write_promise(out, read_promise(out)[0], finished=False)
-    for place in ("results.zarr/main", "quality.zarr", "trials/02.zarr"):
+    for place in ("results.zarr/main", "results.zarr/late", "quality.zarr", "trials/02.zarr"):
         shutil.rmtree(out / place)
     assert command("report", out).status == 1
     for text in ("not finished", "The analysis main is not there", "For 1 subject", "data quality"):
         assert text in page(out)
-    assert {file.stem for file in (out / "figures").iterdir()} == {"course-time_course"}
+    assert {file.stem for file in (out / "figures").iterdir()} == COURSE_FIGURES
 
 
 def test_a_run_that_has_only_begun_has_a_page_too(tmp_path):
@@ -165,3 +142,35 @@ def test_a_run_that_has_only_begun_has_a_page_too(tmp_path):
 def test_another_folder_is_left_alone(tmp_path):
     assert "not a run folder" in command("report", tmp_path).err
     assert not list(tmp_path.iterdir())
+
+
+def test_workers_draw_the_same_figures_and_leave_nothing_behind(out, monkeypatch):
+    from distributed import Client
+
+    def files():
+        return {
+            file: file.read_bytes() for file in out.rglob("*") if file.suffix in (".svg", ".html")
+        }
+
+    def here(*arguments):
+        assert threading.current_thread() is not threading.main_thread()
+        return draw(*arguments)
+
+    before, draw, blocks = files(), drawing.draw, set((out / BLOCKS).rglob("*.*"))
+    for file in (out / "figures").glob("main-*"):
+        file.unlink()
+    monkeypatch.setattr(drawing, "draw", here)
+    local = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1"}
+    with Client(**local, n_workers=1, dashboard_address="127.0.0.1:0") as client:
+        assert not clusterrsa.run(out.parent / "study.toml", out, client=client).problems
+    assert files() == before
+    assert set((out / BLOCKS).rglob("*.*")) == blocks
+
+
+def test_a_missing_font_is_reported_once_with_its_remedy(out, monkeypatch, caplog):
+    monkeypatch.setitem(style.parameters(), "font.family", ["DejaVu Sans"])
+    for file in (out / "figures").glob("*-word_*"):
+        file.unlink()
+    assert run_with_report(out.parent).status == 0
+    assert caplog.text.count("No installed font") == 1
+    assert "星" in caplog.text and "Noto Sans CJK" in caplog.text

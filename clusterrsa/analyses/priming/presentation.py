@@ -42,12 +42,20 @@ def present(result: xr.Dataset) -> Presentation:
         claim="The EEG correlates with {}",
         estimate="score",
         subjects="subject_score",
+        tests=_tests(result),
         label="Partial Pearson r" if own["covariates"] else "Pearson r",
         symbol="partial r" if own["covariates"] else "r",
         testable="p_group" in result,
         limits=[_SHUFFLED] if shuffled else [],
         labels=labels,
     )
+
+
+def _tests(result: xr.Dataset) -> tuple[str, ...]:
+    """`p_group` is over pairs. The test across subjects is needed too, if they are enough."""
+    if "p_subjects" in result and result["p_subjects"].attrs["testable"]:
+        return "p_group", "p_subjects"
+    return ("p_group",)
 
 
 def _predictor_label(model: str, own: Used) -> str:
@@ -89,10 +97,22 @@ def _methods(result: xr.Dataset, own: Used) -> Iterator[str]:
             f"α = {own['alpha']:g}."
         )
         yield from sentences.corrected(result, own)
+    yield from _recurring(own.get("recurring") or [])
     if "p_subjects" in result:
         yield "Each subject's own correlations were also tested across subjects, as Fisher z."
     if "p_difference" in result:
         yield (
             f"The absolute correlations of {names(result['other_model'].values, 8)} were compared "
             f"by {_NULLS[own['comparison_null']]}."
+        )
+    yield from sentences.intervals(result, "score_interval")
+
+
+def _recurring(roles: list[str]) -> Iterator[str]:
+    if len(roles) == 1:
+        yield f"Since {roles[0]} recur, the pairs that share one were shuffled as a group."
+    elif roles:
+        yield (
+            "Since both primes and targets recur, shuffling was replaced by similarities that were "
+            "simulated with the same variance among primes and among targets."
         )

@@ -28,6 +28,7 @@ COMPARATORS = {
     "tau_a": ("Kendall", "τa"),
     "cosine": ("Cosine", "similarity"),
 }
+_USUAL_WORD_RESAMPLES = 1000  # Format 1 records only the setting.
 _ESTIMATORS = {
     "plain": "Trials were averaged for each word, and the mean over words was subtracted.",
     "count_corrected": "The mean over words was subtracted from each word's average, and the "
@@ -86,6 +87,11 @@ def _similarities(result: xr.Dataset, own: Used) -> Iterator[str]:
             "results were averaged."
         )
     yield _ESTIMATORS[_estimator(result, own)].format(**own)
+    if own.get("remove_overlap"):
+        yield (
+            "The similarity that overlap alone gives to words with shared neighbours or like "
+            "timing was computed from the events, fitted, and subtracted."
+        )
     metric = METRICS.get(own["metric"], f"the user's {names([own['metric']])} of")
     yield (
         f"For each pair of the {words:,} words, neural similarity was {metric} their "
@@ -150,7 +156,7 @@ def _tests(result: xr.Dataset, own: Used) -> Iterator[str]:
         yield "Each subject was also tested alone by those permutations, with FDR correction."
     yield from sentences.group_tests(result, own)
     if "two_factor_interval" in result:
-        resamples = own["word_bootstrap"] or 1000
+        resamples = own["word_bootstrap"] or _USUAL_WORD_RESAMPLES
         yield (
             f"A corrected two-factor bootstrap ({resamples:,} resamples of words) gave intervals "
             "for new subjects and new words."

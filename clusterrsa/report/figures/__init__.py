@@ -6,6 +6,7 @@ Examples
 >>> clusterrsa.figures.time_course(result).savefig("figure.pdf")  # doctest: +SKIP
 """
 
+from clusterrsa.report.figures.comparisons import between_subjects, condition_scores
 from clusterrsa.report.figures.courses import (
     model_time_map,
     peak_times,
@@ -13,6 +14,7 @@ from clusterrsa.report.figures.courses import (
     time_course,
 )
 from clusterrsa.report.figures.dots import behavior, model_pairs, scores, scores_by_analysis
+from clusterrsa.report.figures.kernels import channel_scores, kernels
 from clusterrsa.report.figures.maps import channel_time_map, topographies
 from clusterrsa.report.figures.potentials import erps, field_power, word_erps
 from clusterrsa.report.figures.priming import (
@@ -23,22 +25,29 @@ from clusterrsa.report.figures.priming import (
     pair_similarities,
 )
 from clusterrsa.report.figures.quality import onset_errors, trials_kept, word_counts
+from clusterrsa.report.figures.sweeps import score_by_context, score_by_depth
 from clusterrsa.report.figures.words import similarity_matrices, word_map
 
 __all__ = [
     "behavior",
+    "between_subjects",
     "channel_comparison",
+    "channel_scores",
     "channel_time_map",
+    "condition_scores",
     "correlation_waveform",
     "erps",
     "field_power",
     "item_scatter",
+    "kernels",
     "model_comparison",
     "model_pairs",
     "model_time_map",
     "onset_errors",
     "pair_similarities",
     "peak_times",
+    "score_by_context",
+    "score_by_depth",
     "scores",
     "scores_by_analysis",
     "semipartial_time_course",

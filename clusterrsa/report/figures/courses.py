@@ -4,18 +4,20 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from clusterrsa.errors import InputError
-from clusterrsa.report import reading
-from clusterrsa.report.figures import style
-from clusterrsa.report.figures.dots import model_rows, point
+from clusterrsa.report import reading, sweeps
+from clusterrsa.report.colours import GREY, PALE, model_colours
+from clusterrsa.report.figures import probes, style
+from clusterrsa.report.figures.dots import point, squeezes
 from clusterrsa.report.figures.maps import heat_map
-from clusterrsa.report.figures.style import GREY, PALE, Names, figure_of
-
-_BAR_ROW = 0.035  # Of the panel's height.
+from clusterrsa.report.figures.style import Key, Names, figure_of
+from clusterrsa.report.room import MOST_ROWS
+from clusterrsa.report.values import Slice
 
 
 @figure_of("model", "time")
@@ -23,6 +25,7 @@ def time_course(result: xr.Dataset, models: Names = None, *, semipartial: bool =
     """Mean scores over time, with intervals, the noise ceiling and bars where they are significant.
 
     A map is averaged over channels, and its bars mark times at which any channel is significant.
+    A ceiling far above the scores gets a panel of its own.
 
     Parameters
     ----------
@@ -35,112 +38,166 @@ def time_course(result: xr.Dataset, models: Names = None, *, semipartial: bool =
     --------
     >>> time_course(results["time_course"], ["glove", "elmo"])  # doctest: +SKIP
     """
-    if semipartial and "semipartial" not in result:
-        raise InputError("time_course: this result has no semipartial scores.")
-    name = "semipartial" if semipartial else reading.presentation(result).subjects
-    passed = (
-        result["p_semipartial"] < reading.alpha(result)
-        if semipartial
-        else reading.significant(result)
-    )
-    times, colours = style.milliseconds(result), style.model_colours(result)
-    figure, (axes,) = style.panels(1, 1, 2.7)
-    key: list[tuple[Any, object]] = []
-    bars: list[tuple[str, Any]] = []
-    spatial = "channel" in result.dims
-    shown = style.shown_models(result, models)
-    for model in shown:
-        own, colour = result.sel(model=model), colours[model]
-        mean = own[f"{name}_mean"].mean("channel") if spatial else own[f"{name}_mean"]
-        dashes = "--" if colour in [earlier for earlier, _ in bars] else "-"
-        key.append((axes.plot(times, mean, dashes, color=colour, zorder=3)[0], model))
-        if f"{name}_interval" in own and not spatial:
-            ends = own[f"{name}_interval"].values
-            opacity = min(0.2, 0.6 / len(shown))
-            axes.fill_between(times, *ends, color=colour, alpha=opacity, linewidth=0, zorder=2)
-        if name == "score" and not spatial and (chance := reading.chance_level(own)) is not None:
-            axes.plot(times, chance, color=colour, linestyle=":", linewidth=0.8, zorder=3)
-        bars.append((colour, passed.sel(model=model).values.reshape(-1, len(times)).any(0)))
-    if name == "score" and not spatial and "score_chance" in result:
-        key.append((Line2D([], [], color=GREY, linestyle=":"), "Chance level"))
-    if "noise_ceiling" in result and not (spatial or semipartial):
-        band = axes.fill_between(times, *result["noise_ceiling"].values, color=PALE, lw=0, zorder=0)
-        key.append((band, "Noise ceiling"))
+    _require_time(result, "time_course")
+    shown, times = style.shown_models(result, models), style.milliseconds(result)
+    values, ends, passed = _courses(result, semipartial)
+    spatial = values.sizes.get("channel", 1) > 1
+    title = style.score_label(result)
+    chance, ceiling = reading.chance_level(result), result.get("noise_ceiling")
+    if semipartial:
+        title, chance, ceiling = f"Semipartial {title}", None, None
+    if spatial:
+        title, ends, chance, ceiling = f"{title}, mean over channels", None, None, None
+    drawn = (values if ends is None else ends).sel(model=shown).values
+    if ceiling is not None and squeezes(ceiling.values, drawn):
+        figure, (axes, apart) = style.panels(2, 1, 1.75, sharex=True, height_ratios=[3, 1])
+        apart.set_ylabel("Ceiling")
+        style.zero_line(apart)
+    else:
+        figure, (axes,) = style.panels(1, 1, 2.7)
+        apart = axes
+
+    colours = model_colours(result)
+    key = _lines(axes, {model: colours[model] for model in shown}, values, ends, chance)
+    if ceiling is not None:
+        low, high = ceiling.values.reshape(2, -1)
+        key.append((apart.fill_between(times, low, high, color=PALE, zorder=0), "Noise ceiling"))
     style.zero_line(axes)
-    style.time_axis(axes, times)
-    significance_bars(axes, times, bars)
-    title = ("Semipartial " if semipartial else "") + style.score_label(result)
-    axes.set_ylabel(title + (", mean over channels" if spatial else ""))
+    for own in figure.axes:
+        style.time_axis(own, times, named=own is apart)
+    bars = [(m, colours[m], _over_time(passed.sel(model=m)) > 0) for m in shown]
+    key += style.significance_bars(axes, times, bars)
+    axes.set_ylabel(title)
     style.legend(figure, key)
+    slices = [Slice(str(values.name), {"model": model}, spatial) for model in shown]
+    probes.readable(axes, slices, x=probes.along_time(times))
     return figure
 
 
-def semipartial_time_course(result: xr.Dataset) -> Figure:
+def semipartial_time_course(result: style.Result) -> Figure:
     """`time_course` with the other models removed from each."""
     return time_course(result, semipartial=True)
 
 
-def significance_bars(axes: Axes, times: np.ndarray, rows: list[tuple[str, np.ndarray]]) -> None:
-    """A bar of each colour above the data, over the times that its mask holds."""
-    rows = [(colour, mask) for colour, mask in rows if mask.any()]
-    low, high = axes.get_ylim()
-    axes.set_ylim(low, low + (high - low) / (1 - _BAR_ROW * min(len(rows), 12)))
-    for row, (colour, mask) in enumerate(rows):
-        starts, stops = runs(times, mask)
-        level = np.full(len(starts), 1 - _BAR_ROW * (row + 0.5))
-        axes.hlines(level, starts, stops, colour, lw=3, transform=axes.get_xaxis_transform())
+def _require_time(result: xr.Dataset, caller: str) -> None:
+    if "time" not in reading.axes_of(result):
+        raise InputError(f"{caller} needs scores over time, and this result has none.")
 
 
-def runs(times: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Where each stretch of a mask starts and stops. A single sample has its width."""
-    edges, half = np.diff(mask.astype(int), prepend=0, append=0), style.half_step(times)
-    return times[edges[:-1] > 0] - half, times[edges[1:] < 0] + half
+def _courses(
+    result: xr.Dataset, semipartial: bool
+) -> tuple[xr.DataArray, xr.DataArray | None, xr.DataArray]:
+    """The group's values, their intervals, and where they are significant."""
+    if not semipartial:
+        return reading.estimate(result), reading.interval(result), reading.significant(result)
+    if "semipartial" not in result:
+        raise InputError("time_course: this result has no semipartial scores.")
+    passed = result["p_semipartial"] < reading.alpha(result)
+    return result["semipartial_mean"], result.get("semipartial_interval"), passed
+
+
+def _over_time(values: xr.DataArray) -> np.ndarray:
+    """The mean over any channels."""
+    if "channel" in values.dims:
+        return values.mean("channel").values
+    return values.values
+
+
+def _lines(
+    axes: Axes,
+    colours: dict[str, str],
+    values: xr.DataArray,
+    ends: xr.DataArray | None,
+    chance: xr.DataArray | None,
+) -> Key:
+    """A line for each model, with its band and its chance level."""
+    times, key = style.milliseconds(values), Key()
+    opacity, taken = min(0.2, 0.6 / len(colours)), set()
+    for model, colour in colours.items():
+        dashes = "--" if colour in taken else "-"
+        taken.add(colour)
+        course = _over_time(values.sel(model=model))
+        artists: list[Artist] = [*axes.plot(times, course, dashes, color=colour, zorder=3)]
+        if ends is not None:
+            low, high = ends.sel(model=model).values.reshape(2, -1)
+            artists.append(axes.fill_between(times, low, high, color=colour, alpha=opacity, lw=0))
+        if chance is not None:
+            level = _over_time(chance.sel(model=model))
+            artists += axes.plot(times, level, ":", color=colour, linewidth=0.8, zorder=3)
+        probes.in_series(model, colour, artists)
+        key.append((artists[0], model))
+    if chance is not None:
+        key.append((Line2D([], [], color=GREY, linestyle=":"), "Chance level"))
+    return key
 
 
 @figure_of("model", "time")
 def model_time_map(result: xr.Dataset) -> Figure:
     """Every model's time course as a row of colour, for more models than lines can show.
 
+    The best model is at the top. A network's layers stay together, in the order of their depth.
+
     Examples
     --------
     >>> model_time_map(results["time_course"])  # doctest: +SKIP
     """
-    order = list(reading.peaks(result).index)
-    values = reading.estimate(result).sel(model=order)
-    passed = reading.significant(result).sel(model=order)
-    if "channel" in values.dims:
-        values, passed = values.mean("channel"), passed.any("channel")
-    figure, (axes,) = style.panels(1, 1, 0.6 + 0.14 * len(order))
-    times = style.milliseconds(result)
-    image = heat_map(axes, times, values.values, passed.values, style.reach(values.values))
-    model_rows(axes, order)
-    style.colour_bar(figure, image, axes, style.score_label(result), shrink=min(1, 16 / len(order)))
+    _require_time(result, "model_time_map")
+    order, times = sweeps.in_depth_order(result), style.milliseconds(result)
+    estimate = reading.estimate(result)
+    values = _over_time(estimate.sel(model=order))
+    passed = _over_time(reading.significant(result).sel(model=order)) > 0
+    rows = min(len(order), MOST_ROWS)
+    figure, (axes,) = style.panels(1, 1, 0.6 + 0.14 * rows)
+    image = heat_map(axes, times, values, passed, style.reach(values))
+    style.named_rows(axes, order, MOST_ROWS)
+    axes.set_ylim(len(order) - 0.5, -0.5)
+    style.colour_bar(figure, image, axes, style.score_label(result), shrink=min(1, 16 / rows))
+    everything = Slice(str(estimate.name), {}, estimate.sizes.get("channel", 1) > 1)
+    models = probes.along_rows("model", style.positions(result, "model", order))
+    probes.readable(axes, [everything], x=probes.along_time(times), y=models)
     return figure
 
 
 @figure_of("peak_time", "model")
 def peak_times(result: xr.Dataset) -> Figure:
-    """When each model's mean score peaks, with its interval, and when it first is significant.
+    """When each model's mean score peaks, and when it rises to half of that, with intervals.
+
+    Noise has no latency, so if any models are significant, only those are drawn.
 
     Examples
     --------
     >>> peak_times(results["time_course"])  # doctest: +SKIP
     """
-    ranking, colours = reading.peaks(result), style.model_colours(result)
-    figure, (axes,) = style.panels(1, 1, 0.5 + len(ranking) * (0.26 if len(ranking) < 9 else 0.14))
+    ranking, colours = reading.peaks(result), model_colours(result)
+    if ranking["found"].any():
+        ranking = ranking[ranking["found"]]
+    ranking = ranking[:MOST_ROWS]
+    times = style.milliseconds(result)
+    row_height = 0.34 if len(ranking) < 9 else 0.18
+    figure, (axes,) = style.panels(1, 1, 0.5 + len(ranking) * row_height)
+    intervals = result.get("peak_time_interval")
     for row, (model, found) in enumerate(ranking["found"].items()):
-        own = result.sel(model=model)
-        ends = 1000 * own["peak_time_interval"].values if "peak_time_interval" in own else None
-        point(axes, 1000 * own["peak_time"].item(), ends, row, colours[model], found)
-        onset = 1000 * own["onset_time"].item()
-        axes.plot(onset, row, ">", color=colours[model], ms=4, clip_on=False, in_layout=False)
-    model_rows(axes, list(ranking.index))
-    style.time_axis(axes, style.milliseconds(result))
-    interval = f", {reading.coverage(result)}" * ("peak_time_interval" in result)
-    marks: dict[str, dict[str, Any]] = {
-        "First significant sample": {"marker": ">", "linewidth": 0},
-        f"Peak{interval}": {"marker": "o"},
-        "Never significant": {"marker": "o", "mfc": "w"},
-    }
+        colour = colours[model]
+        ends = None if intervals is None else 1000 * intervals.sel(model=model).values
+        point(axes, 1000 * result["peak_time"].sel(model=model).item(), ends, row, colour, found)
+        if found:
+            _onset(axes, result, str(model), row + 0.3, colour)
+    style.named_rows(axes, list(ranking.index))
+    style.time_axis(axes, times)
+    peak = "Peak" if intervals is None else f"Peak, {reading.coverage(result)}"
+    marks: dict[str, dict[str, Any]] = {peak: {"marker": "o"}}
+    if "rise_time" in result:
+        marks["Rise to half the peak"] = {"marker": ">", "linewidth": 0.8}
+    if not ranking["found"].all():
+        marks["Never significant"] = {"marker": "o", "mfc": "w"}
     style.legend(figure, [(Line2D([], [], color=GREY, ms=4, **m), t) for t, m in marks.items()])
     return figure
+
+
+def _onset(axes: Axes, result: xr.Dataset, model: str, row: float, colour: str) -> None:
+    if "rise_time_interval" in result:
+        ends = 1000 * result["rise_time_interval"].sel(model=model).values
+        axes.plot(ends, [row, row], color=colour, linewidth=0.8)
+    if "rise_time" in result:
+        rise = 1000 * result["rise_time"].sel(model=model).item()
+        axes.plot(rise, row, ">", color=colour, ms=4, in_layout=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -12,13 +13,26 @@ from matplotlib.image import AxesImage
 
 from clusterrsa.errors import InputError
 from clusterrsa.report import reading
-from clusterrsa.report.figures import style
+from clusterrsa.report.colours import INK
+from clusterrsa.report.figures import probes, style
+from clusterrsa.report.figures.labels import labels
 from clusterrsa.report.figures.scalp import Scalp, front_to_back
-from clusterrsa.report.figures.style import INK, Names, figure_of
+from clusterrsa.report.figures.style import Names, figure_of
 from clusterrsa.report.room import MOST_CONDITIONS
+from clusterrsa.report.values import Slice
+from clusterrsa.wording import ms
 
 _MOST_CHANNEL_LABELS = 36
 _HEADS_IN_A_ROW = 11
+
+
+class Map(NamedTuple):
+    """Values (channel, time) or (channel,), which of them are marked, and where they come from."""
+
+    title: str
+    values: np.ndarray
+    passed: np.ndarray
+    source: Slice
 
 
 @figure_of("channel", "time")
@@ -34,33 +48,42 @@ def channel_time_map(result: xr.Dataset, models: Names = None) -> Figure:
     --------
     >>> channel_time_map(results["priming"], "glove")  # doctest: +SKIP
     """
-    if not reading.has_estimate(result):
-        raise InputError("channel_time_map needs a difference between conditions.")
-    values = reading.estimate(result)
-    shown = {values.dims[0]: style.shown_models(result, models)}
-    titles = [style.label(name) for name in shown[values.dims[0]]]
-    passed = reading.significant(result).sel(shown).values
-    return channel_maps(result, values.sel(shown).values, passed, titles, _unit(result))
+    if reading.axes_of(result) != ["channel", "time"]:
+        raise InputError(
+            "channel_time_map needs scores by channel and time, or a difference between conditions."
+        )
+    maps = _estimate_maps(result, style.shown_models(result, models))
+    return channel_maps(result, maps, style.score_label(result))
 
 
-def channel_maps(
-    result: xr.Dataset, maps: np.ndarray, passed: np.ndarray, titles: list[str], unit: str
-) -> Figure:
-    """A panel for each map (channel, time), with channels from front to back, on one scale."""
+def _estimate_maps(result: xr.Dataset, names: Sequence[str]) -> list[Map]:
+    values, passed = reading.estimate(result), reading.significant(result)
+    dim, variable = str(values.dims[0]), str(values.name)
+    return [
+        Map(name, values.loc[name].values, passed.loc[name].values, Slice(variable, {dim: name}))
+        for name in names
+    ]
+
+
+def channel_maps(result: xr.Dataset, maps: Sequence[Map], unit: str) -> Figure:
+    """A panel for each map, with channels from front to back, on one scale."""
     order, times = front_to_back(result), style.milliseconds(result)
     every = ceil(len(order) / _MOST_CHANNEL_LABELS)
-    names = [style.label(name) for name in result["channel"].values[order][::every]]
-    columns = 1 if len(maps) == 1 else 2 if len(maps) in (2, 4) else 3
+    names = labels(result["channel"].values[order][::every])
+    columns, limit = style.columns_for(len(maps)), max(style.reach(own.values) for own in maps)
     height = max(1.2, 0.4 + 0.105 * len(names))
     figure, axes = style.panels(len(maps), columns, height, sharex=True)
-    for number, (own, title) in enumerate(zip(axes, titles, strict=True)):
-        image = heat_map(own, times, maps[number, order], passed[number, order], style.reach(maps))
-        own.set(title=title, yticks=[])
+    titles = labels(own.title for own in maps)
+    for number, (own, drawn) in enumerate(zip(axes, maps, strict=True)):
+        image = heat_map(own, times, drawn.values[order], drawn.passed[order], limit)
+        own.set(title=titles[number], yticks=[])
         if number + columns < len(maps):
             own.set_xlabel("")
         if number % columns == 0:
             own.set_yticks(range(0, len(order), every), names, size=6.5)
             own.set_ylabel("Channel")
+        rows = probes.along_rows("channel", order.tolist())
+        probes.readable(own, [drawn.source], x=probes.along_time(times), y=rows)
     style.colour_bar(figure, image, axes, unit, shrink=min(1, 2.2 / figure.get_figheight()))
     return figure
 
@@ -72,25 +95,29 @@ def heat_map(
     half = style.half_step(times)
     box = (times[0] - half, times[-1] + half, len(values) - 0.5, -0.5)
     image = axes.imshow(values, "RdBu_r", vmin=-limit, vmax=limit, extent=box, aspect="auto")
-    edges, padded = np.append(times - half, times[-1] + half), np.pad(passed, 1)
-    lines = [
-        [(edges[column], row - 0.5), (edges[column], row + 0.5)]
-        for row, column in np.argwhere(np.diff(padded[1:-1], axis=1))
-    ]
+    edges = np.append(times - half, times[-1] + half)
+    padded = np.pad(passed, 1)
+    corners = []
+    for row, column in np.argwhere(np.diff(padded[1:-1], axis=1)):
+        corners += [(edges[column], row - 0.5), (edges[column], row + 0.5), (np.nan, np.nan)]
     for row, changes in enumerate(np.diff(padded, axis=0)):
-        ends = edges[np.diff(changes)].reshape(-1, 2)
-        lines += [[(start, row - 0.5), (stop, row - 0.5)] for start, stop in ends]
-    outline = LineCollection(lines, colors=INK, linewidths=0.6, capstyle="projecting", zorder=3)
+        for start, stop in edges[np.diff(changes)].reshape(-1, 2):
+            corners += [(start, row - 0.5), (stop, row - 0.5), (np.nan, np.nan)]
+    # One broken line makes a far smaller SVG than a line for each edge.
+    line = np.reshape(corners, (-1, 2))
+    outline = LineCollection([line], colors=INK, linewidths=0.6, capstyle="projecting", zorder=3)
     axes.add_collection(outline, autolim=False)
     style.time_axis(axes, times)
     return image
 
 
-@figure_of("channel_position", "time")
+@figure_of("channel_position")
 def topographies(
     result: xr.Dataset, models: Names = None, times: Sequence[float] | None = None
 ) -> Figure:
     """A row of scalp maps for each model, or for each condition and difference of an ERP.
+
+    Scores that have no time get one head for each model.
 
     Parameters
     ----------
@@ -104,54 +131,70 @@ def topographies(
     >>> topographies(results["priming"], times=[0.2, 0.25, 0.3])  # doctest: +SKIP
     """
     scalp = Scalp(result)
-    rows = _erp_rows(result, models) if "erp" in result else _rows(result, models)
+    if "erp" in result:
+        maps = _erp_maps(result, models)
+        unit = reading.axis_label(reading.presentation(result).label, result["erp"])
+    else:
+        maps = _estimate_maps(result, style.shown_models(result, models))
+        unit = style.score_label(result)
+    if maps[0].values.ndim == 1:
+        return _single_heads(scalp, maps, unit)
     wanted = _series(result) if times is None else np.atleast_1d(times)
     picked = [style.nearest_time(result, time) for time in wanted]
-    maps, passed = (
-        np.array([row[part].sel(time=picked).values.T for row in rows.values()]) for part in (0, 1)
-    )
+    samples = style.positions(result, "time", picked)
+    values = np.array([own.values[:, samples].T for own in maps])
+    passed = np.array([own.passed[:, samples].T for own in maps])
     width = min(style.WIDTH, 2 + 0.8 * len(picked))
-    figure, (axes,) = style.panels(1, 1, len(rows) * (width - 1.6) / len(picked) + 0.1, width)
-    image = scalp.draw(axes, maps, passed, style.reach(maps))
-    axes.set_xticks(range(len(picked)), [f"{1000 * t:z.0f}".replace("-", "−") for t in picked])
-    axes.set_yticks(range(len(rows)), map(style.label, rows))
-    axes.set_xlabel("Time from word onset (ms)")
-    style.colour_bar(figure, image, axes, _unit(result), shrink=min(1, 2.5 / len(rows)))
+    figure, (axes,) = style.panels(1, 1, len(maps) * (width - 1.6) / len(picked) + 0.1, width)
+    image = scalp.draw(axes, values, passed, style.reach(values))
+    axes.set_xticks(range(len(picked)), map(ms, picked))
+    axes.set_yticks(range(len(maps)), labels(own.title for own in maps))
+    axes.set_xlabel(style.TIME_LABEL)
+    style.colour_bar(figure, image, axes, unit, shrink=min(1, 2.5 / len(maps)))
+    columns = probes.along_rows("time", samples)
+    for row, own in enumerate(maps):
+        probes.readable(
+            axes, [own.source], x=columns, spots=scalp.spots, rows=(row - 0.5, row + 0.5)
+        )
     return figure
 
 
-_Rows = dict[str, tuple[xr.DataArray, xr.DataArray]]
+def _single_heads(scalp: Scalp, maps: Sequence[Map], unit: str) -> Figure:
+    columns, limit = style.columns_for(len(maps)), max(style.reach(own.values) for own in maps)
+    figure, axes = style.panels(len(maps), columns, 1.8, 1 + 2 * columns)
+    for own, drawn, title in zip(axes, maps, labels(own.title for own in maps), strict=True):
+        image = scalp.draw(own, drawn.values[None, None], drawn.passed[None, None], limit)
+        own.set(xticks=[], yticks=[])
+        own.set_title(title, loc="center")
+        probes.readable(own, [drawn.source], spots=scalp.spots)
+    style.colour_bar(figure, image, axes, unit, shrink=0.8)
+    return figure
 
 
-def _rows(result: xr.Dataset, models: Names) -> _Rows:
-    values, passed = reading.estimate(result), reading.significant(result)
-    names = style.shown_models(result, models)
-    return {name: (values.loc[name], passed.loc[name]) for name in names}
-
-
-def _erp_rows(result: xr.Dataset, wanted: Names) -> _Rows:
+def _erp_maps(result: xr.Dataset, wanted: Names) -> list[Map]:
+    """Conditions, which no test marks, and then their differences."""
     erp = result["erp"]
-    untested = xr.zeros_like(erp[0], bool)
-    rows = {name: (erp.loc[name], untested) for name in result["condition"].values}
+    untested = np.zeros(erp.shape[1:], bool)
+    maps = {
+        name: Map(name, values, untested, Slice("erp", {"condition": name}))
+        for name, values in zip(result["condition"].values, erp.values, strict=True)
+    }
     if "contrast" in result.dims:
-        rows |= _rows(result, list(result["contrast"].values))
-    names = style.chosen(wanted, rows, "condition") if wanted else list(rows)[:MOST_CONDITIONS]
-    return {name: rows[name] for name in names}
+        maps |= {own.title: own for own in _estimate_maps(result, list(result["contrast"].values))}
+    if wanted:
+        return [maps[name] for name in style.chosen(wanted, maps, "condition")]
+    return list(maps.values())[:MOST_CONDITIONS]
 
 
 def _series(result: xr.Dataset) -> np.ndarray:
     """Even steps from word onset on, round if they can be, and through the scores' peak."""
     times = result["time"].values
-    times = times[times > -1e-9] if times[-1] > 0 else times
+    if times[-1] > 0:
+        times = times[times > -1e-9]
     shortest = ceil(len(times) / _HEADS_IN_A_ROW)
     strides = np.arange(shortest, 1.5 * shortest + 1, dtype=int)
     in_50_ms = strides * 2 * style.half_step(times) / 0.05
     stride = strides[np.isclose(in_50_ms, in_50_ms.round()).argmax()]
     anchor = 0 if "erp" in result else reading.peaks(result)["time"].iloc[0]
-    return times[np.abs(times - anchor).argmin() % stride :: stride]
-
-
-def _unit(result: xr.Dataset) -> str:
-    if "erp" in result:
-        return reading.axis_label(reading.presentation(result).label, result["erp"])
-    return style.score_label(result)
+    first = np.abs(times - anchor).argmin() % stride
+    return times[first::stride]

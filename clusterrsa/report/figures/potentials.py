@@ -1,6 +1,5 @@
 """Event-related potentials, their field power and their components."""
 
-from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -9,15 +8,19 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from clusterrsa.analyses.presentation import Presentation
 from clusterrsa.report import reading
-from clusterrsa.report.figures import style
-from clusterrsa.report.figures.courses import significance_bars
+from clusterrsa.report.colours import CONDITION_COLOURS, GREY, INK
+from clusterrsa.report.figures import probes, style
+from clusterrsa.report.figures.labels import label
 from clusterrsa.report.figures.scalp import front_to_back
-from clusterrsa.report.figures.style import GREY, INK, Names, figure_of
-from clusterrsa.report.room import MOST_CONDITIONS
+from clusterrsa.report.figures.style import Key, Names, figure_of
+from clusterrsa.report.room import MOST_CONDITIONS, MOST_PANELS
+from clusterrsa.report.values import Slice
 from clusterrsa.text import match
 
 _MIDLINE = ("Fz", "Cz", "Pz", "Oz")
+_SOLID_LINES = 7  # Further conditions are dashed, since colour alone tells few apart.
 
 
 @figure_of("erp", "condition")
@@ -33,44 +36,57 @@ def erps(result: xr.Dataset, channels: Names = None) -> Figure:
     --------
     >>> erps(results["erps"], ["Cz", "Pz"])  # doctest: +SKIP
     """
-    shown = (
-        style.chosen(channels, result["channel"].values, "channel") if channels else _usual(result)
-    )
-    times, looks = style.milliseconds(result), _looks(result)
-    columns = 3 if len(shown) == 3 or len(shown) > 4 else 2
+    shown, looks = _shown_channels(result, channels), _looks(result)
+    times, columns = style.milliseconds(result), style.columns_for(len(shown))
     height = 2.3 if len(shown) == 1 else 1.7
     figure, axes = style.panels(len(shown), columns, height, sharex=True, sharey=True)
+    slices = [Slice("erp", {"condition": name}) for name in looks]
+    if "contrast" in result.dims:
+        contrasts = result["contrast"].values[:MOST_PANELS]
+        slices += [Slice("difference", {"contrast": name}) for name in contrasts]
     for number, (channel, own) in enumerate(zip(shown, axes, strict=True)):
         for condition, look in looks.items():
-            own.plot(times, result["erp"].sel(condition=condition, channel=channel), **look)
+            lines = own.plot(times, result["erp"].sel(condition=condition, channel=channel), **look)
+            probes.in_series(condition, look["color"], lines)
         style.zero_line(own)
         style.time_axis(own, times, named=number + columns >= len(shown))
-        own.set(title=style.label(channel), ylabel="" if number % columns else "Voltage (µV)")
-    key: list[tuple[Any, object]] = [(Line2D([], [], **look), c) for c, look in looks.items()]
+        own.set_title(label(channel))
+        if number % columns == 0:
+            own.set_ylabel(_amplitude(result))
+        fixed = {"channel": style.positions(result, "channel", [channel])[0]}
+        probes.readable(own, slices, x=probes.along_time(times), fixed=fixed)
+    key: Key = [(Line2D([], [], **look), condition) for condition, look in looks.items()]
     if "p_group" in result:
         passed = reading.significant(result).any("contrast").sel(channel=shown).values
         for own, mask in zip(axes, passed, strict=True):
-            significance_bars(own, times, [(GREY, mask)])
+            style.significance_bars(own, times, [(None, GREY, mask)])
         if passed.any():
             key.append((Line2D([], [], color=GREY, linewidth=3), "Significant difference"))
     style.legend(figure, key)
     return figure
 
 
-def _usual(result: xr.Dataset) -> list[str]:
+def _amplitude(result: xr.Dataset) -> str:
+    return reading.axis_label(reading.presentation(result).label, result["erp"])
+
+
+def _shown_channels(result: xr.Dataset, wanted: Names) -> list[str]:
     names = result["channel"].values
-    if midline := [names[at] for at in match(_MIDLINE, names) if at >= 0]:
+    if wanted:
+        return style.chosen(wanted, names, "channel")
+    midline = [names[position] for position in match(_MIDLINE, names) if position >= 0]
+    if midline:
         return midline
     spread = np.unique(np.linspace(0, len(names) - 1, 4).round().astype(int))
     return list(names[front_to_back(result)][spread])
 
 
 def _looks(result: xr.Dataset) -> dict[str, dict[str, Any]]:
-    colours, names = style.CONDITION_COLOURS, result["condition"].values[:MOST_CONDITIONS]
-    return {
-        name: {"color": colour, "linestyle": "-" if number < len(colours) else "--", "lw": 1.1}
-        for number, (name, colour) in enumerate(zip(names, cycle(colours)))
-    }
+    looks = {}
+    for number, name in enumerate(result["condition"].values[:MOST_CONDITIONS]):
+        dashes = "-" if number < _SOLID_LINES else "--"
+        looks[name] = {"color": CONDITION_COLOURS[number], "linestyle": dashes, "linewidth": 1.1}
+    return looks
 
 
 @figure_of("erp", "word")
@@ -88,26 +104,28 @@ def word_erps(responses: xr.Dataset, words: xr.Dataset, channels: Names = None) 
     --------
     >>> word_erps(open_responses("out"), open_quality("out"))  # doctest: +SKIP
     """
-    names = responses["channel"].values
-    shown = style.chosen(channels, names, "channel") if channels else _usual(responses)
-    classes = dict(zip(words["word"].values, reading.word_classes(words), strict=True))
-    own = np.array([classes.get(word) or "" for word in responses["word"].values], object)
-    groups = np.array(sorted(set(own)), object)
+    shown = _shown_channels(responses, channels)
+    known = dict(zip(words["word"].values, reading.word_classes(words), strict=True))
+    classes = np.array([known.get(word) or "" for word in responses["word"].values], object)
+    groups = np.array(sorted(set(classes)), object)
     means = []
     for subject in range(responses.sizes["subject"]):
-        block = responses.isel(subject=subject).sel(channel=shown)
-        weights = (own == groups[:, None]) * block["n_trials"].values
+        own = responses.isel(subject=subject).sel(channel=shown)
+        weights = (classes == groups[:, None]) * own["n_trials"].values
         with np.errstate(invalid="ignore"):
             shares = weights / weights.sum(1, keepdims=True)
-        means.append(np.tensordot(shares, np.nan_to_num(block["erp"].values), 1))
+        means.append(np.tensordot(shares, np.nan_to_num(own["erp"].values), 1))
     unnamed = "all words" if len(groups) == 1 else "no class"
-    labels = {
-        "condition": [g or unnamed for g in groups],
+    coordinates = {
+        "condition": [group or unnamed for group in groups],
         "channel": shown,
         "time": responses["time"],
     }
-    averages = xr.DataArray(means, labels, ("subject", *labels)).mean("subject")
-    return erps(averages.to_dataset(name="erp"), shown)
+    averages = xr.DataArray(means, coordinates, ("subject", *coordinates)).mean("subject")
+    averages.attrs["units"] = responses["erp"].attrs.get("units", "µV")
+    name = "Voltage" if averages.attrs["units"] == "µV" else "Amplitude"
+    about = Presentation("Word averages", label=name).to_json()
+    return erps(xr.Dataset({"erp": averages}, attrs={"presentation": about}), shown)
 
 
 @figure_of("gfp", "overall_erp")
@@ -120,23 +138,28 @@ def field_power(result: xr.Dataset) -> Figure:
     """
     times, looks = style.milliseconds(result), _looks(result)
     figure, (top, bottom) = style.panels(2, 1, 1.9, sharex=True)
-    key: list[tuple[Any, object]] = [
-        (top.plot(times, result["gfp"].sel(condition=name), **look)[0], name)
-        for name, look in looks.items()
-    ]
-    top.set(title="By condition", ylabel="Global field power (µV)", ylim=(0, None))
+    key = Key()
+    for name, look in looks.items():
+        lines = top.plot(times, result["gfp"].sel(condition=name), **look)
+        probes.in_series(name, look["color"], lines)
+        key.append((lines[0], name))
+    power = reading.axis_label("Global field power", result["gfp"])
+    top.set(title="By condition", ylabel=power, ylim=(0, None))
     waves = [np.column_stack([times, wave]) for wave in result["overall_erp"].values]
     bottom.add_collection(LineCollection(waves, colors=GREY, linewidths=0.5))
     bottom.plot(times, result["overall_gfp"], color=INK, linewidth=2)
     boundaries = np.unique(reading.main_components(result)[["start", "stop"]].to_numpy(float))
-    lines = [
+    dashed = [
         bottom.axvline(1000 * time, color=INK, linewidth=0.6, linestyle=(0, (4, 3)))
         for time in boundaries[np.isfinite(boundaries)]
     ]
-    key += [(line, "Component boundary") for line in lines[:1]]
+    key += [(line, "Component boundary") for line in dashed[:1]]
     title = "All conditions together: each channel (grey) and field power (black)"
-    bottom.set(title=title, ylabel="Voltage (µV)")
+    bottom.set(title=title, ylabel=_amplitude(result))
     style.time_axis(top, times, named=False)
     style.time_axis(bottom, times)
     style.legend(figure, key)
+    along = probes.along_time(times)
+    probes.readable(top, [Slice("gfp", {"condition": name}) for name in looks], x=along)
+    probes.readable(bottom, [Slice("overall_gfp", {})], x=along)
     return figure

@@ -5,27 +5,35 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from clusterrsa import wording
 from clusterrsa.errors import InputError
 from clusterrsa.report import reading
-from clusterrsa.report.figures import style
-from clusterrsa.report.figures.courses import runs, significance_bars
-from clusterrsa.report.figures.maps import channel_maps
-from clusterrsa.report.figures.style import GREY, INK, Names, figure_of
+from clusterrsa.report.colours import GREY, INK, model_colours
+from clusterrsa.report.figures import probes, style
+from clusterrsa.report.figures.labels import label, labels
+from clusterrsa.report.figures.maps import Map, channel_maps
+from clusterrsa.report.figures.style import Key, Names, figure_of
+from clusterrsa.report.values import Slice
+from clusterrsa.wording import ms, number
 
 
-def _predictor(result: xr.Dataset, model: str) -> str:
-    return style.label(reading.presentation(result).labels[f"similarity:{model}"])
-
-
-def _side_by_side(count: int, height: float, **shared: Any) -> tuple[Figure, list, int]:
-    columns = 2 if count in (2, 4) else 3
-    width = style.WIDTH * (0.55 if count == 1 else 1)
-    return *style.panels(count, columns, height, width, **shared), columns
+def _side_by_side(
+    result: xr.Dataset, models: list[str], height: float, ylabel: str
+) -> tuple[Figure, list[Axes]]:
+    """A panel for each model, with that model's predictor along x."""
+    columns = style.columns_for(len(models))
+    width = 0.55 * style.WIDTH if len(models) == 1 else style.WIDTH
+    figure, axes = style.panels(len(models), columns, height, width, sharey=True)
+    for model, own in zip(models, axes, strict=True):
+        own.set_xlabel(label(reading.presentation(result).labels[f"similarity:{model}"]))
+    for own in axes[::columns]:
+        own.set_ylabel(ylabel)
+    return figure, axes
 
 
 @figure_of("similarity", "item")
@@ -36,14 +44,12 @@ def pair_similarities(result: xr.Dataset, models: Names = None) -> Figure:
     --------
     >>> pair_similarities(results["priming"])  # doctest: +SKIP
     """
-    shown, colours = style.shown_models(result, models), style.model_colours(result)
-    figure, axes, columns = _side_by_side(len(shown), 1.6, sharey=True)
-    for number, (model, own) in enumerate(zip(shown, axes, strict=True)):
+    shown, colours = style.shown_models(result, models), model_colours(result)
+    figure, axes = _side_by_side(result, shown, 1.6, "Pairs")
+    for model, name, own in zip(shown, labels(shown), axes, strict=True):
         values = result["similarity"].sel(model=model).values
         own.stairs(*np.histogram(values, 20), fill=True, color=colours[model])
-        spread = f"M = {wording.number(values.mean(), 2)}, SD = {values.std(ddof=1):.2f}"
-        own.set(title=f"{style.label(model)}\n{spread}", xlabel=_predictor(result, model))
-        own.set_ylabel("" if number % columns else "Pairs")
+        own.set_title(f"{name}\nM = {number(values.mean(), 2)}, SD = {values.std(ddof=1):.2f}")
     return figure
 
 
@@ -62,33 +68,33 @@ def item_scatter(
     --------
     >>> item_scatter(results["priming"], "glove", "Oz", 0.3)  # doctest: +SKIP
     """
-    shown, colours = style.shown_models(result, models), style.model_colours(result)
-    figure, axes, columns = _side_by_side(len(shown), 2.1, sharey=True)
+    shown, colours = style.shown_models(result, models), model_colours(result)
     about = reading.presentation(result)
-    for number, (model, own) in enumerate(zip(shown, axes, strict=True)):
+    effect = reading.axis_label(about.labels["effect"], result["effect"])
+    figure, axes = _side_by_side(result, shown, 2.1, effect)
+    for model, name, own in zip(shown, labels(shown), axes, strict=True):
         place = _place(result, model, channel, time)
-        at = result[["similarity", "effect", "score"]].sel(model=model, **place)
-        x, y = at["similarity"].values, at["effect"].values
+        there = result[["similarity", "effect", "score"]].sel(model=model, **place)
+        x, y = there["similarity"].values, there["effect"].values
         own.plot(x, y, "o", color=colours[model], markersize=3, markeredgewidth=0, alpha=0.65)
-        ends = np.array([x.min(), x.max()])
         if np.ptp(x) and np.isfinite(y).all():
+            ends = np.array([x.min(), x.max()])
             own.plot(ends, np.polyval(np.polyfit(x, y, 1), ends), color=INK, linewidth=1)
-        where = f"{style.label(place['channel'])}, {wording.ms(place['time'])} ms"
-        r = f"{about.symbol} = {wording.number(at['score'].item(), 2)}"
-        own.set(title=f"{style.label(model)}\n{where}: {r}", xlabel=_predictor(result, model))
-        own.set_ylabel(
-            "" if number % columns else reading.axis_label(about.labels["effect"], result["effect"])
-        )
+        where = f"{label(place['channel'])}, {ms(place['time'])} ms"
+        own.set_title(f"{name}\n{where}: {about.symbol} = {number(there['score'].item(), 2)}")
     return figure
 
 
 def _place(
     result: xr.Dataset, model: str, channel: str | None, time: float | None = None
 ) -> dict[str, Any]:
-    peak = reading.peaks(result).loc[model]
-    named = channel and style.chosen(channel, result["channel"].values, "channel")[0]
-    when = peak["time"] if time is None else style.nearest_time(result, time)
-    return {"channel": named or peak["channel"], "time": when}
+    """The model's strongest point, or the channel and the time that were asked for."""
+    place = dict(reading.peaks(result).loc[model, ["channel", "time"]])
+    if channel:
+        (place["channel"],) = style.chosen(channel, result["channel"].values, "channel")
+    if time is not None:
+        place["time"] = style.nearest_time(result, time)
+    return place
 
 
 @figure_of("effect", "score")
@@ -106,29 +112,29 @@ def correlation_waveform(
     --------
     >>> correlation_waveform(results["priming"], "glove", "Oz")  # doctest: +SKIP
     """
-    shown, colours = style.shown_models(result, models), style.model_colours(result)
+    shown, colours = style.shown_models(result, models), model_colours(result)
     times, passed = style.milliseconds(result), reading.significant(result)
     height = 2.2 if len(shown) == 1 else 1.35
     figure, axes = style.panels(len(shown), 1, height, sharex=True, sharey=True)
     places = [{"model": m, "channel": _place(result, m, channel)["channel"]} for m in shown]
     dashed: dict[str, Any] = {"color": GREY, "linewidth": 0.7, "linestyle": "--"}
-    for place, own in zip(places, axes, strict=True):
+    for place, name, own in zip(places, labels(shown), axes, strict=True):
         own.plot(times, result["score"].sel(place), color=colours[place["model"]], zorder=3)
         if "threshold" in result:
             own.plot(times, np.outer(result["threshold"].sel(place), [-1, 1]), **dashed)
         style.zero_line(own)
         style.time_axis(own, times, named=own is axes[-1])
-        title = " at ".join(map(style.label, place.values()))
-        own.set(title=title, ylabel=style.score_label(result))
+        own.set(title=f"{name} at {label(place['channel'])}", ylabel=style.score_label(result))
+        fixed = {"channel": style.positions(result, "channel", [place["channel"]])[0]}
+        source = Slice("score", {"model": place["model"]})
+        probes.readable(own, [source], x=probes.along_time(times), fixed=fixed)
+    bars = Key()
     for place, own in zip(places, axes, strict=True):
-        significance_bars(own, times, [(colours[place["model"]], passed.sel(place).values)])
+        row = (None, colours[place["model"]], passed.sel(place).values)
+        bars = style.significance_bars(own, times, [row]) or bars
     if "threshold" in result:
-        corrected = "uncorrected" if reading.correction(result) == "none" else "corrected"
-        key = [
-            (Line2D([], [], **dashed), f"p = {reading.alpha(result):g}, uncorrected"),
-            (Line2D([], [], color=GREY, linewidth=3), f"Significant, {corrected}"),
-        ]
-        style.legend(figure, key)
+        threshold = Line2D([], [], **dashed), f"p = {reading.alpha(result):g}, uncorrected"
+        style.legend(figure, [threshold, *bars])
     return figure
 
 
@@ -140,21 +146,26 @@ def model_comparison(result: xr.Dataset, models: Names = None) -> Figure:
     --------
     >>> model_comparison(results["priming"])  # doctest: +SKIP
     """
-    times, colours = style.milliseconds(result), style.model_colours(result)
-    best = reading.listed(result, "best", result["mean_abs_score"])
+    shown, colours = style.shown_models(result, models), model_colours(result)
+    times, strength = style.milliseconds(result), result["mean_abs_score"]
+    best = reading.listed(result, "best", strength)
     figure, (axes,) = style.panels(1, 1, 2.5)
-    key: list[tuple[Any, object]] = []
-    for model in style.shown_models(result, models):
-        course = result["mean_abs_score"].sel(model=model)
-        key.append((axes.plot(times, course, color=colours[model])[0], model))
-        for start, stop in zip(*runs(times, best.sel(model=model).values), strict=True):
-            axes.axvspan(start, stop, color=colours[model], alpha=0.18, linewidth=0)
+    key = Key()
+    for model in shown:
+        artists: list[Artist] = [*axes.plot(times, strength.sel(model=model), color=colours[model])]
+        for start, stop in style.runs(times, best.sel(model=model).values):
+            artists.append(axes.axvspan(start, stop, color=colours[model], alpha=0.18, lw=0))
+        probes.in_series(model, colours[model], artists)
+        key.append((artists[0], model))
     chance = axes.axhline(result["mean_abs_chance"].item(), color=INK, linestyle=":", linewidth=1)
-    key += [(chance, "Chance level")]
-    key += [(Patch(color=GREY, alpha=0.3, linewidth=0), "Beats all others")] * bool(best.any())
+    key.append((chance, "Chance level"))
+    if best.any():
+        key.append((Patch(color=GREY, alpha=0.3, linewidth=0), "Beats all others"))
     axes.set(ylabel="|r|, mean over channels", ylim=(0, None))
     style.time_axis(axes, times)
     style.legend(figure, key)
+    slices = [Slice("mean_abs_score", {"model": model}) for model in shown]
+    probes.readable(axes, slices, x=probes.along_time(times))
     return figure
 
 
@@ -172,12 +183,16 @@ def channel_comparison(result: xr.Dataset, models: Names = None) -> Figure:
     >>> channel_comparison(results["priming"], ["glove", "cbow"])  # doctest: +SKIP
     """
     compared = result.sel(model=result["other_model"].values)
-    pairs = list(combinations(style.shown_models(compared, models, 4), 2))
-    if not pairs:
+    shown = style.shown_models(compared, models, 4)
+    if len(shown) < 2:
         raise InputError("channel_comparison needs two models.")
     difference = compared["channel_difference"].load()
     better = reading.listed(result, "channel_better", difference)
-    maps = np.array([difference.loc[pair] for pair in pairs])
-    passed = np.array([better.loc[pair] | better.loc[pair[::-1]] for pair in pairs])
-    titles = [" − ".join(map(style.label, pair)) for pair in pairs]
-    return channel_maps(result, maps, passed, titles, "Difference in |r|")
+    maps = []
+    for first, second in combinations(shown, 2):
+        passed = better.loc[first, second].values | better.loc[second, first].values
+        source = Slice("channel_difference", {"model": first, "other_model": second})
+        maps.append(
+            Map(f"{first} − {second}", difference.loc[first, second].values, passed, source)
+        )
+    return channel_maps(result, maps, "Difference in |r|")

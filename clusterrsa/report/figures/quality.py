@@ -9,8 +9,10 @@ from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from clusterrsa import wording
 from clusterrsa.report import reading
+from clusterrsa.report.colours import GREY, INK, PALE, class_colours
 from clusterrsa.report.figures import style
-from clusterrsa.report.figures.style import GREY, INK, PALE, figure_of
+from clusterrsa.report.figures.labels import labels
+from clusterrsa.report.figures.style import Key, figure_of
 
 _MOST_NAMED = 100
 
@@ -27,13 +29,13 @@ def trials_kept(quality: xr.Dataset) -> Figure:
     places, kept = np.arange(len(subjects)), quality["n_kept"].values
     figure, (axes,) = style.panels(1, 1, 1.7, min(style.WIDTH, 3.5 + 0.15 * len(subjects)))
     events = quality["n_events"].values
-    key = [(axes.bar(places, kept, color=GREY), "Kept")]
+    key: Key = [(axes.bar(places, kept, color=GREY), "Kept")]
     key.append((axes.bar(places, events - kept, bottom=kept, color=PALE), "Dropped"))
     if excluded.any():
         marked = axes.bar(places[excluded], events[excluded], fill=False, hatch="////", lw=0)
         key.append((marked, "Subject excluded"))
     every = ceil(len(subjects) / 50)
-    axes.set_xticks(places[::every], map(style.label, subjects[::every]), rotation=90, size=7)
+    axes.set_xticks(places[::every], labels(subjects[::every]), rotation=90, size=7)
     axes.set(xlabel="Subject", ylabel="Trials", xlim=(-1, len(subjects)))
     style.legend(figure, key)
     return figure
@@ -53,14 +55,15 @@ def word_counts(quality: xr.Dataset) -> Figure:
     figure, (axes,) = style.panels(1, 1, 2.3)
     edges = np.append(places, len(places) + 1) - 0.5
     before = axes.stairs(quality["count_before"], edges, color=PALE, fill=True)
-    key: list = [(before, "Before rejection")]
-    for name, colour in style.class_colours(classes).items():
-        x, y, error = (values[classes == name] for values in (places, mean.values, spread.values))
+    key: Key = [(before, "Before rejection")]
+    for name, colour in class_colours(classes).items():
+        own = classes == name
+        x, y, error = places[own], mean.values[own], spread.values[own]
         dots = axes.errorbar(x, y, error, fmt="o", color=colour, markersize=2, linewidth=0.6)
         key.append((dots, f"Kept: {name}" if name else "Kept, mean ± SD"))
     if len(order) <= _MOST_NAMED:
         size = min(7, 500 / len(order))
-        axes.set_xticks(places, map(style.label, quality["word"].values), rotation=90, size=size)
+        axes.set_xticks(places, labels(quality["word"].values), rotation=90, size=size)
         axes.tick_params("x", length=0)
     else:
         axes.set_xlabel("Words, from the commonest")

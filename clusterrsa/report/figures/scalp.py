@@ -10,7 +10,8 @@ from matplotlib.path import Path
 from clusterrsa.errors import InputError
 from clusterrsa.labelled.channels import flatten
 from clusterrsa.report import reading
-from clusterrsa.report.figures.style import INK
+from clusterrsa.report.colours import INK
+from clusterrsa.report.figures.probes import Spots
 
 _PIXELS = 72
 _RADIUS = 0.43  # Of a head, in a cell of side 1.
@@ -37,6 +38,11 @@ class Scalp:
         self._points = points * _RADIUS / max(rim, np.hypot(*points.T).max() / 0.94)
         side = (np.arange(_PIXELS) + 0.5) / _PIXELS - 0.5
         self._grid = np.stack(np.meshgrid(side, side), -1).reshape(-1, 2)
+
+    @property
+    def spots(self) -> Spots:
+        """Where the channels lie from the middle of a head."""
+        return Spots("channel", np.flatnonzero(self._known).tolist(), self._points)
 
     def draw(self, axes: Axes, maps: np.ndarray, marked: np.ndarray, limit: float) -> AxesImage:
         """Heads (row, column, channel) at whole coordinates, with the marked channels enlarged."""

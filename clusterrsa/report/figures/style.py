@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, wraps
-from io import BytesIO
-from itertools import cycle
 from math import ceil
 from typing import Any, Concatenate, ParamSpec
 
@@ -14,41 +12,32 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.image import AxesImage
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from clusterrsa.analyses.describing import described
 from clusterrsa.errors import InputError, suggestion
 from clusterrsa.report import reading
+from clusterrsa.report.colours import GREY, INK
+from clusterrsa.report.figures import probes
+from clusterrsa.report.figures.labels import labels
 from clusterrsa.report.room import MOST_PANELS
 from clusterrsa.text import match
 
 WIDTH = 7.0  # Inches: two columns of a journal.
-INK, GREY, PALE = "#1f2328", "#80868e", "#e4e6e9"
-# Okabe and Ito's colours, less the yellow that white paper hides, then some of Paul Tol's.
-MODEL_COLOURS = (
-    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
-    *("#332288", "#882255", "#999933", "#555555"),
-)
-# Conditions and word classes must not pass for models.
-CONDITION_COLOURS = (INK, "#aa3377", "#ccaa33", "#66aacc", "#228833", "#999999", "#774411")
+TIME_LABEL = "Time from word onset (ms)"
 _CJK_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "Source Han Sans SC", "PingFang SC"),
     *("Hiragino Sans GB", "Microsoft YaHei", "WenQuanYi Zen Hei", "Droid Sans Fallback"),
     "Arial Unicode MS",
 )
-_LONGEST_LABEL = 32
+_BAR_ROW = 0.035  # Of a panel's height.
+_MOST_BAR_ROWS = 12
 
 Options = ParamSpec("Options")
 Result = xr.Dataset | xr.DataTree
 Names = str | Sequence[str] | None
-
-
-class ShownFigure(Figure):
-    """A figure that a notebook shows, although pyplot does not hold it."""
-
-    def _repr_png_(self) -> bytes:
-        self.savefig(image := BytesIO(), format="png", dpi=130)
-        return image.getvalue()
+Key = list[tuple[Any, object]]
 
 
 @cache
@@ -87,7 +76,7 @@ def parameters() -> Any:
 
 
 def figure_of(
-    *needs: str,
+    *needs: str, with_conditions: bool = False
 ) -> Callable[
     [Callable[Concatenate[xr.Dataset, Options], Figure]],
     Callable[Concatenate[Result, Options], Figure],
@@ -97,19 +86,35 @@ def figure_of(
     def decorate(draw: Callable[Concatenate[xr.Dataset, Options], Figure]) -> Any:
         @wraps(draw)
         def drawn(result: Result, *args: Any, **keywords: Any) -> Figure:
-            result = result.to_dataset() if isinstance(result, xr.DataTree) else result
-            if not isinstance(result, xr.Dataset):
-                raise InputError(f"{draw.__name__} takes a whole result, not a part of one.")
-            if lacking := [n for n in needs if n not in result and n not in result.dims]:
-                raise InputError(
-                    f"{draw.__name__} needs a result with `{lacking[0]}`, and this one has none."
-                )
+            result = as_dataset(result, draw.__name__)
+            for name in needs:
+                if name not in result and name not in result.dims:
+                    raise InputError(
+                        f"{draw.__name__} needs a result with `{name}`, and this one has none."
+                    )
+            if not with_conditions and "presentation" in result.attrs:
+                _refuse_conditions(result, draw.__name__)
             with mpl.rc_context(parameters()):
-                return draw(described(result), *args, **keywords)
+                return draw(result, *args, **keywords)
 
         return drawn
 
     return decorate
+
+
+def _refuse_conditions(result: xr.Dataset, caller: str) -> None:
+    if reading.has_conditions(result):
+        first = result["condition"].values[0]
+        raise InputError(f"{caller} draws one condition. Give it result.sel(condition={first!r}).")
+
+
+def as_dataset(result: Result, caller: str) -> xr.Dataset:
+    """A result, stored or in memory, with its presentation."""
+    if isinstance(result, xr.DataTree):
+        result = result.to_dataset()
+    if not isinstance(result, xr.Dataset):
+        raise InputError(f"{caller} takes a whole result, not a part of one.")
+    return described(result)
 
 
 def panels(
@@ -118,7 +123,7 @@ def panels(
     """A figure with `count` axes, in rows that are each `height` inches tall."""
     columns = min(columns, count)
     rows = ceil(count / columns)
-    figure = ShownFigure(figsize=(width, rows * height + 0.45), layout="constrained")
+    figure = probes.ShownFigure(figsize=(width, rows * height + 0.45), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
     for spare in range(count, len(axes)):
         axes[spare].remove()
@@ -126,60 +131,46 @@ def panels(
     return figure, axes[:count]
 
 
-def label(text: object) -> str:
-    """A user's label, short enough for a figure and without what SVG cannot hold."""
-    plain = "".join(letter if letter.isprintable() else " " for letter in str(text))
-    half = _LONGEST_LABEL // 2
-    return plain if len(plain) <= _LONGEST_LABEL else f"{plain[:half]}…{plain[1 - half :]}"
-
-
-def model_colours(result: xr.Dataset) -> dict[str, str]:
-    """A colour for each model. The coordinate `model_colour` overrides the usual ones."""
-    if "model_colour" in result:
-        return dict(zip(result["model"].values, result["model_colour"].values, strict=True))
-    return shared_colours([result])
-
-
-def shared_colours(results: Sequence[xr.Dataset], first: Iterable[str] = ()) -> dict[str, str]:
-    """Colours in the models' order. With too few to go round, the leading models get their own."""
-    scored = (m for result in results if "model" in result.dims for m in result["model"].values)
-    models = dict.fromkeys([*first, *scored])
-    order = reading.leading_models(results) if len(models) > len(MODEL_COLOURS) else []
-    colours = dict(zip(dict.fromkeys([*order, *models]), cycle(MODEL_COLOURS)))
-    return {model: colours[model] for model in models}
-
-
-def class_colours(classes: np.ndarray) -> dict[str, str]:
-    """Colours in the order that an ERP's conditions have, so that a class keeps its own."""
-    return dict(zip(sorted(set(classes)), cycle(CONDITION_COLOURS)))
+def columns_for(count: int) -> int:
+    """Three columns of panels, or two where that leaves no hole."""
+    if count in (2, 4):
+        return 2
+    return min(count, 3)
 
 
 def chosen(wanted: str | Sequence[str], available: Iterable[str], noun: str) -> list[str]:
     """The labels that a caller asked for, as the result spells them."""
-    wanted, labels = [wanted] if isinstance(wanted, str) else list(wanted), list(available)
-    positions = match(wanted, labels)
+    wanted = [wanted] if isinstance(wanted, str) else list(wanted)
+    known = list(available)
+    positions = match(wanted, known)
     if -1 in positions:
         unknown = wanted[positions.index(-1)]
-        raise InputError(f"There is no {noun} {unknown!r}. {suggestion(unknown, labels)}")
-    return [labels[position] for position in positions]
+        raise InputError(f"There is no {noun} {unknown!r}. {suggestion(unknown, known)}")
+    return [known[position] for position in positions]
 
 
 def shown_models(result: xr.Dataset, models: Names, most: int = MOST_PANELS) -> list[str]:
     """The models that were asked for, or else the strongest few in the result's order."""
-    labels = result["model" if "model" in result.dims else "contrast"].values
+    known = result[reading.estimate(result).dims[0]].values
     if models:
-        return chosen(models, labels, "model")
+        return chosen(models, known, "model")
     strongest = reading.peaks(result).index[:most]
-    return [name for name in labels if name in strongest]
+    return [name for name in known if name in strongest]
+
+
+def positions(result: xr.Dataset, dim: str, wanted: Iterable[object]) -> list[int]:
+    """Where labels lie along one of the result's dimensions."""
+    return result.indexes[dim].get_indexer_for(list(wanted)).tolist()
 
 
 def nearest_time(result: xr.Dataset, seconds: float) -> float:
     times = result["time"].values
-    if np.abs(times - seconds).min() > np.diff(times).max(initial=1e-9):
+    distances = np.abs(times - seconds)
+    if distances.min() > np.diff(times).max(initial=1e-9):
         raise InputError(
             f"There is no time {seconds:g}. It runs from {times[0]:g} to {times[-1]:g}, in seconds."
         )
-    return times[np.abs(times - seconds).argmin()]
+    return times[distances.argmin()]
 
 
 def milliseconds(result: xr.Dataset | xr.DataArray) -> np.ndarray:
@@ -187,7 +178,10 @@ def milliseconds(result: xr.Dataset | xr.DataArray) -> np.ndarray:
 
 
 def half_step(times: np.ndarray) -> float:
-    return (times[1] - times[0]) / 2 if len(times) > 1 else 1
+    """Half the distance between samples, which is how far each reaches to either side."""
+    if len(times) == 1:
+        return 1
+    return (times[1] - times[0]) / 2
 
 
 def time_axis(axes: Axes, times: np.ndarray, *, named: bool = True) -> None:
@@ -196,15 +190,25 @@ def time_axis(axes: Axes, times: np.ndarray, *, named: bool = True) -> None:
         axes.axvline(0, color=GREY, linewidth=0.6, zorder=1)
     axes.set_xlim(times[0] - half_step(times), times[-1] + half_step(times))
     axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 4, 5, 10], min_n_ticks=3))
-    axes.set_xlabel("Time from word onset (ms)" if named else "")
+    if named:
+        axes.set_xlabel(TIME_LABEL)
 
 
 def zero_line(axes: Axes) -> None:
     axes.axhline(0, color=GREY, linewidth=0.6, zorder=1)
 
 
+def named_rows(axes: Axes, names: Sequence[object], most: int | None = None) -> None:
+    """Rows from the top down. Of more than `most`, only some are named."""
+    every = ceil(len(names) / (most or len(names)))
+    axes.set_yticks(range(0, len(names), every), labels(names[::every]))
+    axes.set_ylim(len(names) - 0.4, -0.6)
+
+
 def score_label(result: xr.Dataset) -> str:
-    return reading.axis_label(reading.presentation(result).label, reading.estimate(result))
+    """The estimate's name, with its unit and any window that it stands for."""
+    name = reading.axis_label(reading.presentation(result).label, reading.estimate(result))
+    return ", ".join(filter(None, [name, reading.window(result)]))
 
 
 def reach(values: np.ndarray) -> float:
@@ -212,17 +216,51 @@ def reach(values: np.ndarray) -> float:
     return float(np.abs(np.nan_to_num(values)).max(initial=0)) or 1.0
 
 
-def legend(figure: Figure, entries: Iterable[tuple[Any, object]]) -> None:
+def runs(times: np.ndarray, mask: np.ndarray) -> list[tuple[float, float]]:
+    """Where each stretch of a mask starts and stops. A single sample has its width."""
+    half = half_step(times)
+    return [(times[first] - half, times[last] + half) for first, last in reading.stretches(mask)]
+
+
+def significance_bars(
+    axes: Axes, times: np.ndarray, rows: Sequence[tuple[str | None, str, np.ndarray]]
+) -> Key:
+    """Bars above the data, and their entry in the key.
+
+    Each row has the name of its series, if any, a colour, and a mask over the times.
+    """
+    rows = [row for row in rows if row[2].any()]
+    low, high = axes.get_ylim()
+    room = _BAR_ROW * min(len(rows), _MOST_BAR_ROWS)
+    axes.set_ylim(low, low + (high - low) / (1 - room))
+    for number, (name, colour, mask) in enumerate(rows):
+        starts, stops = np.transpose(runs(times, mask))
+        level = np.full(len(starts), 1 - _BAR_ROW * (number + 0.5))
+        bars = axes.hlines(level, starts, stops, colour, lw=3, transform=axes.get_xaxis_transform())
+        if name is not None:
+            probes.in_series(name, colour, [bars])
+    if not rows:
+        return []
+    return [(Line2D([], [], color=GREY, linewidth=3), "Significant")]
+
+
+def legend(figure: Figure, entries: Key) -> None:
     """A key above the panels, where it hides no data."""
-    handles, texts = zip(*entries, strict=True)
-    labels = [label(text) for text in texts]
+    if not entries:
+        return
+    handles, names = zip(*entries, strict=True)
+    texts = labels(names)
     # Inches that each entry takes, roughly. Entries fill one column before the next.
-    widths = np.array([0.42 + 0.062 * len(text) for text in labels])
-    columns = len(labels)
+    widths = np.array([0.42 + 0.062 * len(text) for text in texts])
+    columns = len(texts)
     while columns > 1 and sum(map(max, np.array_split(widths, columns))) > figure.get_figwidth():
         columns -= 1
-    columns = ceil(len(labels) / ceil(len(labels) / columns))
-    figure.legend(handles, labels, loc="outside upper center", ncols=columns)
+    rows = ceil(len(texts) / columns)
+    key = figure.legend(handles, texts, loc="outside upper center", ncols=ceil(len(texts) / rows))
+    series = getattr(figure, "series", {})
+    for name, handle, text in zip(names, key.legend_handles, key.get_texts(), strict=True):
+        if name in series and handle is not None:
+            probes.in_series(name, series[name], [handle, text])
 
 
 def colour_bar(

@@ -11,9 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from clusterrsa.report import reading
+from clusterrsa.report.colours import INK, class_colours
 from clusterrsa.report.figures import style
-from clusterrsa.report.figures.style import Names, figure_of
+from clusterrsa.report.figures.labels import label, labels
+from clusterrsa.report.figures.style import Key, Names, figure_of
 from clusterrsa.report.room import CROWD, MOST_WORDS
+from clusterrsa.wording import ms
 
 _MOST_NAMED_ROWS = 30
 _MOST_NAMED_POINTS = 100
@@ -40,18 +43,17 @@ def similarity_matrices(result: xr.Dataset, models: Names = None) -> Figure:
     total, result = result.sizes["word"], _commonest(result)
     order = _matrix_order(result)
     matrices = _ranked_matrices(result, style.shown_models(result, models, 5), order)
-    columns = 2 if len(matrices) in (2, 4) else 3
+    columns = style.columns_for(len(matrices))
     figure, axes = style.panels(len(matrices), columns, 5.5 / columns + 0.1)
     classes, words = reading.word_classes(result)[order], result["word"].values[order]
     edges = np.flatnonzero([True, *(classes[1:] != classes[:-1]), True]) - 0.5
     places, texts, size = (edges[1:] + edges[:-1]) / 2, pd.unique(classes), 7.0
     if len(words) <= _MOST_NAMED_ROWS * 2 // columns:
-        places, texts, size = (
-            np.arange(len(words), dtype=float),
-            words,
-            min(7, 330 / columns / len(words)),
-        )
-    of_all = f" of {total:,}" * (total > len(words))
+        places, texts = np.arange(len(words), dtype=float), words
+        size = min(size, 330 / columns / len(words))
+    count = f"{len(words):,} words"
+    if total > len(words):
+        count = f"{len(words):,} of {total:,} words"
     smoothing = "nearest" if len(words) < CROWD else "antialiased"
     for number, ((title, ranks), own) in enumerate(zip(matrices, axes, strict=True)):
         image = own.imshow(100 * ranks, "viridis", vmin=0, vmax=100, interpolation=smoothing)
@@ -60,9 +62,10 @@ def similarity_matrices(result: xr.Dataset, models: Names = None) -> Figure:
         own.set(title=title, xticks=[], yticks=[], xlim=edges[[0, -1]], ylim=edges[[-1, 0]])
         own.spines[:].set_visible(False)
         if number % columns == 0 and len(texts) > 1:
-            own.set_yticks(places, map(style.label, texts), size=size)
+            own.set_yticks(places, labels(texts), size=size)
             own.tick_params(length=0)
-        own.set_xlabel(f"{len(words):,}{of_all} words" if number + columns >= len(axes) else "")
+        if number + columns >= len(axes):
+            own.set_xlabel(count)
     shrink = 0.8 if len(axes) <= columns else 0.4
     style.colour_bar(figure, image, axes, "Similarity (percentile)", shrink=shrink)
     return figure
@@ -71,8 +74,11 @@ def similarity_matrices(result: xr.Dataset, models: Names = None) -> Figure:
 def _commonest(result: xr.Dataset) -> xr.Dataset:
     """The words that a figure has room for. Those of equal count are taken from all over."""
     counts = reading.word_counts(result)
-    kept = np.sort(np.lexsort([np.arange(len(counts)) * 0.618034 % 1, -counts])[:MOST_WORDS])
-    return result.isel(word=kept, other_word=kept) if len(kept) < len(counts) else result
+    if len(counts) <= MOST_WORDS:
+        return result
+    scattered = np.arange(len(counts)) * 0.618034 % 1
+    kept = np.sort(np.lexsort([scattered, -counts])[:MOST_WORDS])
+    return result.isel(word=kept, other_word=kept)
 
 
 def _matrix_order(result: xr.Dataset) -> np.ndarray:
@@ -88,10 +94,14 @@ def _ranked_matrices(
     result: xr.Dataset, models: list[str], order: np.ndarray
 ) -> list[tuple[str, np.ndarray]]:
     peak = reading.peaks(result).iloc[0]
-    place = [f"{1000 * peak['time']:z.0f} ms"] if "time" in peak else []
-    title = ", ".join(["EEG", *([peak["channel"]] if "channel" in peak else []), *place])
+    title = "EEG"
+    if "channel" in peak:
+        title += f", {label(peak['channel'])}"
+    if "time" in peak:
+        title += f", {ms(peak['time'])} ms"
     matrices = [(title, reading.at_peak(result["grand_similarity"], peak))]
-    matrices += [(style.label(m), result["model_similarity"].sel(model=m).values) for m in models]
+    for model, name in zip(models, labels(models), strict=True):
+        matrices.append((name, result["model_similarity"].sel(model=model).values))
     return [(name, _ranks(matrix[np.ix_(order, order)])) for name, matrix in matrices]
 
 
@@ -123,10 +133,10 @@ def word_map(result: xr.Dataset, models: Names = None) -> Figure:
     order = np.argsort(-reading.word_counts(result), kind="stable")
     matrices = _ranked_matrices(result, style.shown_models(result, models or _best(result)), order)
     classes, words = reading.word_classes(result)[order], result["word"].values[order]
-    colours = style.class_colours(classes)
+    colours = class_colours(classes)
     looks: dict[str, dict[str, Any]] = {
         name: {"color": colours[name], "marker": marker, "linewidth": 0, "markeredgewidth": 0}
-        for name, marker in zip(colours, cycle("os^Dv"))
+        for name, marker in zip(colours, cycle("os^Dv<>PXp*h"))
     }
     size, opacity = (3, 0.8) if len(words) < CROWD else (1.8, 0.3)
     figure, axes = style.panels(len(matrices), 2, 3.65)
@@ -137,12 +147,14 @@ def word_map(result: xr.Dataset, models: Names = None) -> Figure:
             own.plot(*points[classes == name].T, markersize=size, alpha=opacity, **look)
         named = _name_points(own, points, words)
         if len(words) >= CROWD:
-            own.plot(*points[named].T, ".", color=style.INK, markersize=2.5)
+            own.plot(*points[named].T, ".", color=INK, markersize=2.5)
         own.set(title=title, xlim=(-_EDGE, _EDGE), ylim=(-_EDGE, _EDGE), aspect=1)
         own.set(xticks=[], xlabel="Dimension 1 (arbitrary units)")
         own.set(yticks=[], ylabel="Dimension 2 (arbitrary units)")
     if len(looks) > 1:
-        key = [(Line2D([], [], ms=4, **look), name or "no class") for name, look in looks.items()]
+        key: Key = [
+            (Line2D([], [], ms=4, **look), name or "no class") for name, look in looks.items()
+        ]
         style.legend(figure, key)
     return figure
 
@@ -177,7 +189,7 @@ def _name_points(axes: Axes, points: np.ndarray, words: np.ndarray) -> list[int]
     # Each box has a centre, half a width and half a height.
     taken = np.column_stack([dots, np.zeros_like(dots)])
     named = []
-    for number, ((x, y), word) in enumerate(zip(points, map(style.label, words), strict=True)):
+    for number, ((x, y), word) in enumerate(zip(points, map(label, words), strict=True)):
         half = em * (0.15 + sum(0.5 if ord(letter) > 0x2E7F else 0.29 for letter in word))
         x = np.clip(x, half - _EDGE, _EDGE - half)
         for box in np.array([[x, y + side * em, half, 0.55 * em] for side in (0.85, -0.85)]):

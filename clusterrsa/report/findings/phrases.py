@@ -31,6 +31,10 @@ class Finding(NamedTuple):
 
 def test_name(result: xr.Dataset, test: str) -> str:
     """What a p-value generalises over, such as "across subjects"."""
+    if test == "p_between_beyond_noise":
+        return "allowing for noise"
+    if test.endswith("_controlled"):
+        return f"{test_name(result, test.removesuffix('_controlled'))} beyond the controls"
     resampled = reading.about_test(result, "resampled", test)
     return _RESAMPLED.get(resampled, f"across {resampled}")
 
@@ -41,9 +45,18 @@ def tests_at(result: xr.Dataset, peak: pd.Series) -> str:
         f"{p_is(float(reading.at_peak(result[test], peak)))} {test_name(result, test)}"
         for test in reading.needed_tests(result)
     ]
-    if parts and "p_group" in result and reading.axes_of(result):
-        return f"{joined(parts)}, {CORRECTIONS[reading.correction(result)]}"
-    return joined(parts)
+    return ", ".join(filter(None, [joined(parts), correction_of(result)]))
+
+
+def correction_of(result: xr.Dataset) -> str:
+    """How the needed tests were corrected. It is empty where there was nothing to correct."""
+    tests = reading.needed_tests(result)
+    if not tests:
+        return ""
+    method = reading.about_test(result, "correction", tests[0])
+    if method == "none" and not reading.axes_of(result):
+        return ""
+    return CORRECTIONS[method]
 
 
 def size_at(result: xr.Dataset, peak: pd.Series) -> str:

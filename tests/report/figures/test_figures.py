@@ -11,6 +11,7 @@ from matplotlib.colors import to_hex
 import clusterrsa
 from clusterrsa import InputError, figures
 from clusterrsa.report import gallery, tables
+from clusterrsa.report.colours import model_colours
 from clusterrsa.report.figures import style
 from clusterrsa.report.findings import findings
 from tests.analyses.priming.helpers import study as priming_study
@@ -66,7 +67,7 @@ def test_the_barest_results_are_reported_too(kind):
 
 def test_dots_are_the_subjects_scores_and_the_band_is_the_ceiling():
     found = result("waveform")
-    simple, semipartial = figures.scores(found).axes
+    simple, _, semipartial = figures.scores(found).axes
     for axes, name in ((simple, "score"), (semipartial, "semipartial")):
         x, row = axes.collections[0].get_offsets().T
         np.testing.assert_allclose(x[row < 0.5], found[name].sel(model="planted"))
@@ -163,7 +164,7 @@ def test_fifty_models_stay_apart():
         figure.get_layout_engine().execute(figure)
         assert len(figure.axes[0].get_yticklabels()) == 50
         assert not overlapping(figure.axes[0].get_yticklabels())
-    colours = style.model_colours(found)
+    colours = model_colours(found)
     assert len({colours[model] for model in style.shown_models(found, None)}) == 6
 
 

@@ -1,0 +1,96 @@
+"""The results of temporal response functions: kernels, and scores by channel."""
+
+import numpy as np
+import xarray as xr
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from clusterrsa.errors import InputError
+from clusterrsa.report import reading
+from clusterrsa.report.colours import GREY, model_colours
+from clusterrsa.report.figures import probes, style
+from clusterrsa.report.figures.dots import hollow
+from clusterrsa.report.figures.labels import label, labels
+from clusterrsa.report.figures.scalp import front_to_back
+from clusterrsa.report.figures.style import Key, Names, figure_of
+from clusterrsa.report.room import MOST_ROWS
+from clusterrsa.report.values import Slice
+
+
+@figure_of("kernel_mean")
+def kernels(result: xr.Dataset, models: Names = None) -> Figure:
+    """Each model's mean kernel in every channel, with the channel of its best score in colour.
+
+    A model of several features gives the root mean square over them.
+
+    Parameters
+    ----------
+    models
+        The default is the strongest six.
+
+    Examples
+    --------
+    >>> kernels(results["trf"], "surprisal")  # doctest: +SKIP
+    """
+    shown, colours = style.shown_models(result, models), model_colours(result)
+    times, ranking = style.milliseconds(result), reading.peaks(result)
+    figure, axes = style.panels(len(shown), min(len(shown), 2), 2.0, sharex=True)
+    for model, title, own in zip(shown, labels(shown), axes, strict=True):
+        kernel = result["kernel_mean"].sel(model=model)
+        features = kernel.values[np.isfinite(kernel.values).any((1, 2))]
+        name = "Weight" if len(features) == 1 else f"RMS of {len(features)} features' weights"
+        waves = features[0] if len(features) == 1 else np.sqrt(np.nanmean(kernel.values**2, 0))
+        lines = [np.column_stack([times, wave]) for wave in waves]
+        own.add_collection(LineCollection(lines, colors=GREY, linewidths=0.4, alpha=0.7))
+        best = ranking.loc[model, "channel"]
+        (position,) = style.positions(result, "channel", [best])
+        own.plot(times, waves[position], color=colours[model], zorder=3)
+        style.zero_line(own)
+        style.time_axis(own, times)
+        own.set(title=f"{title}, with {label(best)} in colour", xlabel="Lag (ms)")
+        own.set_ylabel(reading.axis_label(name, kernel))
+        if len(features) == 1:
+            source = Slice("kernel_mean", {"model": model})
+            fixed = {"feature": 0, "channel": position}
+            probes.readable(own, [source], x=probes.along_time(times), fixed=fixed)
+    return figure
+
+
+@figure_of("model", "channel")
+def channel_scores(result: xr.Dataset, models: Names = None) -> Figure:
+    """Scores that have no time, in each channel from front to back, with their intervals.
+
+    Parameters
+    ----------
+    models
+        The default is the strongest six.
+
+    Examples
+    --------
+    >>> channel_scores(results["trf"])  # doctest: +SKIP
+    """
+    if reading.axes_of(result) != ["channel"]:
+        raise InputError("channel_scores needs one score for each model and channel.")
+    shown, colours = style.shown_models(result, models), model_colours(result)
+    estimate, ends = reading.estimate(result), reading.interval(result)
+    order, passed = front_to_back(result), reading.significant(result)
+    height = 0.7 + 0.13 * min(len(order), MOST_ROWS)
+    width = min(style.WIDTH, 2 + 2 * len(shown))
+    figure, axes = style.panels(len(shown), len(shown), height, width, sharex=True, sharey=True)
+    rows = np.arange(len(order))
+    for model, title, own in zip(shown, labels(shown), axes, strict=True):
+        colour = colours[model]
+        if ends is not None:
+            low, high = ends.sel(model=model).values[:, order]
+            own.hlines(rows, low, high, colour, linewidth=1)
+        faces = np.where(passed.sel(model=model).values[order], colour, "white").tolist()
+        own.scatter(estimate.sel(model=model)[order], rows, 14, faces, edgecolors=colour, zorder=3)
+        own.axvline(0, color=GREY, linewidth=0.6, zorder=1)
+        own.set(title=title, xlabel=style.score_label(result))
+        source = Slice(str(estimate.name), {"model": model})
+        probes.readable(own, [source], y=probes.along_rows("channel", order.tolist()))
+    style.named_rows(axes[0], list(result["channel"].values[order]), MOST_ROWS)
+    key: Key = [(Line2D([], [], color=GREY, marker="o", ms=4, linewidth=0), "Significant")]
+    style.legend(figure, [*key, (hollow(), "Not significant")])
+    return figure

@@ -1,0 +1,100 @@
+"""What a finding says besides its claim: how far it reaches, and what else it holds against."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clusterrsa.analyses.presentation import used
+from clusterrsa.report import reading, sweeps, views
+from clusterrsa.report.findings import phrases
+from clusterrsa.wording import counted, joined, ms, names, number
+
+_CONTROLS = {"frequency": "corpus frequency"}
+
+
+def extent(result: xr.Dataset, peak: pd.Series) -> str:
+    """When and in how many channels a model is significant, after a space. Empty for one score."""
+    clear = reading.significant(result).loc[peak.name]
+    parts = []
+    if "time" in clear.dims:
+        times = clear["time"].values
+        course = np.asarray(clear.values.reshape(-1, len(times)).any(0))
+        parts.append(phrases.when(course, times, peak["time"]))
+    channels = clear.sizes.get("channel", 1)
+    if channels > 1:
+        count = clear.values.reshape(channels, -1).any(1).sum()
+        parts.append(f"in {count} of {channels} channels")
+    if not parts:
+        return ""
+    doubted = int((reading.passes_tests(result).loc[peak.name] & ~clear).sum())
+    if doubted:
+        parts[-1] += f" (trial counts could explain {counted(doubted, 'further point')})"
+    return f" {', '.join(parts)}"
+
+
+def further(result: xr.Dataset, peak: pd.Series) -> Iterator[str]:
+    """The sentences that follow the claim of a model that has passed."""
+    if "unsupported" in result and result["unsupported"].loc[peak.name]:
+        yield "The model itself is no finding in the condition in which it does better."
+    yield from _rise(result, peak)
+    if reading.count_chance(result) is not None:
+        yield f"Unequal trial counts alone give {count_level(result, peak)}."
+    if "controlled_score" in result:
+        yield _beyond_controls(result, str(peak.name))
+    is_timed = "time" in peak or reading.window(result)
+    if is_timed and peak.name in sweeps.bidirectional(result):
+        yield "This model also sees later words, so its timing is no sign of prediction."
+
+
+def count_level(result: xr.Dataset, peak: pd.Series) -> str:
+    """The score that unequal trial counts alone give at a peak."""
+    chance = reading.count_chance(result)
+    assert chance is not None
+    return number(float(reading.at_peak(chance, peak)), reading.decimals(result))
+
+
+def _rise(result: xr.Dataset, peak: pd.Series) -> Iterator[str]:
+    """The only onset that has an interval. It must belong to the peak that the sentence names."""
+    if "rise_time_interval" not in result or result.sizes.get("channel", 1) > 1:
+        return
+    own = result[["peak_time", "rise_time", "rise_time_interval"]].sel(model=peak.name)
+    low, high = own["rise_time_interval"].values
+    if np.isclose(own["peak_time"].item(), peak["time"]) and low <= high:
+        interval = f"{reading.coverage(result)} [{ms(low)}, {ms(high)}]"
+        yield f"It reaches half that at {ms(own['rise_time'].item())} ms, {interval}."
+
+
+def _controls(result: xr.Dataset) -> str:
+    properties = [_CONTROLS.get(name, name) for name in used(result)["controls"]]
+    return f"the words' {joined(properties)}"
+
+
+def _beyond_controls(result: xr.Dataset, model: str) -> str:
+    beyond = views.controlled(result)
+    peak, controls = reading.peaks(beyond).loc[model], _controls(result)
+    if np.isnan(peak["value"]):
+        return f"Nothing of the model is left beyond {controls}."
+    size = phrases.size_at(beyond, peak)
+    if peak["found"]:
+        return f"It holds beyond {controls}{extent(beyond, peak)} ({size})."
+    if reading.weak_tests(beyond):
+        return f"Whether it holds beyond {controls} is untestable here."
+    if reading.axes_of(result):
+        return f"It is not shown to hold beyond {controls}."
+    return f"It is not shown to hold beyond {controls} ({size})."
+
+
+def many_beyond_controls(result: xr.Dataset, models: list[str]) -> Iterator[str]:
+    """Which of several models that passed also do so beyond the controls."""
+    if "controlled_score" not in result:
+        return
+    found = reading.peaks(views.controlled(result))["found"]
+    holding = [model for model in models if found[model]]
+    if not holding:
+        yield f"That is not shown to hold beyond {_controls(result)}."
+    elif len(holding) == len(models):
+        yield f"That holds beyond {_controls(result)}."
+    else:
+        yield f"Beyond {_controls(result)}, it holds for {names(holding)}."
