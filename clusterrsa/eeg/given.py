@@ -20,6 +20,7 @@ from clusterrsa.eeg.pieces import check_epochs, epoch_pieces
 from clusterrsa.eeg.settings import EventSettings, PreprocessSettings
 from clusterrsa.eeg.source import Epoched
 from clusterrsa.eeg.survey import require_trials, skip_reasons
+from clusterrsa.eeg.tfr import ROW, power_of
 from clusterrsa.errors import InputError
 
 _TO_MICROVOLTS = {"V": 1e6, "mV": 1e3}
@@ -38,11 +39,11 @@ def given_trials(
     Parameters
     ----------
     data
-        `mne.Epochs`; a list of `mne.Evoked` whose comments are the words; or xarray data over
-        (trial, channel, time) with a `word` coordinate, or over (word, channel, time), where
-        `n_trials` may count the trials and a word that is all NaN is missing. xarray data is in
-        microvolts unless its `units` say "V" or "mV", or it has the coordinates `channel_type` or
-        `channel_unit`.
+        `mne.Epochs` or `EpochsTFR`; a list of `mne.Evoked` whose comments are the words; or xarray
+        data over (trial, channel, time) with a `word` coordinate, or over (word, channel, time),
+        where `n_trials` may count the trials and a word that is all NaN is missing. xarray data is
+        in microvolts unless its `units` say "V" or "mV", or it has the coordinates `channel_type`
+        or `channel_unit`.
     columns
         The data's own names for trial columns.
     subject
@@ -69,6 +70,8 @@ def given_trials(
 
     if isinstance(data, mne.BaseEpochs):
         return _from_source(from_epochs(data, origin), columns, subject, sensors)
+    if isinstance(data, mne.time_frequency.EpochsTFR):
+        return _from_tfr(data, columns, subject, sensors, origin)
     if isinstance(data, list | tuple) and all(isinstance(item, mne.Evoked) for item in data):
         return _from_source(from_evokeds(data, origin), columns, subject, sensors)
     raise InputError(
@@ -95,6 +98,16 @@ def _from_source(
     attrs["unused_sensors"] = unused_sensors(source, layout)
     axes = layout.names, layout.positions, source.times
     return with_axes({"eeg": (DIMS, eeg)}, coords, *axes, attrs, layout.kinds)
+
+
+def _from_tfr(
+    tfr: Any, aliases: Mapping[str, str], subject: str, sensors: str | None, origin: str
+) -> xr.Dataset:
+    """Trials of log power, with all its frequencies in `power` for `band` to choose from."""
+    broadband, power = power_of(tfr, sensors, origin)
+    trials = _from_arrays(Arrays.of(broadband, origin), aliases, subject, origin)
+    trials["power"] = ("trial", "channel", "frequency", "time"), power[trials[ROW].values]
+    return trials.drop_vars(ROW).assign_coords(frequency=tfr.freqs)
 
 
 def _from_arrays(data: Arrays, aliases: Mapping[str, str], subject: str, origin: str) -> xr.Dataset:

@@ -14,6 +14,7 @@ from clusterrsa.text import match
 
 # The unit in which the signal of each of MNE's channel types is held.
 UNITS = {"eeg": "µV", "mag": "fT", "grad": "fT/cm"}
+DECIBELS = "dB"
 
 
 def types_and_units(dataset: xr.Dataset) -> tuple[tuple[str, ...], tuple[str, ...]]:

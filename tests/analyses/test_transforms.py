@@ -99,3 +99,21 @@ def test_sensor_types_are_put_on_one_scale_only_where_they_are_mixed():
     assert alone.attrs["units"] == "fT"
     with pytest.raises(InputError, match="no noise before the word"):
         clusterrsa.erp(as_trials(plain, TIMES + 1, **types))
+
+
+def test_the_power_of_an_epochs_tfr_is_averaged_over_the_band():
+    table = pd.DataFrame({"word": WORDS * 2, "onset": 2.0 * np.arange(24)[::-1]})
+    table["half"] = np.repeat(["first", "second"], 12)
+    info = mne.create_info(CHANNELS, RATE, "eeg")
+    info["bads"] = ["Cz"]
+    power = np.random.default_rng(0).exponential(1e-12, (24, 4, 4, len(TIMES)))
+    tfr = mne.time_frequency.EpochsTFRArray(info, power, TIMES, np.array([6.0, 8, 12, 20]))
+    tfr.metadata = table
+    result = clusterrsa.erp(tfr, band=[8, 12], by="half", permutations=0)["erp"]
+    expected = 10 * np.log10(1e12 * power[:12, [0, 2, 3], 1:3].mean(2)).mean(0)
+    np.testing.assert_allclose(result.sel(condition="first"), expected, atol=1e-4)
+    assert result.attrs["units"] == "dB"
+    with pytest.raises(InputError, match="no frequency from 30 to 40 Hz"):
+        clusterrsa.erp(tfr, band=[30, 40])
+    with pytest.raises(InputError, match="no baseline applied"):
+        clusterrsa.erp(tfr.apply_baseline((None, 0), verbose="error"))

@@ -15,6 +15,7 @@ from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.transforms import costs
 from clusterrsa.analyses.transforms.pieces import batches
 from clusterrsa.errors import InputError
+from clusterrsa.labelled.channels import DECIBELS
 from clusterrsa.labelled.continuous import DIMS, epoch_samples, stretches
 from clusterrsa.labelled.trials import View, read_patterns
 from clusterrsa.stage import Stage, Stream, each
@@ -31,7 +32,10 @@ def as_band_power(materials: Materials, band: Band) -> Materials:
     _check(materials, band)
     name, subjects = f"power at {band[0]:g}-{band[1]:g} Hz", each(materials.subjects)
     continuous = None
-    if materials.continuous:
+    if _is_power(materials):
+        inputs, cost = {"trials": materials.trials}, costs.of_trials(materials)
+        trials = Stage(name, given_power, inputs, {"band": band}, subjects, **cost)
+    elif materials.continuous:
         continuous = Stage(
             f"continuous {name}",
             continuous_power,
@@ -54,12 +58,18 @@ def as_band_power(materials: Materials, band: Band) -> Materials:
         continuous=continuous,
         averages=None,
         baselined=False,
-        channel_units=("dB",) * len(materials.channels),
+        channel_units=(DECIBELS,) * len(materials.channels),
     )
+
+
+def _is_power(materials: Materials) -> bool:
+    return DECIBELS in materials.channel_units
 
 
 def _check(materials: Materials, band: Band) -> None:
     low, high = band
+    if _is_power(materials):
+        return
     if materials.averaged:
         raise InputError(
             "band needs single trials, and the EEG files hold averages, in which oscillations "
@@ -78,6 +88,21 @@ def _check(materials: Materials, band: Band) -> None:
             f"band: {high:g} Hz is not below the Nyquist frequency of {nyquist:g} Hz, which is "
             "half the sampling rate. Lower the band, or keep a higher rate."
         )
+
+
+def given_power(trials: xr.Dataset, band: Band) -> xr.Dataset:
+    """Trials of the mean over the band of a user's own time-frequency power."""
+    if "power" not in trials:
+        raise InputError("band: these data are in dB already. Remove it, or give the voltages.")
+    frequencies = trials["frequency"].values
+    inside = (frequencies >= band[0] - 1e-9) & (frequencies <= band[1] + 1e-9)
+    if not inside.any():
+        raise InputError(
+            f"band: the power has no frequency from {band[0]:g} to {band[1]:g} Hz. Its own run "
+            f"from {frequencies.min():g} to {frequencies.max():g} Hz."
+        )
+    decibels = 10 * np.log10(trials["power"].values[:, :, inside].mean(2))
+    return trials.drop_dims("frequency").assign(eeg=(("trial", "channel", "time"), decibels))
 
 
 def continuous_power(continuous: xr.Dataset, band: Band) -> xr.Dataset:
