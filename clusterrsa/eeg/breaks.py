@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clusterrsa.eeg.columns import as_text
-from clusterrsa.eeg.labels import keeps_pace, label, lasts_like_words, may_be_word
+from clusterrsa.eeg.labels import FEWEST_WORDS, keeps_pace, label, lasts_like_words, may_be_word
 
 BREAK = "a break in the recording"
 BAD = "marks a bad span"
@@ -26,8 +26,6 @@ _NAMES_AN_ARTEFACT = re.compile(
     r"|jump|manual|mark|move|muscle|nois|part|peak|period|sacc|sect|seg|sig|span|trial)",
     re.IGNORECASE,
 )
-# Fewer labels than this are conditions, among which "bad" is no word.
-_FEWEST_WORDS = 4
 
 
 class Spans(NamedTuple):
@@ -54,7 +52,7 @@ def signal_marks(
     labels = as_text(codes, label)
     marks = as_text(labels, _mark)
     words = (marks == "") & np.array([may_be_word(text) for text in labels], bool)
-    if len(set(labels[words])) < _FEWEST_WORDS:
+    if len(set(labels[words])) < FEWEST_WORDS:
         return marks
     in_capitals = "".join(labels[words]).isupper()
     # The words that start with "bad" are settled first, since they help to show the words' pace.

@@ -29,6 +29,10 @@ _RECORDERS_TERMS = re.compile(
 )
 # So many different labels are words, however many triggers stand beside them.
 _SURELY_WORDS = 8
+# Fewer labels than this are conditions.
+FEWEST_WORDS = 4
+# Seconds between words that are shown one at a time.
+_SHORTEST_PACE = 0.2
 
 
 def label(code: str) -> str:
@@ -109,10 +113,18 @@ def remarks(codes: np.ndarray, onsets: np.ndarray, durations: np.ndarray) -> np.
     found = is_stimulus.copy()
     if single.sum() <= is_text.sum() / 2 and len(set(labels[single])) < _SURELY_WORDS:
         return found  # The stimuli are phrases.
-    for at in np.flatnonzero(is_text & (lengths > 1)):
-        found[at] |= bool(_RECORDERS_TERMS.search(labels[at]))
-        found[at] |= not lasts_like_words(durations[at], durations[single])
-        found[at] |= lengths[at] > 2 and not keeps_pace(onsets[at], onsets[single])
+    has_terms = np.array([bool(_RECORDERS_TERMS.search(text)) for text in labels], bool)
+    found |= is_text & has_terms & (lengths > 1)
+    # A phrase may be a stimulus, and "start" may be a word. Their timing tells.
+    words = single & ~has_terms
+    if len(set(labels[words])) < FEWEST_WORDS:
+        return found
+    # In speech, words follow each other at any distance.
+    paced = np.percentile(np.diff(np.sort(onsets[words])), 5) > _SHORTEST_PACE
+    for at in np.flatnonzero(is_text & ~words & ~found):
+        found[at] = not lasts_like_words(durations[at], durations[words])
+        if lengths[at] > 2 or (has_terms[at] and paced):
+            found[at] |= not keeps_pace(onsets[at], onsets[words])
     return found
 
 

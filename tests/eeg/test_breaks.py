@@ -6,6 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from clusterrsa.eeg.alignments import read_alignment
+from clusterrsa.eeg.breaks import signal_marks
+from clusterrsa.eeg.labels import as_words, remarks
 from clusterrsa.errors import InputError
 from tests.eeg.helpers import CHANNELS, drops, ingest, listed, save, survey, write_rows
 from tests.eeg.writers import (
@@ -62,7 +65,7 @@ def test_whatever_starts_with_bad_rejects_trials(read):
 
 def test_no_word_is_taken_for_a_marker(read):
     words = ["bad", "cat", "badge", "dog", "boundary", "Badly,", "hen", "edge", "ice cream"]
-    words += ["bad-tempered", "fox", "1984"]
+    words += ["bad-tempered", "start", "1984"]
     trials = read(story(words))
     assert listed(trials, "word") == words
     np.testing.assert_allclose(trials["eeg"], expected(), atol=0.01)
@@ -77,7 +80,7 @@ def test_a_break_loses_only_the_trial_that_crosses_it(read):
 
 
 def test_comments_are_no_words(read):
-    comments = ["Recording begins now", "impedance check", "she scratched her nose", "block 2"]
+    comments = ["Recording begins now", "impedance check", "she scratched her nose", "Pause"]
     trials = read(story() + [(TIMES[at] + 0.7, 0, text) for at, text in enumerate(comments)])
     assert listed(trials, "word") == STORY
     assert set(drops(trials).values()) == {"a comment in the recording"}
@@ -201,3 +204,14 @@ def test_triggers_that_are_not_chosen_are_recorded(tmp_path):
         assert trials["related"].dtype == bool
         np.testing.assert_allclose(trials["eeg"], expected(), atol=1e-3)
         assert drops(trials) == dict.fromkeys(range(1, 24, 2), "code not in events.triggers")
+
+
+@pytest.mark.parametrize("timed", [True, False])
+def test_every_word_of_a_real_story_is_a_word(real_data, timed):
+    tokens = read_alignment(next((real_data / "alignments/alice").glob("*.TextGrid")))
+    onsets, durations, words = map(np.array, list(zip(*tokens, strict=True))[:3])
+    words, durations = words.astype(object), durations * timed
+    words[5:1000:100] = ["bad", "badge", "start", "end", "subject"] * 2
+    assert not signal_marks(words, onsets, durations, 500).any()
+    assert not remarks(words, onsets, durations).any()
+    assert as_words(words, durations).tolist() == words.tolist()
