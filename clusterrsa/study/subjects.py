@@ -14,7 +14,7 @@ from clusterrsa.tables import read_table
 from clusterrsa.text import fold, match, tidy
 
 _NAME_COLUMNS = ("subject", "participant_id", "participant")
-_BLANK = ("", "n/a")
+_BLANK = ("", "n/a", "na", "nan")
 
 
 class SubjectSettings(Settings):
@@ -45,7 +45,7 @@ def read_subjects(given: pd.DataFrame | Path | str, subjects: Sequence[str]) -> 
     """The table's rows for those of the `subjects` that it lists, indexed by their names.
 
     A name matches as it is written, or else without its case, "sub-" and leading zeros, which
-    spreadsheets drop. Blank cells and n/a are NaN.
+    spreadsheets drop. Blank cells, n/a and NA are NaN.
     """
     if isinstance(given, pd.DataFrame):
         table, origin = given.rename(columns=str), "subjects"

@@ -267,7 +267,7 @@ def test_a_study_file_compares_conditions_and_people_in_shards(tmp_path):
         file.write('[words]\ntable = "words.csv"\n')
     (tmp_path / "fine.toml").write_text("shard_seconds = 1e-9")
     effects = []
-    for groups in (["a"] * 3 + ["b"] * 3 + [""], ["b"] * 3 + ["a"] * 3 + [""]):
+    for groups in (["a"] * 3 + ["b"] * 3 + [""], ["b"] * 3 + ["a"] * 3 + ["NA"]):
         table(groups).to_csv(tmp_path / "people.csv", index=False)
         options = "--site", tmp_path / "fine.toml", "--workers", 1, "--no-report"
         outcome = command("run", tmp_path / "study.toml", "--out", tmp_path / "out", *options)
