@@ -4,6 +4,8 @@ A transform takes `Materials` and gives others, whose `trials` and `continuous` 
 on the same trials, channels and times. So it serves every kind of analysis.
 """
 
+import json
+
 import numpy as np
 import xarray as xr
 
@@ -13,13 +15,14 @@ from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.model_facts import with_model_facts
 from clusterrsa.analyses.transforms.power import as_band_power
 from clusterrsa.analyses.transforms.scaling import on_one_scale
-from clusterrsa.labelled.channels import UNITS
+from clusterrsa.labelled.channels import DECIBELS, UNITS
 from clusterrsa.schema import COORDINATES
 from clusterrsa.stage import Stage
 
 
 def planned(analysis: Analysis, name: str, materials: Materials) -> list[Stage]:
     """The stages of an analysis, on the signal that it asks for. The last gives the result."""
+    given_power = DECIBELS in materials.channel_units
     materials = transformed(analysis, materials)
     stages = compared(analysis, name, materials)
     stages = [*stages[:-1], with_model_facts(stages[-1], materials.models)]
@@ -33,6 +36,7 @@ def planned(analysis: Analysis, name: str, materials: Materials) -> list[Stage]:
         {"result": result},
         {
             "unit": unit,
+            "given_power": given_power,
             "types": dict(zip(materials.channels, materials.channel_types, strict=True)),
         },
         memory=result.memory + 2 * result.disk,
@@ -60,7 +64,7 @@ def signal_unit(analysis: Analysis, materials: Materials) -> str:
     return unit
 
 
-def in_unit(result: xr.Dataset, unit: str, types: dict[str, str]) -> xr.Dataset:
+def in_unit(result: xr.Dataset, unit: str, types: dict[str, str], given_power: bool) -> xr.Dataset:
     """A result whose signal had this unit. Kinds declare their variables as for EEG."""
     result = result.copy()
     for variable in result.variables.values():
@@ -71,7 +75,8 @@ def in_unit(result: xr.Dataset, unit: str, types: dict[str, str]) -> xr.Dataset:
         kinds = np.array([types.get(name, "") for name in result["channel"].values], object)
         described = COORDINATES["channel_type"]._asdict()
         result = result.assign_coords(channel_type=("channel", kinds, described))
-    return result.assign_attrs(signal_unit=unit)
+    used = json.loads(result.attrs.get("used", "{}")) | {"given_power": given_power}
+    return result.assign_attrs(signal_unit=unit, used=json.dumps(used, ensure_ascii=False))
 
 
 def _units(analysis: SignalChoice, materials: Materials) -> set[str]:
