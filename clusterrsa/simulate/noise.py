@@ -19,6 +19,9 @@ MONTAGE = (
 )
 _FAST_SECONDS, _SLOW_SECONDS = 0.03, 60.0
 _SPREAD_METRES = 0.04
+# Seconds over which the parts of 1/f noise forget. Together they span 0.1 to 40 Hz.
+_PINK_SECONDS = np.array([0.004, 0.018, 0.08, 0.36, 1.6])
+_BLINK_SECONDS, _BLINK_REACH_METRES = 0.15, 0.08
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,20 @@ class Session:
         for signal, sizes in zip(self.signal, maps.astype(np.float32).T, strict=True):
             _superpose(signal[None], starts, np.outer(sizes, np.float32(wave))[:, None], events)
 
+    def add_course(self, scalp_map: np.ndarray, course: np.ndarray) -> None:
+        """Add a map (channel) that waxes and wanes with the course (sample)."""
+        for signal, size in zip(self.signal, scalp_map.astype(np.float32), strict=True):
+            signal += size * course
+
+    def add_lasting(self, scalp_map: np.ndarray, wave: np.ndarray) -> None:
+        """Add a map (channel) for as long as each word sounds, delayed and blurred by the wave."""
+        steps = np.zeros((1, self.signal.shape[1]), np.float32)
+        ends = self.samples + np.rint(self.events["duration"].to_numpy() * self.rate).astype(int)
+        rise, first = np.float32(wave / np.abs(wave).sum())[None, None], 0 * ends
+        _superpose(steps, self.samples, rise, first)
+        _superpose(steps, np.maximum(ends, self.samples + 1), -rise, first)
+        self.add_course(scalp_map, np.cumsum(steps[0], dtype=float).astype(np.float32))
+
     def write_epochs(self, path: Path, window: tuple[float, float]) -> None:
         """Save MNE epochs with the events as their metadata, and no baseline removed."""
         import mne
@@ -75,15 +92,39 @@ def noisy_session(
     rate: float,
     microvolts: float = 10,
     drift: float = 0,
+    pink: bool = False,
 ) -> Session:
-    """Noise that is correlated between nearby channels and samples, to 3 s past the last event."""
+    """Noise that is correlated between nearby channels and samples, to 3 s past the last event.
+
+    If it is `pink`, its power falls as 1/f, like that of real EEG.
+    """
     samples = round((events["onset"].max() + 3) * rate)
     white = rng.standard_normal((len(channels), samples), np.float32)
-    noise = microvolts * smoothed(white, _FAST_SECONDS * rate)
+    if pink:
+        noise = _pink(white, _PINK_SECONDS * rate)
+        noise *= microvolts / np.sqrt(np.vdot(noise, noise) / noise.size)
+    else:
+        noise = microvolts * smoothed(white, _FAST_SECONDS * rate)
     if drift:
         white = rng.standard_normal(white.shape, np.float32)
         noise += drift * smoothed(white, _SLOW_SECONDS * rate)
     return Session(scalp_mixing(channels) @ noise, rate, tuple(channels), events)
+
+
+def blinking(rng: np.random.Generator, samples: int, rate: float, per_minute: float) -> np.ndarray:
+    """The course (sample) of blinks of about height 1, at random times."""
+    starts = rng.integers(samples, size=round(per_minute * samples / rate / 60))
+    times = np.arange(round(4 * _BLINK_SECONDS * rate)) / rate
+    blinks = np.zeros(samples + len(times), np.float32)
+    for start, size in zip(starts, rng.uniform(0.7, 1.3, len(starts)), strict=True):
+        blinks[start : start + len(times)] += size * bump(times, times.mean(), _BLINK_SECONDS)
+    return blinks[:samples]
+
+
+def blink_map(channels: Sequence[str]) -> np.ndarray:
+    """The share (channel) of a blink at each channel. It fades from the forehead backward."""
+    distances = np.linalg.norm(standard_positions(channels) - standard_positions(["Fpz"]), axis=1)
+    return np.exp(-distances / _BLINK_REACH_METRES).astype(np.float32)
 
 
 def scalp_mixing(channels: Sequence[str]) -> np.ndarray:
@@ -100,14 +141,30 @@ def bump(times: np.ndarray, latency: float, width: float) -> np.ndarray:
 
 
 @jit
-def smoothed(white: np.ndarray, memory: float) -> np.ndarray:
-    """Rows of unit variance whose autocorrelation falls to 1/e over `memory` steps."""
-    kept = np.exp(-1 / memory)
+def smoothed(white: np.ndarray, steps: float) -> np.ndarray:
+    """Rows of unit variance whose autocorrelation falls to 1/e over that many `steps`."""
+    kept = np.exp(-1 / steps)
     fresh, rows = np.sqrt(1 - kept**2), white.copy()
     for step in range(1, rows.shape[1]):
         for row in range(len(rows)):
             rows[row, step] = kept * rows[row, step - 1] + fresh * rows[row, step]
     return rows
+
+
+@jit
+def _pink(white: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Filter the rows in place, by leaky sums of like power that forget over each of `steps`."""
+    kept = np.exp(-1 / steps)
+    fresh = np.sqrt(1 - kept**2)
+    for row in white:
+        levels = np.zeros(len(steps))
+        for sample in range(len(row)):
+            total = 0.0
+            for part in range(len(steps)):
+                levels[part] = kept[part] * levels[part] + fresh[part] * row[sample]
+                total += levels[part]
+            row[sample] = total
+    return white
 
 
 @jit

@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from clusterrsa.labelled.channels import standard_positions
-from clusterrsa.simulate.noise import Session, bump
+from clusterrsa.simulate.noise import Session, blink_map, blinking
 
 SUFFIXES = {"eeglab": ".set", "brainvision": ".vhdr", "fif": "_raw.fif"}
 EYE_CHANNELS = ("VEOG", "HEOG")
-_BLINK_MICROVOLTS, _BLINK_SECONDS, _BLINK_REACH_METRES = 400, 0.15, 0.08
+_BLINK_MICROVOLTS = 400
 _EYE_NOISE_MICROVOLTS = 5
 # Silence at each end of a sentence's audio.
 _MARGIN_SECONDS = 0.15
@@ -20,18 +19,11 @@ _MARGIN_SECONDS = 0.15
 def with_blinks(session: Session, rng: np.random.Generator, per_minute: float) -> Session:
     """The session with eye channels, and with blinks that fade from the forehead backward."""
     samples = session.signal.shape[1]
-    starts = rng.integers(samples, size=round(per_minute * samples / session.rate / 60))
-    times = np.arange(round(4 * _BLINK_SECONDS * session.rate)) / session.rate
-    blinks = np.zeros(samples + len(times), np.float32)
-    for start, size in zip(starts, rng.uniform(0.7, 1.3, len(starts)), strict=True):
-        blinks[start : start + len(times)] += size * bump(times, times.mean(), _BLINK_SECONDS)
-    distances = np.linalg.norm(
-        standard_positions(session.channels) - standard_positions(["Fpz"]), axis=1
-    )
-    spread = np.append(np.exp(-distances / _BLINK_REACH_METRES), [1, 0.05]).astype(np.float32)
+    blinks = blinking(rng, samples, session.rate, per_minute)
+    spread = np.append(blink_map(session.channels), [1, 0.05]).astype(np.float32)
     eyes = _EYE_NOISE_MICROVOLTS * rng.standard_normal((len(EYE_CHANNELS), samples), np.float32)
     signal = np.vstack([session.signal, eyes])
-    signal += np.outer(_BLINK_MICROVOLTS * spread, blinks[:samples])
+    signal += np.outer(_BLINK_MICROVOLTS * spread, blinks)
     return replace(session, signal=signal, channels=(*session.channels, *EYE_CHANNELS))
 
 

@@ -11,12 +11,25 @@ from pydantic import Field
 from clusterrsa.kernels.draws import generator
 from clusterrsa.recipes import CONFIGS
 from clusterrsa.settings import Settings
-from clusterrsa.simulate.noise import MONTAGE, Session, bump, noisy_session, scalp_mixing, smoothed
+from clusterrsa.simulate.noise import (
+    MONTAGE,
+    Session,
+    blink_map,
+    blinking,
+    bump,
+    noisy_session,
+    scalp_mixing,
+    smoothed,
+)
 from clusterrsa.tables import read_table
 
 EPOCH = (-0.2, 1.0)
 _FEATURES, _CATEGORIES = 24, 10
 _CONTEXT_TOKENS = 12.0
+BLINKS_PER_MINUTE = 12
+# This many of the commonest words each tend to come before words of one kind, as articles do.
+_LEADERS = 6
+_USUAL_SECONDS, _SECONDS_RANGE = 0.25, (0.11, 0.9)
 
 
 class StoryDesign(Settings):
@@ -31,7 +44,9 @@ class StoryDesign(Settings):
     effect: float = Field(2, ge=0, description="Size of the response that follows the vectors.")
     latency: float = Field(0.35, ge=0, le=1, description="Seconds at which that response peaks.")
     width: float = Field(0.2, gt=0, description="Its width in seconds, at half its height.")
-    noise: float = Field(10, ge=0, description="Size of the background EEG.")
+    noise: float = Field(10, ge=0, description="Size of the background EEG, whose power is 1/f.")
+    blinks: float = Field(40, ge=0, description="Size at the forehead of the blinks in epochs.")
+    sound: float = Field(3, ge=0, description="Size of the response to the sound of every word.")
     drift: float = Field(0, ge=0, description="Size of drift over minutes.")
     own_responses: float = Field(
         0, ge=0, description="Size of each subject's own word responses, unrelated to the vectors."
@@ -45,7 +60,11 @@ class StoryDesign(Settings):
         "blocked by category.",
     )
     phrases: float = Field(
-        0.2, ge=0, le=1, description="Share of tokens that tend to recur beside a similar word."
+        0.2,
+        ge=0,
+        le=1,
+        description="Share of tokens that follow a similar word, and again the share that follow "
+        "the common word that usually leads words like them.",
     )
     seed: int = Field(0, ge=0, description="Every random draw derives from this.")
 
@@ -85,6 +104,9 @@ def tell_story(design: StoryDesign) -> Story:
     commonness = np.log(counts / counts.min() + 1)
     planted[:, 0] += 2 * commonness
     other[:, 0] += 2 * commonness
+    # They encode duration too. Common words are short, and some kinds of word are long.
+    length = planted[:, 2] - (commonness - np.average(commonness, weights=counts))
+    usual = _USUAL_SECONDS * np.exp(0.25 * length)
     topic = planted[:, 1].argsort().argsort() / len(words)
     if design.order == "blocked":
         planted += rng.standard_normal((_CATEGORIES, _FEATURES))[(_CATEGORIES * topic).astype(int)]
@@ -92,7 +114,7 @@ def tell_story(design: StoryDesign) -> Story:
     vectors = {"planted": planted, "related": planted + other, "unrelated": unrelated}
     context = smoothed(rng.standard_normal((_FEATURES, len(sequence))), _CONTEXT_TOKENS).T
     return Story(
-        _timed(rng, words.index.to_numpy(object)[sequence]),
+        _timed(rng, words.index.to_numpy(object)[sequence], usual[sequence]),
         words,
         {name: pd.DataFrame(values, words.index) for name, values in vectors.items()},
         planted[sequence] + context,
@@ -104,12 +126,17 @@ def listen(story: Story, design: StoryDesign, subject: int) -> Session:
     """One subject's EEG. Words come every 0.3 s or so, so their responses overlap."""
     rng = generator(design.seed, "listener", subject)
     channels = MONTAGE[: design.channels]
-    session = noisy_session(rng, story.events, channels, design.rate, design.noise, design.drift)
+    session = noisy_session(
+        rng, story.events, channels, design.rate, design.noise, design.drift, pink=True
+    )
+    blinks = blinking(rng, session.signal.shape[1], design.rate, BLINKS_PER_MINUTE)
+    session.add_course(design.blinks * blink_map(channels), blinks)
     times, mixing = np.arange(round(EPOCH[1] * design.rate)) / design.rate, scalp_mixing(channels)
     codes, words = pd.factorize(story.events["word"])
 
     common = bump(times, 0.2, 0.08) - bump(times, 0.1, 0.06) - bump(times, 0.4, 0.25)
-    session.add(3 * np.outer(mixing[0], common)[None], 0 * codes)
+    session.add(design.sound * np.outer(mixing[0], common)[None], 0 * codes)
+    session.add_lasting(-design.sound * mixing[min(2, len(mixing) - 1)], bump(times, 0.12, 0.1))
     shared = generator(design.seed, "shared responses")
     for size, source in ((design.own_responses, rng), (design.shared_responses, shared)):
         if size:
@@ -154,22 +181,29 @@ def _sequence(
         later = np.select([topic < 0.15, topic >= 0.85], [0.0, 1.0], 0.5)
         places += rng.random(len(tokens)) < later[tokens]
     directions = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    for word in range(design.words):
-        partner = np.argsort(directions @ directions[word])[-2]
-        own, theirs = np.flatnonzero(tokens == word), np.flatnonzero(tokens == partner)
-        joined = round(design.phrases * min(len(own), len(theirs)))
-        leaders = places[rng.choice(theirs, joined, replace=False)]
-        # A word follows its partner only in the parts of the session where it occurs anyway.
-        nearby = np.isin(np.floor(leaders), np.floor(places[own]))
-        places[own[:joined][nearby]] = leaders[nearby] + 1e-12
+    own_tokens = np.split(np.arange(len(tokens)), np.cumsum(counts)[:-1])
+    common = np.argsort(-counts, kind="stable")[:_LEADERS]
+    tastes = rng.standard_normal((directions.shape[1], len(common)))
+    # The rarest come last, so that the common words that they follow have stopped moving.
+    for word in np.argsort(-counts, kind="stable"):
+        partner = np.argsort(directions[: design.words] @ directions[word])[-2]
+        leader = common[(directions[word] @ tastes).argmax()]
+        luck = rng.random(counts[word]) / (design.phrases or 1e-9)
+        for number, before in enumerate((partner, leader)):
+            followers = own_tokens[word][luck.astype(int) == number]
+            ahead = places[rng.choice(own_tokens[before], len(followers))]
+            # A word follows another only in the parts of the session where it occurs anyway.
+            nearby = np.isin(np.floor(ahead), np.floor(places[own_tokens[word]])) & (before != word)
+            places[followers[nearby]] = ahead[nearby] + 1e-12
     return tokens[np.argsort(places)]
 
 
-def _timed(rng: np.random.Generator, words: np.ndarray) -> pd.DataFrame:
+def _timed(rng: np.random.Generator, words: np.ndarray, usual: np.ndarray) -> pd.DataFrame:
+    """Sentences of tokens that last about their `usual` seconds, with pauses between."""
     count = len(words)
     sentence = np.repeat(np.arange(count), rng.integers(6, 18, count))[:count]
     position = np.arange(count) - np.searchsorted(sentence, sentence)
-    duration = rng.uniform(0.12, 0.4, count).round(2)
+    duration = np.clip(usual * rng.lognormal(0, 0.2, count), *_SECONDS_RANGE).round(2)
     onset = (2 + np.cumsum(duration) - duration + 0.4 * sentence).round(2)
     events = {"onset": onset, "duration": duration, "word": words}
     events |= {"sentence": sentence + 1, "position": position + 1}

@@ -26,7 +26,7 @@ from clusterrsa.simulate.recordings import (
     write_alignments,
     write_recording,
 )
-from clusterrsa.simulate.story import StoryDesign, listen, tell_story
+from clusterrsa.simulate.story import BLINKS_PER_MINUTE, StoryDesign, listen, tell_story
 from clusterrsa.tables import write_table
 
 SENTENCE_TRIGGER = 1
@@ -87,7 +87,9 @@ def _write_story(folder: Path, design: StoryDesign, files: str) -> None:
     starts = write_alignments(folder / "alignments", story.events, design.rate)
     for number, subject in enumerate(subject_labels(design.subjects)):
         rng = generator(design.seed, "blinks", number)
-        session = with_blinks(listen(story, design, number), rng, per_minute=12)
+        # A recording has whole blinks, in place of what cleaning would leave of them.
+        clean = listen(story, design.model_copy(update={"blinks": 0}), number)
+        session = with_blinks(clean, rng, BLINKS_PER_MINUTE)
         path = folder / files.format(subject=subject)
         write_recording(path, session, pd.Series(SENTENCE_TRIGGER, starts))
     options = {"alignments": "alignments", "recordings": files, "marker": SENTENCE_TRIGGER}
