@@ -22,6 +22,7 @@ from clusterrsa.labelled.timeline import (
     margin_seconds,
     presented_words,
     sampling_rate,
+    with_envelope,
 )
 from clusterrsa.labelled.trials import pieces, word_codes
 from clusterrsa.schema import columns
@@ -30,6 +31,8 @@ from clusterrsa.stage import Stage, each
 
 # Onsets that usually lie closer than this are not the times of words.
 _FASTEST_PACE = 0.04
+# Seconds between spoken words, and their interquartile range as a share of that.
+_SLOWEST_SPEECH, _STEADIEST_SPEECH = 0.6, 0.3
 _EVENT_COLUMNS = ["word", "onset", "run", "duration"]
 
 
@@ -59,7 +62,7 @@ class Pace:
     untimed
         The subjects whose onsets are unknown.
     without_durations
-        The subjects who have onsets, and for most words no duration.
+        The subjects who heard speech, to judge by its pace, and whose words' durations are unknown.
     samples
         The length of the longest subject's `Timeline`.
     """
@@ -88,7 +91,7 @@ class Pace:
                 continue
             seconds = np.minimum(after, 2 * margin_seconds(times)).sum()
             longest = max(longest, round(seconds * sampling_rate(times)))
-            if np.isnan(known_durations(presented)).mean() > 0.5:
+            if np.isnan(known_durations(presented)).mean() > 0.5 and _is_speech(after):
                 without_durations.append(subject)
         return cls(overlaps, tuple(untimed), tuple(without_durations), longest)
 
@@ -158,6 +161,8 @@ def fit_timeline(
     if not _is_timed(presented, trial_events, times):
         return xr.Dataset()
     timeline = Timeline.of(presented, trial_events, times)
+    if sound is not None:
+        timeline = with_envelope(timeline, presented, events, sound)
     if not blocks:
         return timeline.to_dataset()
     # A trial of another word joins the block of the analysed trial before it.
@@ -165,6 +170,12 @@ def fit_timeline(
     all_blocks = np.maximum.accumulate(np.maximum(own_blocks, 0))
     signal = pieces(trials, np.arange(len(trial_events)))
     return SharedResponse.fit(timeline, signal, all_blocks, times).to_dataset()
+
+
+def _is_speech(seconds_apart: np.ndarray) -> bool:
+    """Words on a screen come at a slower or a steadier pace than spoken ones."""
+    quick, usual, slow = np.quantile(seconds_apart, [0.25, 0.5, 0.75], method="nearest")
+    return bool(usual < _SLOWEST_SPEECH and slow - quick > _STEADIEST_SPEECH * usual)
 
 
 def _is_timed(presented: pd.DataFrame, trial_events: Any, times: np.ndarray) -> bool:

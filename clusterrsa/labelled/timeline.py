@@ -1,12 +1,13 @@
 """When every word of a session was presented, whether or not its trial was kept."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clusterrsa.labelled.sound import on_run_clock
 from clusterrsa.text import fold
 
 # Seconds around a word's onset in which the brain is taken to respond to it. The start allows for
@@ -113,6 +114,23 @@ _DIMS = {
 def presented_words(events: pd.DataFrame) -> pd.DataFrame:
     """The events that are words with a known onset. They keep their index."""
     return events[(events["word"] != "") & np.isfinite(events["onset"].to_numpy(float))]
+
+
+def with_envelope(
+    timeline: Timeline, words: pd.DataFrame, events: pd.DataFrame, sound: xr.Dataset
+) -> Timeline:
+    """The timeline of these presented words, with the envelope of a model of the audio."""
+    samples = np.arange(timeline.samples)
+    # Time is cut out midway between words, so each sample goes by the word that is nearest.
+    nearest = np.searchsorted((timeline.onsets[:-1] + timeline.onsets[1:]) // 2, samples)
+    in_run = np.rint(words["onset"].to_numpy(float) * timeline.rate) - timeline.onsets
+    seconds = (samples + in_run[nearest]) / timeline.rate
+    codes, runs = pd.factorize(words["run"])
+    envelope = np.zeros(timeline.samples, np.float32)
+    for code, run in enumerate(runs):
+        own = codes[nearest] == code
+        envelope[own] = on_run_clock(sound, events, run, seconds[own], timeline.rate)[:, 0]
+    return replace(timeline, envelope=envelope)
 
 
 def margin_seconds(times: np.ndarray) -> float:

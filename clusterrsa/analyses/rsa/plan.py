@@ -28,7 +28,7 @@ from clusterrsa.analyses.rsa.two_factor import two_factor_stage
 from clusterrsa.analyses.speech import Pace, removed_predictors
 from clusterrsa.errors import InputError, listing
 from clusterrsa.kernels.comparators import COMPARATORS, Comparator, find_comparator
-from clusterrsa.kernels.estimators import has_unequal_counts
+from clusterrsa.kernels.estimators import differ_widely, has_unequal_counts
 from clusterrsa.labelled.group import GroupTests
 from clusterrsa.stage import Stage
 from clusterrsa.text import alphabetical
@@ -164,7 +164,18 @@ class Plan:
                 "Epochs overlap, and the response to the sound and to neighbouring words was not "
                 "removed from all of them. That alone can resemble a model."
             )
-        if recipe.estimator == "count_corrected" and has_unequal_counts(self._counts.to_numpy()):
+        if pace.overlaps and pace.without_durations:
+            return (
+                "The spoken words' durations are unknown, so some of the response to their sound "
+                "is left. That alone can resemble a model."
+            )
+        counts = self._counts.to_numpy()
+        if recipe.metric.distance and not recipe.drawn and differ_widely(counts):
+            return (
+                "Rare words' distances are noisier than common words', which can shift their ranks "
+                "toward a model. The correlation metric, or `equal_counts`, is free of that."
+            )
+        if recipe.estimator == "count_corrected" and has_unequal_counts(counts):
             return (
                 "The averages have unequal trial counts. Their correction is approximate, and "
                 "averages cannot show whether epochs overlapped. Either can resemble a model."
