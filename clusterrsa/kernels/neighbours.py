@@ -41,7 +41,9 @@ def shared_neighbours(neighbours: Neighbours, shares: np.ndarray) -> Iterator[np
     `shares` (fold, word) are the shares of each word's trials in each fold.
     """
     folds, words = shares.shape
-    order = np.lexsort((neighbours.lags, neighbours.types))
+    if not len(neighbours.lags):
+        return
+    order = np.argsort(neighbours.types * (1 + np.ptp(neighbours.lags)) + neighbours.lags)
     ordered = Neighbours(*(column[order] for column in neighbours))
     bounds = np.flatnonzero(np.diff(ordered.types, prepend=-1, append=-1))
     for width in WIDTHS:

@@ -59,14 +59,13 @@ def lay_out_changes(
                 out[time] = later[time] - earlier[time]
 
 
-@jit
-def accumulate(changes: np.ndarray) -> None:
-    """Turn each row of changes into its running sum, in place and in double precision."""
-    for row in changes:
-        total = 0.0
-        for sample in range(len(row)):
-            total += row[sample]
-            row[sample] = total
+@jit_sums
+def add_outer(signal: np.ndarray, delay: int, levels: np.ndarray, course: np.ndarray) -> None:
+    """Add levels (channel) times a delayed course (sample) to a signal (channel, sample)."""
+    for channel in range(len(signal)):
+        later, level = signal[channel, delay:], levels[channel]
+        for sample in range(len(later)):
+            later[sample] += level * course[sample]
 
 
 @jit_extremes

@@ -9,7 +9,9 @@ import numpy as np
 # nothing, after an average reference, an interpolation or ICA, are then not blown up.
 _CHANNEL_FLOOR, _SAMPLE_FLOOR = 0.35, 0.01
 # Faster changes than this hold next to nothing that is locked to a word.
-_HIGHEST_HZ = 60.0
+_HIGHEST_HZ = 45.0
+_BANDS_PER_OCTAVE = 2.5
+_VALUES_FOR_EACH_COSINE = 100
 # Frequencies with less than this share of the usual power have been filtered away.
 _STOP_BAND, _USUAL_UP_TO_HZ = 0.01, 20.0
 # Responses are expected to be as strong at every frequency up to the knee, and to fall beyond it
@@ -33,53 +35,70 @@ def channel_whitener(covariance: np.ndarray) -> np.ndarray:
     return _inverse_root(eigenvalues + np.where(largest > 0, floor, 1), eigenvectors)
 
 
+def cosine_amplitudes(signal: np.ndarray, rate: float) -> np.ndarray:
+    """A signal (channel, time, row) as sums of slow cosines: (channel, cosine, row)."""
+    return _cosines(signal.shape[1], rate) @ signal
+
+
 class WaveformWhitener:
     """Whitens channels and samples together, and weights frequencies as responses have them.
 
-    Epochs are written as sums of cosines. Each cosine's channels are whitened by their own
-    covariance, since alpha waves, blinks and muscle each have their frequencies and their maps.
-    Then the cosines are made independent of each other. Whitening alone would give fast changes,
-    which are mostly noise, most of the weight. So they are turned down again, gently enough that
-    slow and fast responses both gain.
+    It works on `cosine_amplitudes`. The channels are whitened band by band, since alpha waves,
+    blinks and muscle each have their frequencies and their maps. Then the cosines are made
+    independent of each other. Whitening alone would give most of the weight to fast changes, which
+    are mostly noise. So they are turned down again, gently enough that slow and fast responses
+    both gain.
 
     Parameters
     ----------
-    signal
-        (channel, time, row): centred rows with equal noise.
+    amplitudes
+        (channel, cosine, row): those of centred rows with equal noise.
     rate
         Samples per second.
     emphasis
-        (time): how much each sample is to count. Default: all alike.
+        (time): how much each sample of the waveform is to count.
     """
 
-    def __init__(self, signal: np.ndarray, rate: float, emphasis: np.ndarray | None = None) -> None:
-        samples = signal.shape[1]
-        hertz = np.arange(samples) * rate / 2 / samples
-        hertz = hertz[hertz <= _HIGHEST_HZ]
-        cosines = _cosines(len(hertz), samples)
-        amplitudes = (cosines @ signal).swapaxes(0, 1)
-        covariances = (amplitudes @ amplitudes.mT).astype(float) / signal.shape[2]
-        power = np.einsum("fcc->f", covariances) / len(signal)
+    def __init__(self, amplitudes: np.ndarray, rate: float, emphasis: np.ndarray) -> None:
+        channels, count, rows = amplitudes.shape
+        hertz = np.arange(count) * rate / 2 / len(emphasis)
+        by_cosine = amplitudes.swapaxes(0, 1)
+        covariances = (by_cosine @ by_cosine.mT).astype(float) / rows
+        power = np.einsum("fcc->f", covariances) / channels
         kept = power >= _STOP_BAND * np.median(power[hertz <= _USUAL_UP_TO_HZ])
-        hertz, cosines = hertz[kept], cosines[kept]
-        power = np.maximum(power[kept], 1e-12 * power.max() or 1)
+        power = np.maximum(power, 1e-12 * power.max() or 1)
+        self._channels = _band_whiteners(covariances, power, kept, rows)
 
-        shapes = _steadied(covariances[kept] / power[:, None, None], signal.shape[2])
-        self._cosines = cosines
-        self._channels = channel_whitener(shapes * power[:, None, None])
-        white = (self._channels @ amplitudes[kept]).reshape(len(hertz), -1)
+        step = max(1, channels * rows // (_VALUES_FOR_EACH_COSINE * count))
+        some = np.ascontiguousarray(by_cosine[:, :, ::step])
+        white = (self._channels @ some).reshape(count, -1)[kept]
         eigenvalues, eigenvectors = np.linalg.eigh((white @ white.T).astype(float) / white.shape[1])
-        floor = _SAMPLE_FLOOR * eigenvalues.mean() or 1
-        mixing = _inverse_root(eigenvalues + floor, eigenvectors)
-        mixing *= _expected_amplitudes(hertz, power)[:, None]
-        if emphasis is not None:
-            mixing = (cosines * emphasis) @ cosines.T @ mixing
-        self._mixing = mixing.astype(np.float32)
+        mixing = _inverse_root(
+            eigenvalues + (_SAMPLE_FLOOR * eigenvalues.mean() or 1), eigenvectors
+        )
+        mixing *= _expected_amplitudes(hertz[kept], power[kept])[:, None]
+        cosines = _cosines(len(emphasis), rate)[kept]
+        self._mixing = np.zeros((kept.sum(), count), np.float32)
+        self._mixing[:, kept] = (cosines * emphasis) @ cosines.T @ mixing
 
-    def __call__(self, signal: np.ndarray) -> np.ndarray:
-        """The whitened signal (channel, cosine, row) of a signal (channel, time, row)."""
-        amplitudes = (self._cosines @ signal).swapaxes(0, 1)
-        return self._mixing @ (self._channels @ amplitudes).swapaxes(0, 1)
+    def __call__(self, amplitudes: np.ndarray) -> np.ndarray:
+        """Whiten amplitudes (channel, cosine, row). Cosines that were filtered away are dropped."""
+        return self._mixing @ (self._channels @ amplitudes.swapaxes(0, 1)).swapaxes(0, 1)
+
+
+def _band_whiteners(
+    covariances: np.ndarray, power: np.ndarray, kept: np.ndarray, rows: int
+) -> np.ndarray:
+    """(cosine, channel, channel). The cosines of a band differ only in their power."""
+    channels = covariances.shape[1]
+    shapes = covariances / power[:, None, None]
+    bands = np.floor(_BANDS_PER_OCTAVE * np.log2(np.arange(len(power)) + 0.5))
+    _, firsts, band, sizes = np.unique(bands, True, True, True)
+    pooled = np.add.reduceat(shapes, firsts) / sizes[:, None, None]
+    # The fewer a band's rows, the more it takes after all bands together.
+    shrinkage = (2 * channels / (2 * channels + rows * sizes))[:, None, None]
+    whiteners = channel_whitener((1 - shrinkage) * pooled + shrinkage * shapes[kept].mean(0))
+    return whiteners[band] * (power**-0.5).astype(np.float32)[:, None, None]
 
 
 def _inverse_root(eigenvalues: np.ndarray, eigenvectors: np.ndarray) -> np.ndarray:
@@ -87,17 +106,11 @@ def _inverse_root(eigenvalues: np.ndarray, eigenvectors: np.ndarray) -> np.ndarr
     return (scaled @ eigenvectors.mT).astype(np.float32)
 
 
-def _cosines(count: int, samples: int) -> np.ndarray:
+def _cosines(samples: int, rate: float) -> np.ndarray:
     """The slowest rows (cosine, time) of the orthonormal discrete cosine transform."""
+    count = min(samples, 1 + int(2 * _HIGHEST_HZ * samples / rate))
     cosines = np.cos(np.pi * np.outer(np.arange(count), np.arange(samples) + 0.5) / samples)
     return (cosines / np.linalg.norm(cosines, axis=1, keepdims=True)).astype(np.float32)
-
-
-def _steadied(shapes: np.ndarray, rows: int) -> np.ndarray:
-    """Each frequency's covariance, shrunk toward that of all, the more the fewer its rows."""
-    channels = shapes.shape[1]
-    shrinkage = 2 * channels / (2 * channels + rows)
-    return (1 - shrinkage) * shapes + shrinkage * shapes.mean(0)
 
 
 def _expected_amplitudes(hertz: np.ndarray, power: np.ndarray) -> np.ndarray:

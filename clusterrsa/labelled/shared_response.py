@@ -15,7 +15,7 @@ import numpy as np
 import xarray as xr
 
 from clusterrsa.kernels.lagged import lagged_gram, lagged_products, predict
-from clusterrsa.kernels.sums import accumulate, lay_out_changes
+from clusterrsa.kernels.sums import add_outer, lay_out_changes
 from clusterrsa.labelled.timeline import RESPONSE, Timeline
 
 # With fewer samples for each coefficient, a fit would take the words' own responses with it.
@@ -108,9 +108,7 @@ class SharedResponse:
         for block in np.unique(self.blocks[rows]):
             members = rows[self.blocks[rows] == block]
             stretch = _Stretch(self.timeline, members, self.epoch)
-            signal = predict(stretch.changes, self.kernels[block, channels])
-            accumulate(signal)
-            yield members, signal, stretch.starts(members)
+            yield members, stretch.response(self.kernels[block, channels]), stretch.starts(members)
 
 
 def find_baseline(epochs: np.ndarray) -> range:
@@ -140,11 +138,30 @@ class _Stretch:
         self._epoch_starts = timeline.trial_onsets + epoch.start
         self._start = self._epoch_starts[rows[0]] - self.lags
         stop = self._epoch_starts[rows[-1]] + len(epoch)
-        predictors = timeline.predictors(self._start - first_lag, stop - first_lag)
-        self.changes = np.diff(predictors, axis=1, prepend=np.float32(0))
+        self._predictors = timeline.predictors(self._start - first_lag, stop - first_lag)
+        self.changes = np.diff(self._predictors, axis=1, prepend=np.float32(0))
 
     def starts(self, rows: np.ndarray) -> np.ndarray:
         return self._epoch_starts[rows] - self._start
+
+    def products(self, changes: np.ndarray, count: int) -> np.ndarray:
+        """X'y (channel, predictor, lag) of the first predictors' changes and the signal's."""
+        # An onset changes twice, so it is quicker to take the difference afterwards.
+        sparse = np.vstack([self._predictors[:1], self.changes[1:count]])
+        products = lagged_products(sparse, changes, self.lags + 1)
+        products[:, 0, :-1] -= products[:, 0, 1:]
+        return products[:, :, :-1]
+
+    def response(self, kernels: np.ndarray) -> np.ndarray:
+        """(channel, sample), from kernels (channel, predictor, lag)."""
+        # Sound starts and stops seldom. So each such step gets the running sum of its kernel, and
+        # the level that this ends at is held for as long as the sound lasted.
+        sparse, kernels = self._predictors.copy(), kernels.copy()
+        sparse[1] = self.changes[1]
+        kernels[:, 1] = np.cumsum(kernels[:, 1], axis=1)
+        signal = predict(sparse, kernels)
+        add_outer(signal, self.lags, kernels[:, 1, -1].copy(), self._predictors[1])
+        return signal
 
 
 class _Fit:
@@ -174,7 +191,7 @@ class _Fit:
         gram = lagged_gram(predictors, self._observed, lags).reshape(size, size)
         scales = np.diag(gram).reshape(-1, lags).max(1)
         gram[np.diag_indices(size)] += _RIDGE * np.where(scales > 0, scales, 1).repeat(lags)
-        products = lagged_products(predictors, self._signal, lags).reshape(channels, size)
+        products = self._stretch.products(self._signal, len(predictors)).reshape(channels, size)
         factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
         solution = cho_solve(factor, products.T, check_finite=False)
         kernels[:, : len(predictors)] = solution.T.reshape(channels, -1, lags)

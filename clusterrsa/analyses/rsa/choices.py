@@ -21,7 +21,7 @@ from clusterrsa.text import alphabetical
 
 # In speech, an epoch's first and last samples belong mostly to the words before and after. These
 # are seconds from onset, and the weights there.
-_EMPHASIS = (0, 0.2, 0.6, 0.9), (0.5, 1, 1, 0.5)
+_EMPHASIS = (0, 0.25, 0.55, 0.85), (0.5, 1, 1, 0.5)
 # More words than this always leave pairs to compare between blocks.
 _FEW_WORDS = 200
 
@@ -52,7 +52,7 @@ def make_recipe(
     if estimator != "crossblock":
         _refuse_crossblock_settings(analysis, estimator)
         return replace(recipe, estimator=estimator, blocks=1)
-    if pace.overlaps and recipe.whiten and recipe.waveform and analysis.window is None:
+    if pace.overlaps and recipe.whitens_samples and analysis.window is None:
         times = materials.times[view.samples.start : view.samples.stop]
         recipe = replace(recipe, emphasis=np.interp(times, *_EMPHASIS))
     return replace(recipe, remove_shared=shared, remove_overlap=overlap)

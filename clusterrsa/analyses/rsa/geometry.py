@@ -9,7 +9,7 @@ import xarray as xr
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.rsa import costs
 from clusterrsa.analyses.rsa.coverage import Coverage, cover
-from clusterrsa.analyses.rsa.noise import Noise, noise_rows, residual_covariance
+from clusterrsa.analyses.rsa.noise import Noise, features, residual_covariance
 from clusterrsa.analyses.rsa.recipe import Recipe
 from clusterrsa.analyses.speech import Pace, timeline_stage
 from clusterrsa.errors import InputError, listing
@@ -156,7 +156,7 @@ class _Session:
         self._view, self._shared = View(self._view.channels, range(eeg.shape[2])), None
 
     def _centred_sums(self, pooling: Pooling) -> tuple[np.ndarray, float]:
-        """The signal (channel, time, block, word), and the power under which a pattern is flat."""
+        """The `features` (channel, time, block, word), and the power under which they are flat."""
         groups, weights = pooling.groups[self._rows], pooling.weights[self._rows]
         shape = pooling.shares.shape
         sums = group_sums(
@@ -164,10 +164,10 @@ class _Session:
         )
         sums = sums.reshape(len(sums), *shape, -1)
         floor = _FLAT * _power_unless_flat(sums, self._coverage.words)
-        signal = centre_and_turn(sums, pooling.shares)
+        signal = features(self._recipe, centre_and_turn(sums, pooling.shares))
         if self._noise is None:
             held = replace(pooling, groups=groups, weights=weights)
-            self._noise = Noise(self._recipe, noise_rows(self._trials, signal, held, self._view))
+            self._noise = Noise.estimate(self._recipe, self._trials, self._view, signal, held)
         return signal, floor
 
     def _flat_error(self, word: int, patch: int, site: int) -> InputError:

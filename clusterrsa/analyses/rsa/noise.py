@@ -1,7 +1,8 @@
 """Weighting a subject's word averages by their noise."""
 
+import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import xarray as xr
@@ -10,13 +11,18 @@ from clusterrsa.analyses.rsa.recipe import Recipe
 from clusterrsa.errors import InputError
 from clusterrsa.kernels.covariance import shrunk_covariance, whitening
 from clusterrsa.kernels.estimators import Pooling
-from clusterrsa.kernels.whitening import WaveformWhitener, channel_covariance, channel_whitener
+from clusterrsa.kernels.whitening import (
+    WaveformWhitener,
+    channel_covariance,
+    channel_whitener,
+    cosine_amplitudes,
+)
 from clusterrsa.labelled.channels import adjacency
 from clusterrsa.labelled.trials import PIECE_BYTES, View, group_means, read_patterns, word_codes
 
 # The noise is estimated from at most this many rows, and from this many values of them.
 MOST_ROWS = 2000
-_VALUES_FOR_EACH_CHANNEL = 20_000
+_VALUES_FOR_EACH_CHANNEL = 30_000
 
 
 class Weighted(NamedTuple):
@@ -32,22 +38,49 @@ class Weighted(NamedTuple):
 
 
 class Noise:
-    """Whitens by noise rows (channel, time, row), by a covariance of channels, or not at all."""
+    """Whitens each site by a covariance of the channels, or the waveform by its own whitener.
+
+    With neither, it leaves the signal as it is.
+    """
 
     def __init__(
-        self, recipe: Recipe, rows: np.ndarray | None = None, covariance: np.ndarray | None = None
+        self,
+        recipe: Recipe,
+        covariance: np.ndarray | None = None,
+        waveform: WaveformWhitener | None = None,
     ) -> None:
-        self._recipe, self._covariance = recipe, covariance
-        self._waveform = None
-        if rows is None:
-            return
-        step = max(1, rows[0].size // _VALUES_FOR_EACH_CHANNEL)
-        self._covariance = channel_covariance(np.ascontiguousarray(rows[:, :: min(step, 8)]))
-        if recipe.waveform and recipe.patches.width > 1:
-            self._waveform = WaveformWhitener(rows, recipe.patches.rate, recipe.emphasis)
+        self._recipe, self._covariance, self._waveform = recipe, covariance, waveform
+
+    @classmethod
+    def estimate(
+        cls, recipe: Recipe, trials: xr.Dataset, view: View, signal: np.ndarray, pooling: Pooling
+    ) -> Self:
+        """From the `features` of the centred sums or, if they are whole averages, of some trials.
+
+        A block's sum holds few trials of its word, so that it is mostly noise too.
+        """
+        used = np.flatnonzero(pooling.groups >= 0)
+        if len(pooling.shares) == 1:
+            some = read_patterns(trials, _thinned(used), view)
+            turned = np.ascontiguousarray((some - some.mean(0)).transpose(1, 2, 0))
+            signal, variances = features(recipe, turned), np.ones(len(some))
+        else:
+            variances = np.bincount(pooling.groups[used], pooling.weights[used] ** 2)
+        signal = signal.reshape(*signal.shape[:2], -1)
+        rows = _thinned(np.flatnonzero(variances))
+        if not recipe.whitens_samples:
+            # Neighbouring samples tell much the same of the channels.
+            signal = signal[:, :: max(1, signal.shape[1] * len(rows) // _VALUES_FOR_EACH_CHANNEL)]
+        noise = np.ascontiguousarray(signal).take(rows, axis=2)
+        noise *= (variances[rows] ** -0.5).astype(np.float32)
+        if not recipe.whitens_samples:
+            return cls(recipe, channel_covariance(noise))
+        emphasis = np.ones(recipe.patches.width) if recipe.emphasis is None else recipe.emphasis
+        waveform = WaveformWhitener(noise, recipe.patches.rate, emphasis)
+        return cls(recipe, channel_covariance(noise[:, :1]), waveform)
 
     def weighted(self, signal: np.ndarray) -> Iterator[Weighted]:
-        """The signal for its sites in turn. Each is whitened alone, so that maps stay local."""
+        """The `features` for their sites in turn. Each is whitened alone, so that maps stay local."""
         sites, width = _sites(self._recipe), self._recipe.patches.width
         if self._covariance is None:
             yield Weighted(signal, sites, width, 1)
@@ -66,22 +99,12 @@ class Noise:
             yield Weighted(local, [np.arange(len(channels))], width, gain)
 
 
-def noise_rows(trials: xr.Dataset, signal: np.ndarray, pooling: Pooling, view: View) -> np.ndarray:
-    """Centred rows (channel, time, row), each with the noise of one trial.
-
-    The sums (channel, time, block, word) serve where each holds few of its word's trials, and save
-    reading the trials again.
-    """
-    used = np.flatnonzero(pooling.groups >= 0)
-    if len(pooling.shares) == 1:
-        rows = read_patterns(trials, used[:: -(-len(used) // MOST_ROWS)], view)
-        return np.ascontiguousarray((rows - rows.mean(0)).transpose(1, 2, 0))
-    variances = np.bincount(pooling.groups[used], pooling.weights[used] ** 2, pooling.shares.size)
-    filled = np.flatnonzero(variances)
-    filled = filled[:: -(-len(filled) // MOST_ROWS)]
-    rows = signal.reshape(*signal.shape[:2], -1).take(filled, axis=2)
-    rows *= (variances[filled] ** -0.5).astype(np.float32)
-    return rows
+def features(recipe: Recipe, signal: np.ndarray) -> np.ndarray:
+    """The signal (channel, time, ...) itself, or its cosines' amplitudes if they are whitened."""
+    if not recipe.whitens_samples:
+        return signal
+    amplitudes = cosine_amplitudes(signal.reshape(*signal.shape[:2], -1), recipe.patches.rate)
+    return amplitudes.reshape(len(signal), -1, *signal.shape[2:])
 
 
 def residual_covariance(trials: xr.Dataset, words: tuple[str, ...], view: View) -> xr.Dataset:
@@ -104,3 +127,7 @@ def _sites(recipe: Recipe) -> list[np.ndarray]:
     if radius is None:
         return [np.flatnonzero(row) for row in adjacency(recipe.view.channels, positions)]
     return [np.flatnonzero(np.linalg.norm(positions - own, axis=1) <= radius) for own in positions]
+
+
+def _thinned(rows: np.ndarray) -> np.ndarray:
+    return rows[:: math.ceil(len(rows) / MOST_ROWS)]

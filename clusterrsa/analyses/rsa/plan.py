@@ -137,9 +137,7 @@ class Plan:
     def _used(self) -> dict[str, Any]:
         """What the defaults came to."""
         recipe = self._recipe
-        whitened = "channels"
-        if recipe.waveform and recipe.patches.width > 1:
-            whitened = "channels and samples"
+        whitened = "channels and samples" if recipe.whitens_samples else "channels"
         used: dict[str, Any] = {
             "blocks": recipe.blocks,
             "remove_shared": recipe.remove_shared and removed_predictors(self._materials),

@@ -64,6 +64,11 @@ class Recipe:
         return not self.patches.dims
 
     @property
+    def whitens_samples(self) -> bool:
+        """Over time only the channels are whitened, so that effects keep their timing."""
+        return self.whiten and self.waveform and self.patches.width > 1
+
+    @property
     def pairs(self) -> int:
         return len(self.words) * (len(self.words) - 1) // 2
 
