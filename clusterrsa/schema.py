@@ -81,4 +81,5 @@ def columns(dataset: xr.Dataset, dim: str) -> pd.DataFrame:
     import pandas as pd
 
     along = {name: v.values for name, v in dataset.variables.items() if v.dims == (dim,)}
-    return pd.DataFrame(along)
+    # Left to choose, pandas would convert all text, which takes longer than most uses of a table.
+    return pd.DataFrame({name: pd.Series(v, dtype=v.dtype) for name, v in along.items()})

@@ -67,7 +67,13 @@ def story(rate=RATE):
 
 
 def found(trials, vectors, **settings):
-    result = clusterrsa.rsa(trials, vectors, **QUICK | settings)
+    settings = QUICK | settings
+    # Most null studies fail the test across subjects, which for one score needs no permutations.
+    if "features" not in settings:
+        scores = clusterrsa.rsa(trials, vectors, **settings | {"permutations": 0})
+        if not (scores["p_group"] < 0.05).any():
+            return False
+    result = clusterrsa.rsa(trials, vectors, **settings)
     return bool(((result["p_group"] < 0.05) & (result["p_words"] < 0.05)).any())
 
 
@@ -89,9 +95,11 @@ def rates(listening, scenario, studies, variants, times=1, subjects=SUBJECTS, la
 def run(studies):
     listening, top, few = story(), {"top": 100}, max(1, studies // 4)
     beside = {"100 words": top, "no steps": top | NO_STEPS}
+    both = {"100 words": top, "all words": {}}
     for scenario in NULLS:
-        yield from rates(listening, scenario, studies, beside | {"all words": {}})
-        yield from rates(listening, scenario, studies, beside | {"all words": {}}, times=10)
+        for times in (1, 10):
+            yield from rates(listening, scenario, studies, both, times)
+        yield from rates(listening, scenario, few, {"no steps": top | NO_STEPS})
     for scenario in ("spread", "n400"):
         yield from rates(listening, scenario, few, beside)
     yield from rates(story(rate=100), "fast", few, beside)

@@ -57,6 +57,11 @@ class WaveformWhitener:
         Samples per second.
     emphasis
         (time): how much each sample of the waveform is to count.
+
+    Attributes
+    ----------
+    power
+        That of the noisiest cosine, before whitening.
     """
 
     def __init__(self, amplitudes: np.ndarray, rate: float, emphasis: np.ndarray) -> None:
@@ -67,6 +72,7 @@ class WaveformWhitener:
         power = np.einsum("fcc->f", covariances) / channels
         kept = power >= _STOP_BAND * np.median(power[hertz <= _USUAL_UP_TO_HZ])
         power = np.maximum(power, 1e-12 * power.max() or 1)
+        self.power = power.max()
         self._channels = _band_whiteners(covariances, power, kept, rows)
 
         step = max(1, channels * rows // (_VALUES_FOR_EACH_COSINE * count))

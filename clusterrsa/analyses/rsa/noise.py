@@ -76,12 +76,16 @@ class Noise:
         if not recipe.whitens_samples:
             return cls(recipe, channel_covariance(noise))
         emphasis = np.ones(recipe.patches.width) if recipe.emphasis is None else recipe.emphasis
-        waveform = WaveformWhitener(noise, recipe.patches.rate, emphasis)
-        return cls(recipe, channel_covariance(noise[:, :1]), waveform)
+        return cls(recipe, waveform=WaveformWhitener(noise, recipe.patches.rate, emphasis))
 
     def weighted(self, signal: np.ndarray) -> Iterator[Weighted]:
-        """The `features` for their sites in turn. Each is whitened alone, so that maps stay local."""
+        """The `features`, site by site. Each site is whitened alone, so that maps stay local."""
         sites, width = _sites(self._recipe), self._recipe.patches.width
+        if self._waveform:
+            white = self._waveform(signal.reshape(*signal.shape[:2], -1))
+            white = white.reshape(len(white), -1, *signal.shape[2:])
+            yield Weighted(white, sites, white.shape[1], 1 / self._waveform.power)
+            return
         if self._covariance is None:
             yield Weighted(signal, sites, width, 1)
             return
@@ -89,12 +93,7 @@ class Noise:
         for channels in sites:
             covariance = self._covariance[np.ix_(channels, channels)]
             local = signal if len(channels) == len(signal) else signal[channels]
-            if self._waveform:
-                local = self._waveform(local.reshape(*local.shape[:2], -1))
-                width = local.shape[1]
-            else:
-                local = whitener(covariance) @ local.reshape(len(local), -1)
-            local = local.reshape(len(channels), -1, *signal.shape[2:])
+            local = (whitener(covariance) @ local.reshape(len(local), -1)).reshape(local.shape)
             gain = 1 / (np.diag(covariance).max() or 1)
             yield Weighted(local, [np.arange(len(channels))], width, gain)
 
