@@ -36,7 +36,9 @@ def story_study(seed, **design):
     """Listeners' trials, and two models that encode frequency."""
     settings = StoryDesign(**SIZE | design, seed=seed)
     story = tell_story(settings)
-    story = replace(story, events=story.events[["onset", "word"]].astype({"word": object}))
+    story = replace(
+        story, events=story.events[["onset", "duration", "word"]].astype({"word": object})
+    )
     data = {}
     for subject in range(settings.subjects):
         data[subject] = listen(story, settings, subject).epochs(EPOCH)

@@ -15,7 +15,7 @@ from clusterrsa.simulate.story import EPOCH, StoryDesign, listen, tell_story
 from clusterrsa.tables import write_table
 
 DEMO = StoryDesign(subjects=12, words=60, scale=0.25, channels=16, rate=100, effect=5, seed=1)
-_EXAMPLE = StoryDesign(subjects=8, words=30, scale=0.15, channels=8, rate=50, effect=6, seed=1)
+_EXAMPLE = StoryDesign(subjects=8, words=30, scale=0.15, channels=8, rate=50, effect=6, seed=2)
 
 _STUDY = f"""\
 # A simulated study of story listening. The response to each word follows the vectors in
