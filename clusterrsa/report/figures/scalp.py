@@ -15,6 +15,8 @@ from clusterrsa.report.figures.probes import Spots
 
 _PIXELS = 72
 _RADIUS = 0.43  # Of a head, in a cell of side 1.
+# The first of these types that a result has is the one that is drawn.
+_TITLES = {"mag": "Magnetometers", "eeg": "EEG", "grad": "Gradiometers: the larger of each pair"}
 
 
 def front_to_back(result: xr.Dataset) -> np.ndarray:
@@ -28,7 +30,7 @@ class Scalp:
     """The channels of known position, and a thin-plate spline through them."""
 
     def __init__(self, result: xr.Dataset) -> None:
-        self._known = reading.on_scalp(result)
+        self._known, self._title = _of_one_type(result, reading.on_scalp(result))
         if not self._known.any():
             raise InputError("Scalp maps need the positions of at least four channels.")
         positions = _centred(result["channel_position"].values[self._known])
@@ -47,7 +49,10 @@ class Scalp:
     def draw(self, axes: Axes, maps: np.ndarray, marked: np.ndarray, limit: float) -> AxesImage:
         """Heads (row, column, channel) at whole coordinates, with the marked channels enlarged."""
         rows, columns = maps.shape[:2]
-        pixels = np.vstack([np.hstack(self._interpolated(row[:, self._known])) for row in maps])
+        shown = _largest_at_each_site(maps[..., self._known], self._points)
+        pixels = np.vstack([np.hstack(self._interpolated(row)) for row in shown])
+        if self._title:
+            axes.set_title(self._title)
         box = (-0.5, columns - 0.5, rows - 0.5, -0.5)
         image = axes.imshow(
             pixels, "RdBu_r", vmin=-limit, vmax=limit, extent=box, interpolation="bilinear"
@@ -82,6 +87,31 @@ class Scalp:
         nearest = np.linalg.norm(self._grid[:, None] - self._points[known], axis=-1).min(1)
         pixels[nearest > 0.7 * _RADIUS] = np.nan
         return list(pixels.T.reshape(-1, _PIXELS, _PIXELS))
+
+
+def _of_one_type(result: xr.Dataset, known: np.ndarray) -> tuple[np.ndarray, str]:
+    """The channels to draw, and a title. No one surface runs through sensors of several types."""
+    if "channel_type" in result.coords:
+        types = result["channel_type"].values
+        for kind, title in _TITLES.items():
+            own = known & (types == kind)
+            if own.sum() >= 4:
+                return own, "" if kind != "grad" and own.sum() == known.sum() else title
+    return known, ""
+
+
+def _largest_at_each_site(maps: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Maps (..., channel) in which channels at one site share the value that is furthest from 0.
+
+    Two planar gradiometers measure at right angles, so their mean would mean nothing.
+    """
+    _, sites, counts = np.unique(points, axis=0, return_inverse=True, return_counts=True)
+    maps = maps.copy()
+    for site in np.flatnonzero(counts > 1):
+        own = maps[..., sites == site]
+        largest = np.nan_to_num(np.abs(own), nan=-1).argmax(-1, keepdims=True)
+        maps[..., sites == site] = np.take_along_axis(own, largest, -1)
+    return maps
 
 
 def _centred(positions: np.ndarray) -> np.ndarray:
