@@ -1,4 +1,4 @@
-"""Run folders of every earlier format still open. Each archive was written by `clusterrsa run`."""
+"""Run folders of every format still open. Each archive was written by `clusterrsa run`."""
 
 import shutil
 from pathlib import Path
@@ -18,7 +18,7 @@ def unpack(name, folder):
     shutil.unpack_archive(Path(__file__).parent / f"stores/{name}.tar.gz", folder, filter="data")
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT))
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
 def test_a_stored_run_opens_whole(version, tmp_path):
     unpack(f"format-{version}", tmp_path)
     result = clusterrsa.open_results(tmp_path)["main"].load()

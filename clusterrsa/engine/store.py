@@ -6,6 +6,7 @@ if it is wanted again. Only `cleaning` frees space.
 
 from __future__ import annotations
 
+import re
 import shutil
 from collections import defaultdict
 from collections.abc import Collection
@@ -179,7 +180,8 @@ class Store:
         if not place.exists():
             return []
         key = receipt.key if receipt else "unknown"
-        shelf = f"{SHELF}/{key}-{uuid4().hex[:8]}"
+        label = re.sub(r"[^A-Za-z0-9]+", "_", Path(path).stem)[:24]  # For people.
+        shelf = f"{SHELF}/{key}-{uuid4().hex[:8]}-{label}"
         if receipt:
             replace(receipt, path=shelf).write(self.out)
         shutil.move(place, self.out / shelf)
