@@ -22,6 +22,8 @@ SETTINGS = {
     "erp": {"by": ["role", "class"], "pairs": "pairs.csv"},
     "behavior": {"by": "class"},
     "encoding": {"permutations": 99, "min_gap": 1},
+    "regression": {"permutations": 99, "models": ["length"]},
+    "trf": {"permutations": 19, "models": ["glove"]},
 }
 STUDY = """
 eeg.files = "sub-{subject}SUFFIX"
@@ -29,7 +31,7 @@ events.table = "sub-{subject}.csv"
 preprocess.epoch = [0, 0.4]
 words.table = "words.csv"
 models.glove.path = "glove.txt"
-models.cbow.path = "cbow.txt"
+models.length.property = "length"
 """
 # Rows of these tables come in the order of the channels.
 TABLES = {"interval", "cluster"}
@@ -67,8 +69,7 @@ def write_study(folder, *, capitals=None, shuffle=False, kind="fif"):
     ordered(pairs).to_csv(folder / "pairs.csv", index=False)
     classes = pd.DataFrame({"word": spelled(names), "class": ["noun", "verb"] * (len(names) // 2)})
     ordered(classes).to_csv(folder / "words.csv", index=False)
-    for name in ("glove", "cbow"):
-        write_vectors(folder / f"{name}.txt", ordered(experiment.vectors[name].rename(names)))
+    write_vectors(folder / "glove.txt", ordered(experiment.vectors["glove"].rename(names)))
     text = STUDY.replace("SUFFIX", SUFFIXES[kind])
     for name in KINDS:
         settings = {"kind": name, **SETTINGS.get(name, {})}
@@ -117,7 +118,7 @@ def test_a_study_file_gives_the_same_results(clean, tmp_path, change):
         xr.testing.assert_allclose(*pair, atol=1e-4)
 
 
-@pytest.mark.parametrize("kind", SETTINGS)
+@pytest.mark.parametrize("kind", [kind for kind in SETTINGS if kind != "trf"])  # It needs a Raw.
 def test_a_python_call_gives_the_same_results(clean, kind):
     rng = np.random.default_rng(0)
 
@@ -132,8 +133,10 @@ def test_a_python_call_gives_the_same_results(clean, kind):
         return trials.assign_coords(written).isel(channel=rng.permutation(DESIGN.channels))
 
     data = {subject: clusterrsa.open_trials(clean / "out", subject) for subject in "012"}
-    models = None if kind in ("erp", "behavior") else clean / "glove.txt"
     settings = {**SETTINGS[kind], "words": clean / "words.csv"}
+    models = None if kind in ("erp", "behavior") else clean / "glove.txt"
+    if settings.pop("models", None):
+        models = {"property": "length"}
     if "pairs" in settings:
         settings["pairs"] = clean / "pairs.csv"
     expected = clusterrsa.analyse(kind, data, models, **settings)
