@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from clusterrsa.schema import columns
+from clusterrsa.text import alphabetical
 
 # Flipping words in groups is as valid as flipping each, and this many lose next to no power.
 MOST_GROUPS = 128
@@ -16,7 +17,7 @@ MOST_GROUPS = 128
 def word_groups(tables: Mapping[str, pd.DataFrame]) -> pd.Series:
     """Each word's group. Words are dealt in turn, the commonest first."""
     counts = pd.concat([table["word"] for table in tables.values()]).value_counts()
-    words = counts.sort_index().sort_values(ascending=False, kind="stable").index
+    words = counts.loc[alphabetical(counts.index)].sort_values(ascending=False, kind="stable").index
     return pd.Series(np.arange(len(words)) % MOST_GROUPS, words)
 
 

@@ -22,7 +22,7 @@ SETTINGS = {
     "erp": {"by": ["role", "class"], "pairs": "pairs.csv"},
     "behavior": {"by": "class"},
     "encoding": {"permutations": 99, "min_gap": 1},
-    "regression": {"permutations": 99, "models": ["length"]},
+    "regression": {"permutations": 99, "models": ["length"], "by": "role"},
     "trf": {"permutations": 19, "models": ["glove"]},
 }
 STUDY = """
@@ -33,8 +33,8 @@ words.table = "words.csv"
 models.glove.path = "glove.txt"
 models.length.property = "length"
 """
-# Rows of these tables come in the order of the channels.
-TABLES = {"interval", "cluster"}
+# These tables list channels in the order of the recording.
+TABLES = ("interval", "cluster")
 
 
 def write_study(folder, *, capitals=None, shuffle=False, kind="fif"):
@@ -92,7 +92,8 @@ def comparable(result):
     lowered = {
         name: (result[name].dims, result[name].astype(str).str.lower().values) for name in text
     }
-    result = result.drop_vars(text).assign_coords(lowered).drop_dims(TABLES, errors="ignore")
+    result = result.drop_vars(text).assign_coords(lowered)
+    result = result.drop_dims([dim for dim in result.dims if dim.endswith(TABLES)])
     return result.sortby("channel") if "channel" in result.dims else result
 
 
