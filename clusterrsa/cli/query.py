@@ -63,16 +63,26 @@ def execute(given: Namespace) -> None:
     table = query(
         given.out, given.analysis, given.variable, sel=sel, mean=given.mean, models=given.model
     )
-    if given.output and given.output.suffix.lower() == ".parquet":
-        # A column may hold numbers for one subject and text for another.
-        mixed = [name for name, dtype in table.dtypes.items() if dtype == "object"]
-        table.astype(dict.fromkeys(mixed, "string")).to_parquet(given.output, index=False)
-    elif given.output or given.csv:
-        write_table(table, given.output or sys.stdout)
+    if given.output:
+        _save(table, given.output)
+        print(f"{given.output} has {len(table):,} rows.")
+    elif given.csv:
+        write_table(table, sys.stdout)
     else:
         print(_aligned(table.head(_MOST_SHOWN)))
         if len(table) > _MOST_SHOWN:
             print(f"... and {len(table) - _MOST_SHOWN:,} more rows. --csv prints them all.")
+
+
+def _save(table: pd.DataFrame, file: Path) -> None:
+    from clusterrsa.tables import write_table
+
+    if file.suffix.lower() == ".parquet":
+        # A column may hold numbers for one subject and text for another.
+        mixed = [name for name, dtype in table.dtypes.items() if dtype == "object"]
+        table.astype(dict.fromkeys(mixed, "string")).to_parquet(file, index=False)
+    else:
+        write_table(table, file)
 
 
 def _table_file(text: str) -> Path:
