@@ -109,7 +109,7 @@ def run(studies):
         **{metric: top | {"metric": metric} for metric in ("cosine", "euclidean")},
     }
     for scenario in ("sound", "own"):
-        yield from rates(listening, scenario, studies, others, times=10)
+        yield from rates(listening, scenario, few, others, times=10)
     long_story = simulated_story(rate=20, channels=MONTAGE[:6], scale=1, rare_tokens=6000)
     for scenario in NULLS:
         yield from rates(long_story, scenario, studies, {"100 words": top}, label="Table 1: ")

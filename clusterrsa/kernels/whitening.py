@@ -15,8 +15,8 @@ _VALUES_FOR_EACH_COSINE = 100
 # Frequencies with less than this share of the usual power have been filtered away.
 _STOP_BAND, _USUAL_UP_TO_HZ = 0.01, 20.0
 # Responses are expected to be as strong at every frequency up to the knee, and to fall beyond it
-# as the noise does, with at most this exponent.
-_KNEE_HZ, _STEEPEST = 3.0, 1.5
+# with this share of the noise's exponent, up to the steepest.
+_KNEE_HZ, _SHARE_OF_SLOPE, _STEEPEST = 3.0, 0.65, 1.5
 
 
 def channel_covariance(signal: np.ndarray) -> np.ndarray:
@@ -120,7 +120,7 @@ def _cosines(samples: int, rate: float) -> np.ndarray:
 
 
 def _expected_amplitudes(hertz: np.ndarray, power: np.ndarray) -> np.ndarray:
-    """(1 + (f / knee)²) ^ (-exponent / 4), with the exponent by which the noise's power falls.
+    """(1 + (f / knee)²) ^ (-exponent / 4), with an exponent below that of the noise's power.
 
     Under white noise the exponent is 0, so that whitening leaves such a signal as it is.
     """
@@ -133,4 +133,4 @@ def _expected_amplitudes(hertz: np.ndarray, power: np.ndarray) -> np.ndarray:
     exponent = np.log(power[slowest] / power[usual].min()) / np.log(
         falloff[fastest] / falloff[slowest]
     )
-    return falloff ** (-min(exponent, _STEEPEST) / 2)
+    return falloff ** (-min(_SHARE_OF_SLOPE * exponent, _STEEPEST) / 2)

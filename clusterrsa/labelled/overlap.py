@@ -42,7 +42,7 @@ def known_artefacts(
         matrices = overlap_products(timeline, pooling) if timeline else iter(())
         if follows_counts:
             # The built-in metrics allow for these by formula. A function's form is unknown.
-            yield from count_patterns(pooling.counts, usable)
+            yield from count_patterns(_counts_in_a_fold(pooling), usable)
             matrices = chain(matrices, [pooling.artefact * pooling.gain])
         for products in matrices:
             if metric.distance or metric.function:
@@ -68,6 +68,13 @@ def overlap_products(timeline: Timeline, pooling: Pooling) -> Iterator[np.ndarra
         products = context @ context.T
         yield products
         yield products * (commonness + commonness[:, None])
+
+
+def _counts_in_a_fold(pooling: Pooling) -> np.ndarray:
+    """(word): the harmonic mean of its trials in the folds that have any."""
+    counts = pooling.folded(pooling.shares) * pooling.counts
+    inverses = np.divide(1, counts, out=np.zeros(counts.shape), where=counts > 0)
+    return (counts > 0).sum(0) / inverses.sum(0)
 
 
 def _neighbours(timeline: Timeline, pooling: Pooling, trials: np.ndarray) -> Neighbours:

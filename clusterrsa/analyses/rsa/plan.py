@@ -168,10 +168,11 @@ class Plan:
                 "is left. That alone can resemble a model."
             )
         counts = self._counts.to_numpy()
-        if recipe.metric.distance and not recipe.drawn and differ_widely(counts):
+        may_lean = recipe.metric.distance or recipe.metric.function
+        if may_lean and not recipe.drawn and differ_widely(counts):
             return (
-                "Rare words' distances are noisier than common words', which can shift their ranks "
-                "toward a model. The correlation metric, or `equal_counts`, is free of that."
+                "Rare words' averages are noisier than common words'. Under this metric that can "
+                "shift their ranks toward a model; under correlation or `equal_counts` it cannot."
             )
         if recipe.estimator == "count_corrected" and has_unequal_counts(counts):
             return (

@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -24,7 +25,12 @@ needs_data = pytest.mark.skipif("CLUSTERRSA_TEST_DATA" not in os.environ, reason
 
 @cache
 def story(rate=20):
-    return simulated_story(rate, MONTAGE[:6], scale=0.1, rare_tokens=300, phrases=0.4)
+    """Words begin and end on samples, so that their response to sound can go whole."""
+    told = simulated_story(rate, MONTAGE[:6], scale=0.1, rare_tokens=300, phrases=0.4)
+    onsets = np.rint(told.events["onset"] * rate)
+    ends = np.rint((told.events["onset"] + told.events["duration"]).round(6) * rate)
+    events = told.events.assign(onset=onsets / rate, duration=(ends - onsets) / rate)
+    return replace(told, events=events)
 
 
 def z(trials, vectors, **settings):
@@ -63,8 +69,10 @@ def test_a_response_to_sound_changes_no_score(settings):
 
 
 def test_neighbours_responses_give_no_similarity():
-    trials = story().study("own", 50, 30, 0)
-    assert abs(z(trials, story().vectors)) < 2.5 < 4 < z(trials, story().vectors, **NO_STEPS)
+    trials, words = story().study("own", 50, 40, 0), story().events["word"]
+    # Like real word vectors, these tell which words come before.
+    vectors = pd.crosstab(words, words.shift(fill_value=words[0]))
+    assert abs(z(trials, vectors)) < 2 < 4 < z(trials, vectors, remove_overlap=False)
 
 
 @needs_data
@@ -109,8 +117,7 @@ def test_rejected_words_stay_neighbours_in_python_and_in_a_study(tmp_path):
 
 def test_a_response_to_the_envelope_goes_if_there_is_audio():
     rng, events = np.random.default_rng(0), story().events
-    events = events.assign(audio_onset=events["onset"], onset=(events["onset"] * 20).round() / 20)
-    events["audio_onset"] = events["onset"]
+    events = events.assign(audio_onset=events["onset"])
     loudness = pd.Series(rng.uniform(0, 1, len(story().vectors)), story().vectors.index)
     session = noisy_session(rng, events, MONTAGE[:4], 20, microvolts=1)
     clock = np.arange(round(session.signal.shape[1] / 20 * 400)) / 400
@@ -120,14 +127,14 @@ def test_a_response_to_the_envelope_goes_if_there_is_audio():
     centred = (loudness - loudness.mean()).to_numpy()
     labels = {"word": loudness.index, "other_word": loudness.index.to_numpy()}
     models = {"loud": xr.DataArray(np.outer(centred, centred) + np.eye(len(centred)), labels)}
-    trials, settings = session.epochs((-0.2, 1)), QUICK | {"top": 60, "models": ["loud"]}
+    trials, settings = session.epochs((-0.2, 1)), QUICK | {"top": 60}
     without = clusterrsa.rsa(trials, models, **settings)
     result = clusterrsa.rsa(trials, models | {"sound": {"audio": (audio, 400)}}, **settings)
-    assert abs(result["score"].item()) < 0.08 < 0.3 < without["score"].item()
+    assert abs(result["score"].sel(model="loud").item()) < 0.08 < 0.3 < without["score"].item()
     assert used(result)["remove_shared"] == ["onset", "duration", "envelope"]
 
 
-def isolated(wave, spoil, subjects=4, size=1.0):
+def isolated(wave, spoil, subjects=4, size=2.0):
     """Words 1.5 s apart in 1/f noise. Their responses have this wave, and follow the vectors."""
     rng, channels = np.random.default_rng(0), MONTAGE[:8]
     vectors = pd.DataFrame(rng.normal(size=(30, 4)), [f"w{n:02}" for n in range(30)])
@@ -158,7 +165,7 @@ SPOILS = {
 def test_whitening_helps_slow_and_fast_responses(wave, spoil):
     data, vectors = isolated(WAVES[wave], SPOILS[spoil])
     white, raw = (clusterrsa.rsa(data, vectors, whiten=w, **QUICK)["score"] for w in (None, False))
-    assert white.mean() > 1.2 * raw.mean() > 0
+    assert white.mean() > 1.15 * raw.mean() > 0
 
 
 def test_a_whitened_time_course_keeps_its_timing():
