@@ -23,13 +23,12 @@ from clusterrsa.analyses.materials import Materials, Model
 from clusterrsa.analyses.planned import planned_values
 from clusterrsa.analyses.transforms import planned
 from clusterrsa.api.arguments import as_seed, as_word_table, check_workers
-from clusterrsa.api.recordings import holds_raw, recorded_materials
+from clusterrsa.api.recordings import holding, holds_raw, recorded_materials
 from clusterrsa.engine.direct import DirectRunner
 from clusterrsa.errors import InputError, Problems
 from clusterrsa.labelled.lexicon import Lexicon
 from clusterrsa.schema import columns as table_of
 from clusterrsa.settings import parse
-from clusterrsa.stage import Stage
 from clusterrsa.study.layout import shared_layout
 from clusterrsa.study.materials import gather_materials
 from clusterrsa.study.models import read_models
@@ -170,21 +169,18 @@ def given_materials(
     """The materials of a study whose trials and models are Python objects."""
     layout = shared_layout(blocks.items(), [analysis])
     vocabulary = gather_vocabulary(blocks.values(), choice, analysis.extra_words(), table)
-    trials = {
-        subject: _respelled(relabelled(block, vocabulary.spelling), layout.channels)
-        for subject, block in blocks.items()
-    }
-    # Here the kept trials stand in for all events.
-    trials = {subject: _renumbered(block) for subject, block in trials.items()}
-    own = {subject: {"block": block} for subject, block in trials.items()}
-    excluded = analysis.exclusions(list(trials), lambda s: table_of(_survey(trials[s]), "event"))
-    given = Stage("trials", _given, subjects=own).only(s for s in trials if s not in excluded)
+    trials, surveys = {}, {}
+    for subject, given in blocks.items():
+        both = eeg.split_survey(_respelled(given, layout.channels))
+        trials[subject], surveys[subject] = (relabelled(own, vocabulary.spelling) for own in both)
+    excluded = analysis.exclusions(list(trials), lambda s: table_of(surveys[s], "event"))
+    kept = holding("trials", trials).only(s for s in trials if s not in excluded)
     return gather_materials(
-        trials=given,
-        tables=given,
-        surveys=Stage("events", _survey, subjects=own),
+        trials=kept,
+        tables=kept,
+        surveys=holding("events", surveys),
         load_table=trials.__getitem__,
-        load_survey=lambda subject: _survey(trials[subject]),
+        load_survey=surveys.__getitem__,
         layout=layout,
         vocabulary=vocabulary,
         models=given_models(models, vocabulary.lexicon, runner, seed),
@@ -238,18 +234,3 @@ def _respelled(block: xr.Dataset, channels: tuple[str, ...]) -> xr.Dataset:
     return block.isel(channel=match(channels, own)).assign_coords(
         channel=np.array(channels, object)
     )
-
-
-def _renumbered(block: xr.Dataset) -> xr.Dataset:
-    rows = np.arange(block.sizes["trial"])
-    in_order = np.array_equal(block.variables["event"].values, rows)
-    return block if in_order else block.assign_coords(event=("trial", rows))
-
-
-def _given(block: xr.Dataset) -> xr.Dataset:
-    return block
-
-
-def _survey(block: xr.Dataset) -> xr.Dataset:
-    events = block.drop_vars(["eeg", "baseline", "event"], errors="ignore").rename(trial="event")
-    return events.assign_coords(skipped=("event", np.full(events.sizes["event"], "", object)))

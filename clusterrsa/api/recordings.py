@@ -65,12 +65,12 @@ def recorded_materials(
         cleaning = Cleaning(own.sources, own.layout, steps, layout.channels)
         kept[subject] = {"survey": surveys[subject], "cleaning": cleaning}
         tables[subject] = uncut_trials(surveys[subject], cleaning)
-    table_stage = _stage_of("trial tables", tables)
+    table_stage = holding("trial tables", tables)
     cutting = costs.of_stage([costs.of_trials(surveys[subject], steps) for subject in kept])
     materials = gather_materials(
         trials=Stage("trials", _trials, subjects=kept, **cutting),
         tables=table_stage,
-        surveys=_stage_of("events", surveys),
+        surveys=holding("events", surveys),
         load_table=tables.__getitem__,
         load_survey=surveys.__getitem__,
         layout=layout,
@@ -116,7 +116,7 @@ def _by_subject(data: Any, events: Any) -> dict[str, tuple[list, list]]:
     return found
 
 
-def _stage_of(name: str, datasets: Mapping[str, xr.Dataset]) -> Stage:
+def holding(name: str, datasets: Mapping[str, xr.Dataset]) -> Stage:
     return Stage(name, _given, subjects={key: {"dataset": own} for key, own in datasets.items()})
 
 

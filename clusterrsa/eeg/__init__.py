@@ -3,7 +3,7 @@
 from clusterrsa.eeg.arrays import split_subjects
 from clusterrsa.eeg.continuous import continuous_stage
 from clusterrsa.eeg.discovery import NoRecordings, Recording, find_recordings
-from clusterrsa.eeg.given import given_trials
+from clusterrsa.eeg.given import given_trials, split_survey
 from clusterrsa.eeg.settings import EegSettings, EventSettings, PreprocessSettings
 from clusterrsa.eeg.survey import survey_stage
 from clusterrsa.eeg.trials import scan, trials_stage
@@ -19,6 +19,7 @@ __all__ = [
     "given_trials",
     "scan",
     "split_subjects",
+    "split_survey",
     "survey_stage",
     "trials_stage",
 ]

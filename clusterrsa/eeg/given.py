@@ -24,6 +24,7 @@ from clusterrsa.eeg.tfr import ROW, power_of
 from clusterrsa.errors import InputError
 
 _TO_MICROVOLTS = {"V": 1e6, "mV": 1e3}
+_UNKEPT = "unkept_"
 _REMADE = ("trial", "subject", "event")  # Stored trials have these already.
 
 
@@ -140,4 +141,33 @@ def _kept(table: Columns, subject: str, origin: str) -> tuple[np.ndarray, Labell
     require_trials(table, origin)
     order = cols.time_order(table, origin)
     table = cols.take(cols.with_tokens(table), order)
-    return order[table["skipped"] == ""], trial_labels(table, table["skipped"], subject)
+    labels = trial_labels(table, table["skipped"], subject)
+    # Words that were skipped were still heard, so they stay among the events.
+    unkept = cols.take(table, np.flatnonzero(table["skipped"] != ""))
+    if (unkept["word"] != "").any():
+        labels |= {_UNKEPT + name: ("dropped", column) for name, column in unkept.items()}
+    return order[table["skipped"] == ""], labels
+
+
+def split_survey(trials: xr.Dataset) -> tuple[xr.Dataset, xr.Dataset]:
+    """`given_trials` as a study's trials, and the survey whose rows their `event` numbers."""
+    columns = {
+        str(name): variable.values
+        for name, variable in trials.variables.items()
+        if variable.dims == ("trial",) and name not in ("event", "subject")
+    }
+    columns["skipped"] = cols.filled(trials.sizes["trial"], "")
+    unkept = [str(name) for name in trials.variables if str(name).startswith(_UNKEPT)]
+    if unkept:
+        order = np.argsort(np.concatenate([trials["event"], trials["dropped_event"]]))
+        for name, kept in columns.items():
+            columns[name] = np.concatenate([kept, trials[_UNKEPT + name].values])[order]
+    rows = np.flatnonzero(columns["skipped"] == "")
+    axes = {name: own for name, own in trials.coords.variables.items() if _is_axis(own)}
+    along = {name: ("event", column) for name, column in columns.items()}
+    survey = xr.Dataset(coords=axes | along, attrs=trials.attrs)
+    return trials.drop_vars(unkept).assign_coords(event=("trial", rows)), survey
+
+
+def _is_axis(coordinate: xr.Variable) -> bool:
+    return not {"trial", "dropped"} & set(coordinate.dims)

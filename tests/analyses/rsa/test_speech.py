@@ -91,7 +91,7 @@ def test_rejected_words_stay_neighbours_in_python_and_in_a_study(tmp_path):
     def scores(size):
         (trials,) = story().study("sound", size, 1, 0)
         rejected = np.arange(len(trials)) % 3 == 0
-        in_python = trials.where(xr.DataArray(~rejected, dims="trial"))
+        in_python = trials.assign_coords(skip=("trial", rejected)).copy()
         folder = tmp_path / str(size)
         folder.mkdir()
         trials[rejected, 0, -1] = 5000
