@@ -9,5 +9,5 @@ def test_defaults_stay_at_chance_where_the_papers_recipe_does_not():
     assert max(rate.rejected for rate in found if not rate.default) >= 6
 
 
-def test_the_default_keeps_a_planted_effect():
+def test_crossblock_keeps_a_planted_effect():
     assert kept_share("spread", 2) >= 0.9

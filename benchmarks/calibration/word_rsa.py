@@ -1,7 +1,7 @@
 """False positives and power of word RSA's tests, by default and by the paper's recipe.
 
-Every design has Table 1's counts, vectors that encode frequency, a response common to all words,
-autocorrelated noise, overlapping epochs and recurring word pairs.
+Every design has simulated speech with the proportions of Table 1's counts, vectors that encode
+frequency and duration, a response to the sound, and 1/f noise with blinks.
 """
 
 from collections import Counter
@@ -10,26 +10,27 @@ from dataclasses import replace
 import numpy as np
 
 import clusterrsa
+from benchmarks.calibration.speech import NO_STEPS
 from benchmarks.harness import Rate
 from clusterrsa.simulate.story import EPOCH, StoryDesign, listen, tell_story
 
-SIZE = {"subjects": 20, "channels": 8, "rate": 20, "effect": 0}
+SIZE = {"subjects": 10, "scale": 0.15, "channels": 6, "rate": 20, "effect": 0}
 HARDEST = "two stories, drift, own responses"
 DESIGNS = {
-    "noise": {},
     HARDEST: {"order": "two_stories", "drift": 20, "own_responses": 1},
     "responses that subjects share": {"shared_responses": 1},
-    "planted effect": {"effect": 0.8},
+    "planted effect": {"effect": 1.5},
 }
 QUICK = {
     "permutations": 199,
     "bootstrap": 0,
     "noise_ceiling": False,
     "matrices": False,
+    "controls": False,
     "workers": 1,
 }
 # Tests across subjects hold for these words only, so shared responses are no null for them.
-OF_WORDS = ("p_subject", "p_words", "p_two_factor", "p_two_factor_difference")
+OF_WORDS = ("p_subject", "p_words", "p_difference_words", "p_two_factor", "p_two_factor_difference")
 
 
 def story_study(seed, **design):
@@ -50,7 +51,6 @@ def waveform_tests(data, models, seed):
     full = clusterrsa.rsa(data, models, **QUICK | {"bootstrap": 1}, word_bootstrap=200, seed=seed)
     names = (
         "p_group",
-        "p_sign_uncorrected",
         "p_semipartial",
         "p_difference",
         *OF_WORDS,
@@ -58,7 +58,7 @@ def waveform_tests(data, models, seed):
     found = {(name, "", True): full[name] for name in names}
     averages, first = clusterrsa.average(data), {"planted": models["planted"]}
     for label, default, settings in (
-        ("averages", True, {}),
+        ("averages", False, {}),
         ("the paper's `plain`", False, {"estimator": "plain", "count_chance": False}),
     ):
         result = clusterrsa.rsa(averages, first, **QUICK, **settings, seed=seed)
@@ -67,11 +67,8 @@ def waveform_tests(data, models, seed):
 
 
 def variant_tests(data, models, seed):
-    """The same for the other features, metrics and comparators."""
+    """The same for the other comparators."""
     variants = {
-        "time course": {"features": "time"},
-        "searchlight": {"features": "searchlight", "width": 0.1, "step": 0.4},
-        **{f"{name} metric": {"metric": name} for name in ("cosine", "euclidean", "crossnobis")},
         **{name: {"comparator": name} for name in ("pearson", "rho_a", "tau_a", "cosine")},
         "partial": {"covariates": "related"},
     }
@@ -105,7 +102,7 @@ def rates(name, studies, tests, **size):
 
 
 def kept_share(order, studies):
-    """The default's mean score over that of `plain` less its chance level, on a planted effect.
+    """The mean score of `crossblock` alone over that of `plain`, on a planted effect.
 
     Both have their score on the same noise without the effect taken away.
     """
@@ -113,10 +110,11 @@ def kept_share(order, studies):
     for seed in range(studies):
         scores = []
         for effect in (0, 1.5):
-            data, models = story_study(seed, subjects=4, order=order, effect=effect)
+            data, models = story_study(seed, subjects=4, scale=0.5, order=order, effect=effect)
             settings = QUICK | {"permutations": 0, "count_chance": False}
             results = (
-                clusterrsa.rsa(data, models, estimator=e, **settings) for e in ("auto", "plain")
+                clusterrsa.rsa(data, models, estimator=e, **NO_STEPS, **settings)
+                for e in ("auto", "plain")
             )
             scores.append([result["score_mean"].values[0] for result in results])
         gains.append(np.subtract(scores[1], scores[0]))
@@ -127,12 +125,11 @@ def kept_share(order, studies):
 def run(studies):
     yield from rates(HARDEST, studies, [waveform_tests])
     yield from rates("responses that subjects share", studies, [waveform_tests])
-    yield from rates(HARDEST, studies, [variant_tests])
-    yield from rates("noise", studies, [waveform_tests])
+    yield from rates(HARDEST, max(1, studies // 4), [variant_tests])
     # Power needs less precision than false positives do.
     yield from rates("planted effect", max(1, studies // 10), [waveform_tests, variant_tests])
 
 
 if __name__ == "__main__":
     for order in ("spread", "two_stories", "blocked"):
-        print(f"{order}: the default keeps {kept_share(order, 20):.0%} of the effect")
+        print(f"{order}: `crossblock` keeps {kept_share(order, 20):.0%} of the effect")

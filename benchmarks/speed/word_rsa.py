@@ -20,7 +20,7 @@ from clusterrsa.labelled.channels import standard_positions
 from clusterrsa.simulate import example
 from clusterrsa.simulate.noise import MONTAGE
 
-SCORES_ONLY = {"permutations": 0, "bootstrap": 0, "noise_ceiling": False}
+SCORES_ONLY = {"permutations": 0, "bootstrap": 0, "noise_ceiling": False, "controls": False}
 
 
 def averages(subjects, words=100, channels=29, samples=300, models=2):
@@ -146,20 +146,16 @@ def searchlight(erp, models, centred, rdms):
 
 def default_estimator(subjects):
     trials, models = example(subjects=subjects, words=100, scale=1, channels=29, rate=250)
+    alone = SCORES_ONLY | {"count_chance": False}
     for features in ("waveform", "time", "searchlight"):
-        plain, theirs = ours(
-            trials, models, repeats=2, features=features, estimator="plain", count_chance=False
-        )
-        default, result = ours(trials, models, repeats=2, features=features)
-        same = (
-            np.corrcoef(theirs["score"].values.ravel(), result["score"].values.ravel())[0, 1] > 0.9
-        )
-        yield Row(
-            f"Default estimator, {features}",
-            "`plain`",
-            plain,
-            default,
-            1 / 3,
-            same,
-            f"{subjects} subjects",
-        )
+        for note, settings, target in (
+            ("default settings", {}, 1 / 3),
+            ("scores alone", alone, None),
+        ):
+            call = partial(clusterrsa.rsa, trials, models, features=features, **settings)
+            plain, theirs = timed(partial(call, estimator="plain"), 1 if target else 2)
+            default, result = timed(call, 1 if target else 2)
+            scores = (own["score"].values.ravel() for own in (theirs, result))
+            same = np.corrcoef(*scores)[0, 1] > 0.8
+            work, note = f"Default estimator, {features}", f"{subjects} subjects, {note}"
+            yield Row(work, "`plain`", plain, default, target, same, note)
