@@ -5,9 +5,10 @@ import xarray as xr
 
 from benchmarks.harness import Row, timed
 from benchmarks.speed.single_trials import CHANNELS, SAMPLES, listener, measured, trial_vectors
-from clusterrsa.analyses.encoding import Encoding
 
-SETTINGS = {"correction": "none", "bootstrap": 0}
+# The peer has none of the further tests and steps.
+SETTINGS = {"correction": "none", "bootstrap": 0, "permutations": 0, "controls": False}
+SETTINGS |= {"noise_ceiling": False, "remove_shared": False, "remove_neighbours": False}
 
 
 def with_scikit_learn(eeg: xr.DataArray, model: xr.DataArray) -> np.ndarray:
@@ -16,7 +17,7 @@ def with_scikit_learn(eeg: xr.DataArray, model: xr.DataArray) -> np.ndarray:
     from sklearn.model_selection import GroupKFold
 
     features, targets = trial_vectors(eeg, model), eeg.values.reshape(len(eeg), -1)
-    penalties = np.multiply(Encoding().penalties, len(features) * features.var(0).sum())
+    penalties = np.multiply(10.0 ** np.arange(-5, 2), len(features) * features.var(0).sum())
     scores = np.zeros(targets.shape[1])
     for train, test in GroupKFold(5).split(features, groups=eeg["word"].values):
         predicted = RidgeCV(penalties).fit(features[train], targets[train]).predict(features[test])

@@ -6,6 +6,7 @@ import xarray as xr
 
 from clusterrsa.analyses import sentences
 from clusterrsa.analyses.presentation import SCORE_FIGURES, Presentation, Used, signs_can_pass, used
+from clusterrsa.labelled.encoding import FEW_FEATURES
 from clusterrsa.wording import joined, names
 
 
@@ -38,14 +39,54 @@ def _methods(result: xr.Dataset, own: Used) -> Iterator[str]:
         f"Words and the session were each cut into {own['folds']} parts, and each combination was "
         f"predicted from the other words in the other parts, {_gap(own['min_gap'])}."
     )
-    penalties = joined([f"{penalty:g}" for penalty in own["penalties"]], 12, "or")
-    yield (
-        f"Each fold chose its own penalty: {penalties} times the features' sum of squares. The "
-        "score is the Pearson correlation of the EEG with its held-out prediction."
-    )
+    yield from _fitting(own)
+    yield "The score is the Pearson correlation of the EEG with its held-out prediction."
     if own["covariates"]:
         yield f"Tests used the gain over a fit of {names(own['covariates'], 50)} alone."
+    if "noise_ceiling" in result:
+        yield "The noise ceiling predicts each trial by the mean response to its word or token."
+    if "unique_variance" in result:
+        yield (
+            "A model's unique variance is the squared held-out correlation of all models together, "
+            "less that without it."
+        )
     yield from sentences.group_tests(result, own)
+    yield from surrogate_test(result, own)
+
+
+def surrogate_test(result: xr.Dataset, own: Used) -> Iterator[str]:
+    """The test over words of the kinds with single trials."""
+    if "p_words" not in result:
+        return
+    contextual = ""
+    if own.get("contextual"):
+        contextual = ", and tokens' deviations from their word's mean were shifted along the story"
+    yield (
+        f"The test over words compared each model with {own['word_permutations']:,} surrogates. In "
+        "each principal component, words were relabelled among those of like frequency and given "
+        f"random signs{contextual}."
+    )
+
+
+def _fitting(own: Used) -> Iterator[str]:
+    if own.get("reduced"):
+        yield f"Of {names(own['reduced'])}, {own['components']:,} principal components were kept."
+    if own.get("remove_neighbours"):
+        yield (
+            "Before word onset, what the three preceding words' features predict was first removed "
+            "from the EEG."
+        )
+    if own.get("borrow"):
+        yield (
+            "Training targets were mixed with the responses of half of the other subjects to the "
+            "same words, by how far subjects agreed."
+        )
+    penalties = "a power of ten"
+    if own["penalties"]:
+        penalties = joined([f"{penalty:g}" for penalty in own["penalties"]], 12, "or")
+    yield f"Each fold chose its own penalty: {penalties} times the features' sum of squares."
+    if own["covariates"] and "components" in own:
+        yield f"Each covariate of more than {FEW_FEATURES} features had a penalty of its own."
 
 
 def _gap(seconds: float | list[float] | None) -> str:

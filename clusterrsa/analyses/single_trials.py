@@ -20,9 +20,9 @@ from clusterrsa.stage import Stage
 
 
 class Lookup(NamedTuple):
-    """Where a stage finds a model among its blocks, and whether it looks up tokens or words."""
+    """Where a stage finds a model among its datasets, and whether it looks up tokens or words."""
 
-    block: int
+    place: int
     layer: str
     per_token: bool
 
@@ -76,7 +76,8 @@ class SingleTrials(GroupInference, SignalChoice, ModelChoice, WordChoice):
         wanted = self.chosen_words(materials)
         words = materials.covered(wanted, [predictor.model for predictor in predictors])
         notes = []
-        if lacking := sorted(set(wanted) - set(words)):
+        lacking = sorted(set(wanted) - set(words))
+        if lacking:
             notes.append(f"Words that a model lacks are left out: {listing(lacking)}.")
         tables = {subject: materials.trial_table(subject) for subject in materials.subjects}
         tables = {subject: table[table["word"].isin(words)] for subject, table in tables.items()}
@@ -116,7 +117,7 @@ def _with_vectors(
 
 
 def lookups(predictors: Sequence[Predictor]) -> tuple[list[Stage], list[Lookup], float]:
-    """The distinct stages behind the predictors, each predictor's place, and the blocks' bytes."""
+    """The distinct stages behind the predictors, each predictor's place, and their bytes."""
     sizes = {predictor.model.stage: predictor.model.memory for predictor in predictors}
     stages = list(sizes)
     places = [Lookup(stages.index(p.model.stage), p.model.label, p.per_token) for p in predictors]
@@ -130,7 +131,8 @@ def untimed(tables: Mapping[str, pd.DataFrame]) -> list[str]:
 
 def require_onsets(tables: Mapping[str, pd.DataFrame], min_gap: float | None) -> None:
     """Refuse a gap that cannot be measured."""
-    if min_gap and (subjects := untimed(tables)):
+    subjects = untimed(tables)
+    if min_gap and subjects:
         raise InputError(
             f"min_gap = {min_gap:g} needs each trial's onset, which the files of "
             f"{listing(subjects)} do not give. Add an `onset` column in seconds, or set "
@@ -138,13 +140,13 @@ def require_onsets(tables: Mapping[str, pd.DataFrame], min_gap: float | None) ->
         )
 
 
-def stack_subjects(blocks: Mapping[str, xr.Dataset]) -> tuple[xr.Dataset, list[tuple[str, str]]]:
-    """Subjects' blocks joined along `subject`, and their notes as (subject, note)."""
-    loaded = dict(blocks)
+def stack_subjects(datasets: Mapping[str, xr.Dataset]) -> tuple[xr.Dataset, list[tuple[str, str]]]:
+    """Subjects' datasets joined along `subject`, and their notes as (subject, note)."""
+    loaded = dict(datasets)
     stacked = xr.concat(
         loaded.values(), "subject", data_vars="all", join="override", combine_attrs="drop"
     )
-    notes = [(subject, note) for subject, block in loaded.items() for note in block.attrs["notes"]]
+    notes = [(subject, note) for subject, own in loaded.items() for note in own.attrs["notes"]]
     return stacked.assign_coords(subject=np.array(list(loaded), object)), notes
 
 

@@ -271,6 +271,8 @@ def trial_rsa(
     min_gap: float = 10,
     same_word: bool = False,
     adjust: bool | None = None,
+    remove_shared: bool | None = None,
+    whiten: bool | None = None,
     semipartial: bool = False,
     word_average: bool = False,
     test: Literal["wilcoxon", "sign", "t"] = "wilcoxon",
@@ -292,6 +294,8 @@ def trial_rsa(
     exclude: str | Sequence[str] = (),
     top: int | None = None,
     all_words: bool = False,
+    word_permutations: int = 500,
+    controls: bool = True,
     events: pd.DataFrame | Sequence[Any] | Mapping[Any, Any] | None = None,
     epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
@@ -325,7 +329,13 @@ def trial_rsa(
         Keep the pairs of two trials of one word.
     adjust
         Test `adjusted_score`, from which slow changes and shared words are removed, in place of
-        `score`. Default: true, unless every pair is kept.
+        `score`. The controls need it, and without it `p_words` runs only if permutations are given.
+        Default: true, unless every pair is kept.
+    remove_shared
+        Remove the response that all words share: to each onset, to a word's lasting, and to the
+        envelope of any audio. Default: where epochs overlap, under `adjust`.
+    whiten
+        Weight channels and samples by their noise. Default: as `adjust`.
     semipartial
         Also give each model's score with the other models removed from it.
     word_average
@@ -376,6 +386,11 @@ def trial_rsa(
         Keep only this many of the commonest words.
     all_words
         Start from every word, not from those that `[words]` picks.
+    word_permutations
+        Draws for `p_words`, but no more than `permutations`. 0 turns it off.
+    controls
+        Test each model again beyond the words' length, duration and corpus frequency, as far as
+        those are known.
     events
         For `mne.Raw`: a table with `onset`, in seconds from the first sample, `word` and any other
         columns. Give one for all subjects, or tables laid out as `data` is. Default: annotations.
@@ -820,9 +835,16 @@ def encoding(
     data: Any,
     models: Any,
     *,
-    folds: int = 5,
-    penalties: float | Sequence[float] = (1e-05, 0.0001, 0.001, 0.01, 0.1, 1, 10),
+    folds: int | None = None,
+    penalties: float | Sequence[float] | None = None,
     min_gap: float | None = None,
+    components: int = 768,
+    borrow: bool | None = None,
+    remove_shared: bool | None = None,
+    remove_neighbours: bool | None = None,
+    whiten: bool = False,
+    partition: bool = False,
+    noise_ceiling: bool = True,
     word_average: bool = False,
     test: Literal["wilcoxon", "sign", "t"] = "wilcoxon",
     permutations: int = 10000,
@@ -843,6 +865,8 @@ def encoding(
     exclude: str | Sequence[str] = (),
     top: int | None = None,
     all_words: bool = False,
+    word_permutations: int = 500,
+    controls: bool = True,
     events: pd.DataFrame | Sequence[Any] | Mapping[Any, Any] | None = None,
     epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
@@ -872,13 +896,33 @@ def encoding(
         `"FAS"`, or a list of names, picks numeric columns to score instead.
     folds
         Groups of words, and parts of the session. Each combination is predicted from the other
-        words in the other parts.
+        words in the other parts. Default: 5, or 4 under 200 trials, or 3 under 128.
     penalties
-        Ridge penalties that each fold chooses from, as multiples of the features' total sum of
-        squares.
+        Ridge penalties that each fold chooses from for each model and covariate, as multiples of
+        its sum of squares. Default: the powers of ten from 1e-5 to 10, and further where that is
+        better.
     min_gap
         Fewest seconds between a training trial and a test trial. Default: 10, or less in a session
         of under 150 s, but at least an epoch.
+    components
+        A wider model keeps this many principal components.
+    borrow
+        Train on other subjects' responses to the training words too, as far as subjects agree.
+        Default: in small studies of 4 or more subjects whose epochs do not overlap, unless there is
+        `between`.
+    remove_shared
+        Remove the response that all words share: to each onset, to a word's lasting, and to the
+        envelope of any audio. Default: where epochs overlap.
+    remove_neighbours
+        Before word onset, remove what the model predicts from the three preceding words. Default:
+        where epochs overlap.
+    whiten
+        Make the channels' noise independent first. That finds a little more, but a channel then
+        holds some of the others' signal.
+    partition
+        Also fit all models together, for each one's `unique_variance` and `shared_variance`.
+    noise_ceiling
+        Estimate the noise ceiling.
     word_average
         Also score each contextual model's vectors averaged over a word's occurrences, under the
         label `MODEL:average`.
@@ -927,6 +971,11 @@ def encoding(
         Keep only this many of the commonest words.
     all_words
         Start from every word, not from those that `[words]` picks.
+    word_permutations
+        Draws for `p_words`, but no more than `permutations`. 0 turns it off.
+    controls
+        Test each model again beyond the words' length, duration and corpus frequency, as far as
+        those are known.
     events
         For `mne.Raw`: a table with `onset`, in seconds from the first sample, `word` and any other
         columns. Give one for all subjects, or tables laid out as `data` is. Default: annotations.

@@ -10,19 +10,16 @@ from clusterrsa.kernels.jit import jit, jit_sums
 
 # Cosines are counted in the steps that single precision has near 1.
 _STEPS = 2**24
-_STRIP = 1024
+LEVELS = 2 * _STEPS + 1
+# Cosines are computed for this many rows at a time.
+STRIP = 1024
 # With fewer pairs than this, a sort is quicker than a pass over every possible level.
-_FEW = 2**20
-COUNTING_MEMORY = 4 * 2 * _STEPS + 48 * _FEW
+FEW_PAIRS = 2**20
 
 
 def triangle_size(count: int) -> int:
+    """The length of a triangle over so many items, its diagonal included."""
     return count * (count + 1) // 2
-
-
-def strip_memory(count: int) -> int:
-    """The bytes that `cosine_levels` needs beside its input and its result."""
-    return 4 * _STRIP * (count + _STRIP)
 
 
 @jit_sums
@@ -33,7 +30,8 @@ def standardise(rows: np.ndarray, usable: np.ndarray) -> int:
     """
     count = 0
     for number in np.flatnonzero(usable):
-        row, total, power = rows[number], 0.0, 0.0
+        row = rows[number]
+        total = power = 0.0
         for column in range(len(row)):
             total += row[column]
         mean = total / len(row)
@@ -52,9 +50,9 @@ def standardise(rows: np.ndarray, usable: np.ndarray) -> int:
 def cosine_levels(units: np.ndarray) -> np.ndarray:
     """The triangle of cosines between float32 rows of length 1."""
     levels = np.empty(triangle_size(len(units)), np.int32)
-    products = np.empty((min(_STRIP, len(units)), len(units)), np.float32)
-    for first in range(0, len(units), _STRIP):
-        strip = units[first : first + _STRIP]
+    products = np.empty((min(STRIP, len(units)), len(units)), np.float32)
+    for first in range(0, len(units), STRIP):
+        strip = units[first : first + STRIP]
         last = first + len(strip)
         np.matmul(strip, units[:first].T, out=products[: len(strip), :first])
         products[: len(strip), first:last] = strip @ strip.T
@@ -99,11 +97,13 @@ def pair_ranks(
     >>> pair_ranks(np.array([9, 4, 9], np.int32), kept, np.array([0, 1, 1]))[kept]
     array([-0.5, -0.5,  1. ], dtype=float32)
     """
-    if len(levels) < _FEW:
+    if len(levels) < FEW_PAIRS:
         levels = _dense(levels)
     counts = np.zeros(levels.max() + 1, np.uint32)
-    in_place = overwrite and items is None
-    ranks = levels.view(np.float32) if in_place else np.empty(len(kept), np.float32)
+    if overwrite and items is None:
+        ranks = levels.view(np.float32)
+    else:
+        ranks = np.empty(len(kept), np.float32)
     if items is None:
         _count(levels, kept, counts)
         _look_up(levels, kept, _middle_ranks(counts), ranks)
@@ -116,15 +116,6 @@ def pair_ranks(
     return ranks
 
 
-@jit_sums
-def product(first: np.ndarray, second: np.ndarray) -> float:
-    """The dot product of two float32 triangles, summed in double precision."""
-    total = 0.0
-    for pair in range(len(first)):
-        total += np.float64(first[pair]) * np.float64(second[pair])
-    return total
-
-
 @jit
 def triangle_row(triangle: np.ndarray, row: int) -> np.ndarray:
     """A view of the pairs (row, 0) to (row, row)."""
@@ -133,6 +124,7 @@ def triangle_row(triangle: np.ndarray, row: int) -> np.ndarray:
 
 
 def _dense(values: np.ndarray) -> np.ndarray:
+    """Levels with no gaps between them."""
     return np.unique(values, return_inverse=True)[1].astype(np.int32)
 
 
@@ -148,7 +140,10 @@ def _store_levels(cosines: np.ndarray, first: int, last: int, levels: np.ndarray
 
 @jit
 def _middle_ranks(counts: np.ndarray) -> np.ndarray:
-    """Replace counts by ranks. Most levels are empty, and their memory is never written."""
+    """Replace each level's count by its average rank, less the mean rank.
+
+    Most levels are empty. They are skipped, so that their pages of memory are never allocated.
+    """
     ranks = counts.view(np.float32)
     twice_below = -np.int64(counts.sum())
     for level in range(len(counts)):
@@ -173,6 +168,7 @@ def _look_up(levels: np.ndarray, kept: np.ndarray, table: np.ndarray, ranks: np.
 
 @jit
 def _level(levels: np.ndarray, item: int, other: int) -> int:
+    """The entry of a pair of items, given in either order."""
     larger = max(item, other)
     return levels[larger * (larger + 1) // 2 + min(item, other)]
 
@@ -187,6 +183,7 @@ def _count_items(
     starts: np.ndarray,
     counts: np.ndarray,
 ) -> None:
+    """Count the kept pairs of trials by level. `trials` are sorted by item, and cut at `starts`."""
     for item in range(len(starts) - 1):
         partners = np.zeros(len(starts) - 1, np.uint32)
         for trial in trials[starts[item] : starts[item + 1]]:
@@ -207,6 +204,7 @@ def _look_up_items(
     table: np.ndarray,
     ranks: np.ndarray,
 ) -> None:
+    """Give each kept pair of trials the rank that `table` has for the level of their items."""
     partners = np.empty(len(starts) - 1, np.float32)
     for item in range(len(partners)):
         for other in range(len(partners)):

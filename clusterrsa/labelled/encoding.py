@@ -7,13 +7,19 @@ import numpy as np
 import pandas as pd
 
 from clusterrsa.kernels import draws
-from clusterrsa.kernels.ridge import Grid, held_out_correlations
+from clusterrsa.kernels.ridge import BandedRidge, Fit, Grid
 from clusterrsa.labelled.trials import session_clock
 from clusterrsa.text import alphabetical
 
 # Centring groups of this size costs little of their variance, and follows slow changes closely.
 STRETCH = 16
 TUNING_TIMES = 8
+# Covariates with so few features are not penalised, so a model gains nothing by repeating them.
+FEW_FEATURES = 8
+USUAL_RANGE = (1e-5, 10)
+# The usual range grows along this ladder as far as that lowers the error by this share of it.
+_LADDER = 10.0 ** np.arange(6, -8, -1)
+_WORTH_A_STEP = 1e-7
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,11 @@ class Folds:
     def needs(self) -> str:
         return f"{2 * self.count**2} trials of {2 * self.count} words, spread over the session"
 
+    def gap(self, table: pd.DataFrame) -> float:
+        """The seconds between these trials' time folds. It takes at most a third of a fold."""
+        spare = np.nan_to_num(np.ptp(session_clock(table))) / self.count / 3
+        return float(max(self.min_gap, min(self.wanted_gap, spare)))
+
     def assign(self, table: pd.DataFrame) -> pd.DataFrame:
         """The trials that take part, with their `word_fold` and `time_fold`. Too few give none.
 
@@ -41,12 +52,15 @@ class Folds:
             return table[:0]
         onsets = session_clock(table)
         time_fold = np.arange(len(table)) * self.count // len(table)
-        before = np.searchsorted(time_fold, time_fold) - 1
-        spare = np.nan_to_num(np.ptp(onsets)) / self.count / 3
-        gap = max(self.min_gap, min(self.wanted_gap, spare))
-        near = (before >= 0) & (onsets - onsets[before] < gap)
+        last_before = np.searchsorted(time_fold, time_fold) - 1
+        near = (last_before >= 0) & (onsets - onsets[last_before] < self.gap(table))
         table = table.assign(word_fold=self._deal(table["word"]), time_fold=time_fold)[~near]
-        return table if len(table) >= 2 * self.count**2 else table[:0]
+        if len(table) < 2 * self.count**2 or table["time_fold"].nunique() < self.count:
+            return table[:0]
+        return table
+
+    def grid(self, assigned: pd.DataFrame) -> Grid:
+        return Grid(assigned["word_fold"].to_numpy(), assigned["time_fold"].to_numpy(), self.count)
 
     def _deal(self, labels: pd.Series) -> np.ndarray:
         """Deal the words like cards, commonest first, with the folds shuffled in each round."""
@@ -55,43 +69,37 @@ class Folds:
         rng = draws.generator(self.seed, "word folds")
         order = np.lexsort((rng.random(len(counts)), -counts))
         rounds = np.tile(np.arange(self.count), (len(counts) // self.count + 1, 1))
-        return rng.permuted(rounds, axis=1).ravel()[np.argsort(order)][words]
+        dealt = rng.permuted(rounds, axis=1).ravel()
+        return dealt[np.argsort(order)][words]
 
 
-def encode(
-    patterns: np.ndarray,
-    features: np.ndarray,
-    covariates: Sequence[np.ndarray],
-    folds: pd.DataFrame,
-    size: int,
-    penalties: Sequence[float],
-) -> tuple[np.ndarray, np.ndarray]:
-    """Held-out correlations (2, channel, time), with and without the model, and the penalties.
+def centre(values: np.ndarray, grid: Grid) -> np.ndarray:
+    """Centre (trial, ...) in place, within short stretches of each fold, and return it.
 
-    Arrays are float32. Everything is centred within short stretches of each fold, which removes
-    slow changes and passes nothing between folds; `patterns` (trial, channel, time) is changed in
-    place. A penalty is a multiple of the features' total sum of squares, and comes back for each
-    (word fold, time fold). Features that add nothing to the covariates give NaN.
+    That removes slow changes, and passes nothing between folds.
     """
-    grid = Grid(folds["word_fold"].to_numpy(), folds["time_fold"].to_numpy(), size)
-    stretches = [
-        stretch
-        for cell in grid.trials
-        if len(cell)
-        for stretch in np.array_split(cell, max(1, len(cell) // STRETCH))
-    ]
-    held = sum(covariate.shape[1] for covariate in covariates)
-    predictors = _centre(np.hstack([*covariates, features]), stretches)
-    lengths = np.linalg.norm(predictors[:, :held], axis=0)
-    predictors[:, :held] /= np.where(lengths > 0, lengths, 1)
-    predictors[:, held:] /= np.linalg.norm(predictors[:, held:]) or 1
-    targets = _centre(patterns.reshape(len(patterns), -1), stretches)
-    # A tie goes to the largest penalty.
-    ordered = np.sort(penalties)[::-1]
-    correlations, chosen = held_out_correlations(
-        predictors, held, targets, _coarse(patterns), grid, ordered
-    )
-    return correlations.reshape(2, *patterns.shape[1:]), ordered[chosen].reshape(size, size)
+    for cell in filter(len, grid.trials):
+        for trials in np.array_split(cell, max(1, len(cell) // STRETCH)):
+            # Starting from one of the trials makes a constant exactly zero.
+            shifted = values[trials] - values[trials[0]]
+            values[trials] = shifted - shifted.mean(0)
+    return values
+
+
+def standardise(targets: np.ndarray) -> np.ndarray:
+    """Scale centred targets (trial, target) in place to a variance of 1, and return them."""
+    spread = np.sqrt(np.einsum("nt,nt->t", targets, targets) / len(targets))
+    targets /= np.where(spread > 0, spread, 1)
+    return targets
+
+
+def remove_fit(targets: np.ndarray, predictors: np.ndarray) -> None:
+    """Replace the targets (trial, target) by their least-squares residuals."""
+    precise = predictors.astype(float)
+    inverse = np.linalg.pinv(precise.T @ precise, 1e-7, hermitian=True).astype(np.float32)
+    weights = inverse @ (predictors.T @ targets)
+    for start in range(0, len(targets), 1000):
+        targets[start : start + 1000] -= predictors[start : start + 1000] @ weights
 
 
 def narrowed(vectors: np.ndarray) -> np.ndarray:
@@ -101,17 +109,91 @@ def narrowed(vectors: np.ndarray) -> np.ndarray:
     return np.transpose(np.linalg.qr((vectors - vectors[0]).T.astype(float), mode="r"))
 
 
-def _centre(values: np.ndarray, stretches: Sequence[np.ndarray]) -> np.ndarray:
-    for trials in stretches:
-        # Starting from one of the trials makes a constant exactly zero.
-        shifted = values[trials] - values[trials[0]]
-        values[trials] = shifted - shifted.mean(0)
-    return values
+class Encoder:
+    """One subject's bands of predictors, and the choice of their penalties.
+
+    A penalty is a multiple of its band's total sum of squares.
+
+    Parameters
+    ----------
+    covariates, models
+        Bands (trial, feature), float32, changed in place. They are numbered in this order.
+    patterns
+        The centred EEG (trial, channel, time) that the weights are fitted to.
+    candidates
+        The penalties to choose from. Default: powers of ten in `USUAL_RANGE`, and beyond if better.
+    """
+
+    def __init__(
+        self,
+        covariates: Sequence[np.ndarray],
+        models: Sequence[np.ndarray],
+        patterns: np.ndarray,
+        grid: Grid,
+        candidates: Sequence[float] | None,
+    ) -> None:
+        bands = [*covariates, *models]
+        self._free = [n for n, band in enumerate(covariates) if band.shape[1] <= FEW_FEATURES]
+        for number, band in enumerate(bands):
+            centre(band, grid)
+            lengths = np.linalg.norm(band, axis=0 if number in self._free else None)
+            band /= np.where(lengths > 0, lengths, 1)
+        self._ridge = BandedRidge(bands, grid)
+        self._shape = len(grid.trials), len(bands)
+        self._patterns = patterns
+        self._coarse = _coarse(patterns)
+        self._candidates = candidates
+
+    def adds_nothing(self, band: int, covariates: Sequence[int]) -> bool:
+        """Whether a band is constant, or is explained by those covariates that are unpenalised."""
+        return self._ridge.is_explained(band, [own for own in covariates if own in self._free])
+
+    def tuned(self, bands: Sequence[int], start: np.ndarray | None = None) -> np.ndarray:
+        """Penalties (fold, band) with these bands added to those of `start`.
+
+        The new bands are tuned in turn, each given the others. All but the last are then tuned
+        once more, since they first had to stand in for the later ones.
+        """
+        penalties = np.full(self._shape, np.inf) if start is None else start.copy()
+        penalties[:, [band for band in bands if band in self._free]] = 0
+        new = [band for band in bands if band not in self._free]
+        if new:
+            earlier = np.flatnonzero((penalties[0] > 0) & (penalties[0] < np.inf)).tolist()
+            for band in [*new, *earlier, *new[:-1]]:
+                penalties[:, band] = self._best(band, penalties)
+        return penalties
+
+    def correlations(
+        self, fits: Sequence[Fit], seen: np.ndarray, groups: np.ndarray, group_count: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`BandedRidge.correlations` with the centred EEG `seen`, as maps (..., channel, time)."""
+        flat = (len(seen), -1)
+        training, targets = self._patterns.reshape(flat), seen.reshape(flat)
+        scores, influence = self._ridge.correlations(fits, training, targets, groups, group_count)
+        return scores.reshape(-1, *seen.shape[1:]), influence.reshape(-1, *seen.shape[1:])
+
+    def _best(self, band: int, penalties: np.ndarray) -> np.ndarray:
+        """Each fold's penalty for one band. A tie goes to the largest."""
+        if self._candidates is not None and len(self._candidates) == 1:
+            return np.array(self._candidates)
+        ladder = _LADDER if self._candidates is None else np.sort(self._candidates)[::-1]
+        errors = self._ridge.inner_errors(band, penalties, ladder, self._coarse)
+        if self._candidates is not None:
+            return ladder[errors.argmin(1)]
+        tolerance = _WORTH_A_STEP * np.sum(self._coarse**2, dtype=float) / np.sqrt(len(errors))
+        return ladder[[_extended_minimum(own, tolerance) for own in errors]]
+
+
+def _extended_minimum(errors: np.ndarray, tolerance: float) -> int:
+    """The place of the best usual penalty, unless one beyond them is clearly better."""
+    steps_out = np.abs(np.log10(_LADDER / _LADDER.clip(*USUAL_RANGE))).round()
+    good = np.flatnonzero(errors <= errors.min() + tolerance)
+    return good[np.lexsort((errors[good], steps_out[good]))[0]]
 
 
 def _coarse(patterns: np.ndarray) -> np.ndarray:
-    """Each channel's sums over a few stretches of the epoch."""
-    length = -(-patterns.shape[2] // TUNING_TIMES)
-    stretch = np.arange(patterns.shape[2]) // length
-    members = (stretch[:, None] == np.unique(stretch)).astype(np.float32)
-    return (patterns.reshape(-1, len(members)) @ members).reshape(len(patterns), -1)
+    """Each channel's sums over a few parts of the epoch: (trial, channel and part)."""
+    samples = patterns.shape[2]
+    part = np.arange(samples) // -(-samples // TUNING_TIMES)
+    members = (part[:, None] == np.unique(part)).astype(np.float32)
+    return (patterns.reshape(-1, samples) @ members).reshape(len(patterns), -1)

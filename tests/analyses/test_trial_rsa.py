@@ -15,7 +15,9 @@ EVERY_PAIR = {"min_gap": 0, "same_word": True}
 
 
 def run(data, models, **settings):
-    return clusterrsa.trial_rsa(data, models, **{"bootstrap": 0} | settings)
+    """Without the steps before the correlation of trials, and without the further tests."""
+    plain = {"whiten": False, "remove_shared": False, "controls": False, "word_permutations": 0}
+    return clusterrsa.trial_rsa(data, models, **{"bootstrap": 0} | plain | settings)
 
 
 def kept_pairs(eeg, min_gap=10, same_word=False):
@@ -262,6 +264,6 @@ def test_averages_are_refused(kind):
 def test_the_neural_side_knows_nothing_of_models_or_pairs():
     data, models = study()
     one = stages("trial_rsa", data, {"a": models["a"]})[0]
-    other = stages("trial_rsa", data, models, **EVERY_PAIR)[0]
+    other = stages("trial_rsa", data, models, min_gap=3, same_word=True)[0]
     assert list(other.inputs) == ["trials"]
     np.testing.assert_equal((one.parameters, one.subjects), (other.parameters, other.subjects))

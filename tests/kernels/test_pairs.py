@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import rankdata
 
-from clusterrsa.kernels import pairs
+from clusterrsa.kernels import pair_sums, pairs
 
 
 def units(rng, count, features):
@@ -56,7 +56,7 @@ def test_ranks_through_items_match_ranking_every_pair(seed, count, words):
 def test_products_keep_double_precision():
     values = np.arange(3_000_000, dtype=np.float32)
     exact = sum(range(3_000_000)) * (2 * 3_000_000 - 1) // 3
-    assert pairs.product(values, values) == pytest.approx(exact, rel=1e-11)
+    assert pair_sums.product(values, values) == pytest.approx(exact, rel=1e-11)
 
 
 def test_standardise_packs_the_rows_that_vary():

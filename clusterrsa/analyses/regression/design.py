@@ -46,7 +46,7 @@ def design_matrix(
     table = pooled_table(tables, rows)
     blocks, references = {}, {}
     for label, lookup in terms.lookups.items():
-        model, wanted = models[lookup.block], terms.reference.get(label)
+        model, wanted = models[lookup.place], terms.reference.get(label)
         if model.attrs.get("measure") == "same":
             blocks[label], references[label] = _classes(label, model, lookup, table, wanted)
         elif wanted is not None:

@@ -1,0 +1,5 @@
+"""Ridge regression from word vectors to every channel and time."""
+
+from clusterrsa.analyses.encoding.settings import Encoding
+
+__all__ = ["Encoding"]

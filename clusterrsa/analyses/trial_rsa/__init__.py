@@ -1,0 +1,5 @@
+"""Representational similarity between single trials."""
+
+from clusterrsa.analyses.trial_rsa.settings import TrialRsa
+
+__all__ = ["TrialRsa"]
