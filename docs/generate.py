@@ -13,6 +13,7 @@ from clusterrsa.eeg.alignments import AlignSettings
 from clusterrsa.embeddings import SOURCES
 from clusterrsa.embeddings.training import METHODS, Training
 from clusterrsa.engine.site import Site
+from clusterrsa.labelled import bands
 from clusterrsa.settings import Settings
 from clusterrsa.study import quality, responses
 from clusterrsa.study.file import TABLES, Outline
@@ -45,6 +46,7 @@ def variables_page() -> Iterator[str]:
     yield "`clusterrsa query OUT ANALYSIS` lists them with their dimensions."
     declared = {f"`{kind}`": analysis_class(kind).variables for kind in KINDS}
     declared["Any kind, with `by` or `between`"] = comparisons.VARIABLES
+    declared["Any kind, with several bands"] = bands.VARIABLES
     declared |= {"`responses.zarr`": responses.VARIABLES, "`quality.zarr`": quality.VARIABLES}
     rows = {
         title: [

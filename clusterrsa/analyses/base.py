@@ -2,12 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationError, field_validator
 
 from clusterrsa.analyses.materials import Materials, Model
 from clusterrsa.errors import InputError, listing, suggestion
@@ -18,6 +18,7 @@ from clusterrsa.stage import Stage
 from clusterrsa.text import fold, match
 
 Value = str | bool | int | float
+Band = tuple[float, float]
 
 
 class Significance(Settings):
@@ -78,18 +79,33 @@ class SignalChoice(Settings):
         description="`true` keeps the trials as stored, `false` restores the baseline that "
         "`[preprocess]` removed, and a window removes that baseline instead.",
     )
-
-    band: tuple[float, float] | None = Field(
+    band: Band | tuple[Band, ...] | None = Field(
         default=None,
-        description="Use log power (dB) between these two frequencies in Hz, in place of voltage.",
+        description="Use log power (dB) between two frequencies in Hz, in place of voltage. A "
+        "list of bands gives the dimension `band`, and their tests are corrected together.",
     )
 
-    @field_validator("band")
+    @field_validator("band", mode="wrap")
     @classmethod
-    def _rising(cls, band: tuple[float, float] | None) -> tuple[float, float] | None:
-        if band and not 0 < band[0] < band[1]:
-            raise ValueError("give a lower and a higher frequency above 0, such as [8, 12]")
+    def _rising(cls, given: Any, validate: Callable[[Any], Any]) -> Any:
+        problem = ValueError("give a lower and a higher frequency above 0, such as [8, 12]")
+        try:
+            band = validate(given)
+        except ValidationError:
+            raise problem from None
+        if band is None:
+            return None
+        bands = np.reshape(band, (-1, 2))
+        if not len(bands) or not all(0 < low < high for low, high in bands):
+            raise problem
+        if len(np.unique(bands, axis=0)) < len(bands):
+            raise ValueError("a band is listed twice; remove one")
         return band
+
+    @property
+    def bands(self) -> list[Band]:
+        """The bands, if `band` is a list of them."""
+        return [own for own in self.band or () if isinstance(own, tuple)]
 
     def view(self, materials: Materials, *, from_onset: bool = False) -> View:
         times = materials.times

@@ -16,6 +16,7 @@ from clusterrsa.analyses.presentation import (
     subject_count,
     used,
 )
+from clusterrsa.labelled.bands import one_band
 from clusterrsa.labelled.verdict import SMALL_EFFECT
 
 # What was resampled, and the tails, of the tests that a folder of format 1 has.
@@ -35,6 +36,8 @@ def presented(result: xr.Dataset, planned: Mapping[str, Any]) -> xr.Dataset:
     """
     recorded = json.loads(result.attrs.get("used", "{}"))
     result = result.assign_attrs(used=json.dumps({**planned, **recorded}, ensure_ascii=False))
+    if "band" in result.dims:
+        return _with_all_bands(result)
     result = _with_test_attributes(result)
     own = resolve_name(PRESENTATIONS[result.attrs["kind"]])(result)
     presentation = replace(
@@ -49,6 +52,8 @@ def presented(result: xr.Dataset, planned: Mapping[str, Any]) -> xr.Dataset:
 
 def described(result: xr.Dataset) -> xr.Dataset:
     """Any result with a presentation: also one of format 1, or the scores of `group_test`."""
+    if "band" in result.coords and "band" not in result.dims:
+        return _of_one_band(result)
     if "presentation" in result.attrs:
         return result
     if result.attrs.get("kind") in PRESENTATIONS:
@@ -62,6 +67,25 @@ def described(result: xr.Dataset) -> xr.Dataset:
         testable=signs_can_pass(result),
     )
     return _with_test_attributes(result).assign_attrs(presentation=scores.to_json())
+
+
+def _of_one_band(result: xr.Dataset) -> xr.Dataset:
+    """`result.sel(band=...)`, as an analysis of its own."""
+    own = presented(one_band(result), {})
+    count = json.loads(own.attrs["used"])["bands"]
+    family = (
+        f"Corrected p-values were multiplied by the number of bands, {count} (Bonferroni), and "
+        "intervals hold for all bands together."
+    )
+    return own.assign_attrs(methods=f"{own.attrs['methods']} {family}")
+
+
+def _with_all_bands(result: xr.Dataset) -> xr.Dataset:
+    """The result with the first band's presentation, and its methods for all."""
+    first = _of_one_band(result.isel(band=0))
+    others = ", ".join(result["band"].values[1:]) or "no other band"
+    methods = f"{first.attrs['methods']} The same was done for {others}."
+    return result.assign_attrs(presentation=first.attrs["presentation"], methods=methods)
 
 
 def _with_test_attributes(result: xr.Dataset) -> xr.Dataset:

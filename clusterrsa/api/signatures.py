@@ -81,7 +81,7 @@ def rsa(
     channels: str | Sequence[str] | None = None,
     window: Sequence[float] | None = None,
     baseline: bool | Sequence[float] = True,
-    band: Sequence[float] | None = None,
+    band: Sequence[float] | Sequence[Sequence[float]] | None = None,
     trusted: bool = False,
     events: pd.DataFrame | Sequence[Any] | Mapping[Any, Any] | None = None,
     epoch: Sequence[float] | None = None,
@@ -211,7 +211,8 @@ def rsa(
         `true` keeps the trials as stored, `false` restores the baseline that `[preprocess]`
         removed, and a window removes that baseline instead.
     band
-        Use log power (dB) between these two frequencies in Hz, in place of voltage.
+        Use log power (dB) between two frequencies in Hz, in place of voltage. A list of bands gives
+        the dimension `band`, and their tests are corrected together.
     trusted
         Allow a function to be named as `"package.module:function"`. That runs the module's code, so
         set this only if you know where it comes from.
@@ -288,7 +289,7 @@ def trial_rsa(
     channels: str | Sequence[str] | None = None,
     window: Sequence[float] | None = None,
     baseline: bool | Sequence[float] = True,
-    band: Sequence[float] | None = None,
+    band: Sequence[float] | Sequence[Sequence[float]] | None = None,
     covariates: str | Sequence[str] = (),
     subset: Mapping[str, str | bool | int | float | Sequence[str | bool | int | float]] = {},
     exclude: str | Sequence[str] = (),
@@ -374,7 +375,8 @@ def trial_rsa(
         `true` keeps the trials as stored, `false` restores the baseline that `[preprocess]`
         removed, and a window removes that baseline instead.
     band
-        Use log power (dB) between these two frequencies in Hz, in place of voltage.
+        Use log power (dB) between two frequencies in Hz, in place of voltage. A list of bands gives
+        the dimension `band`, and their tests are corrected together.
     covariates
         Models whose share is removed before each model is scored.
     subset
@@ -457,7 +459,7 @@ def priming(
     channels: str | Sequence[str] | None = None,
     window: Sequence[float] | None = None,
     baseline: bool | Sequence[float] = True,
-    band: Sequence[float] | None = None,
+    band: Sequence[float] | Sequence[Sequence[float]] | None = None,
     subset: Mapping[str, str | bool | int | float | Sequence[str | bool | int | float]] = {},
     exclude: str | Sequence[str] = (),
     top: int | None = None,
@@ -537,7 +539,8 @@ def priming(
         `true` keeps the trials as stored, `false` restores the baseline that `[preprocess]`
         removed, and a window removes that baseline instead.
     band
-        Use log power (dB) between these two frequencies in Hz, in place of voltage.
+        Use log power (dB) between two frequencies in Hz, in place of voltage. A list of bands gives
+        the dimension `band`, and their tests are corrected together.
     subset
         Keep the words, trials or subjects with these values, such as `{ class = "content",
         attention = "attended" }`.
@@ -611,7 +614,7 @@ def erp(
     channels: str | Sequence[str] | None = None,
     window: Sequence[float] | None = None,
     baseline: bool | Sequence[float] = True,
-    band: Sequence[float] | None = None,
+    band: Sequence[float] | Sequence[Sequence[float]] | None = None,
     subset: Mapping[str, str | bool | int | float | Sequence[str | bool | int | float]] = {},
     exclude: str | Sequence[str] = (),
     top: int | None = None,
@@ -674,7 +677,8 @@ def erp(
         `true` keeps the trials as stored, `false` restores the baseline that `[preprocess]`
         removed, and a window removes that baseline instead.
     band
-        Use log power (dB) between these two frequencies in Hz, in place of voltage.
+        Use log power (dB) between two frequencies in Hz, in place of voltage. A list of bands gives
+        the dimension `band`, and their tests are corrected together.
     subset
         Keep the words, trials or subjects with these values, such as `{ class = "content",
         attention = "attended" }`.
@@ -859,7 +863,7 @@ def encoding(
     channels: str | Sequence[str] | None = None,
     window: Sequence[float] | None = None,
     baseline: bool | Sequence[float] = True,
-    band: Sequence[float] | None = None,
+    band: Sequence[float] | Sequence[Sequence[float]] | None = None,
     covariates: str | Sequence[str] = (),
     subset: Mapping[str, str | bool | int | float | Sequence[str | bool | int | float]] = {},
     exclude: str | Sequence[str] = (),
@@ -959,7 +963,8 @@ def encoding(
         `true` keeps the trials as stored, `false` restores the baseline that `[preprocess]`
         removed, and a window removes that baseline instead.
     band
-        Use log power (dB) between these two frequencies in Hz, in place of voltage.
+        Use log power (dB) between two frequencies in Hz, in place of voltage. A list of bands gives
+        the dimension `band`, and their tests are corrected together.
     covariates
         Models whose share is removed before each model is scored.
     subset
@@ -1041,7 +1046,7 @@ def regression(
     channels: str | Sequence[str] | None = None,
     window: Sequence[float] | None = None,
     baseline: bool | Sequence[float] = True,
-    band: Sequence[float] | None = None,
+    band: Sequence[float] | Sequence[Sequence[float]] | None = None,
     subset: Mapping[str, str | bool | int | float | Sequence[str | bool | int | float]] = {},
     exclude: str | Sequence[str] = (),
     top: int | None = None,
@@ -1118,7 +1123,8 @@ def regression(
         `true` keeps the trials as stored, `false` restores the baseline that `[preprocess]`
         removed, and a window removes that baseline instead.
     band
-        Use log power (dB) between these two frequencies in Hz, in place of voltage.
+        Use log power (dB) between two frequencies in Hz, in place of voltage. A list of bands gives
+        the dimension `band`, and their tests are corrected together.
     subset
         Keep the words, trials or subjects with these values, such as `{ class = "content",
         attention = "attended" }`.
@@ -1197,7 +1203,7 @@ def trf(
     alpha: float = 0.05,
     channels: str | Sequence[str] | None = None,
     baseline: bool | Sequence[float] = True,
-    band: Sequence[float] | None = None,
+    band: Sequence[float] | Sequence[Sequence[float]] | None = None,
     covariates: str | Sequence[str] = (),
     subset: Mapping[str, str | bool | int | float | Sequence[str | bool | int | float]] = {},
     exclude: str | Sequence[str] = (),
@@ -1281,7 +1287,8 @@ def trf(
         `true` keeps the trials as stored, `false` restores the baseline that `[preprocess]`
         removed, and a window removes that baseline instead.
     band
-        Use log power (dB) between these two frequencies in Hz, in place of voltage.
+        Use log power (dB) between two frequencies in Hz, in place of voltage. A list of bands gives
+        the dimension `band`, and their tests are corrected together.
     covariates
         Models whose share is removed before each model is scored.
     subset
@@ -1358,7 +1365,7 @@ def similarity(
     channels: str | Sequence[str] | None = None,
     window: Sequence[float] | None = None,
     baseline: bool | Sequence[float] = True,
-    band: Sequence[float] | None = None,
+    band: Sequence[float] | Sequence[Sequence[float]] | None = None,
     trusted: bool = False,
     columns: Mapping[str, str] | None = None,
     words: pd.DataFrame | str | Path | None = None,
@@ -1419,7 +1426,8 @@ def similarity(
         `true` keeps the trials as stored, `false` restores the baseline that `[preprocess]`
         removed, and a window removes that baseline instead.
     band
-        Use log power (dB) between these two frequencies in Hz, in place of voltage.
+        Use log power (dB) between two frequencies in Hz, in place of voltage. A list of bands gives
+        the dimension `band`, and their tests are corrected together.
     trusted
         Allow a function to be named as `"package.module:function"`. That runs the module's code, so
         set this only if you know where it comes from.

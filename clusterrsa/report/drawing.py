@@ -48,13 +48,21 @@ class Drawn(NamedTuple):
     error: str = ""
 
 
-def opened(out: Path, place: str) -> xr.Dataset:
-    """An output with its presentation. Small variables are read at once, and the others lazily."""
+def opened(out: Path, place: str) -> dict[str, xr.Dataset]:
+    """An output with its presentation, by its place, or each of its bands as `PLACE@BAND`.
+
+    Small variables are read at once, and the others lazily.
+    """
+    place = place.partition("@")[0]
     stored = read_output(out, place)
     for variable in stored.variables.values():
         if variable.nbytes <= costs.MOST_PRELOADED:
             variable.load()
-    return described(stored)
+    if "band" in stored.dims:
+        return {
+            f"{place}@{band}": described(stored.sel(band=band)) for band in stored["band"].values
+        }
+    return {place: described(stored)}
 
 
 def draw(order: Order, stored: Mapping[str, xr.Dataset], colours: dict[str, str]) -> Drawn:
@@ -120,7 +128,7 @@ def _draw_stored(
     out: str, orders: Sequence[Order], colours: dict[str, str], origins: object
 ) -> xr.Dataset:
     """`origins` only make the stage's fingerprint follow what it draws."""
-    stored = {place: opened(Path(out), place) for place in orders[0].places}
+    stored = {place: opened(Path(out), place)[place] for place in orders[0].places}
     files, notes = {}, []
     for number, order in enumerate(orders):
         svg, png, *rest = draw(order, stored, colours)

@@ -82,9 +82,10 @@ def new_report(out: Path, *, redraw: bool, workers: Workers | None = None) -> Re
     key, whole = _key(out), verified_outputs(out, partial=True)
     missing = _missing([place for place in promised if place not in whole], finished)
     stored = {
-        place: drawing.opened(out, place).assign_attrs(origin=[place, promised[place], __version__])
+        part: output.assign_attrs(origin=[part, promised[place], __version__])
         for place in whole
         if place.startswith(RESULTS) or place in (QUALITY, RESPONSES)
+        for part, output in drawing.opened(out, place).items()
     }
     contents = Contents(stored)
     studied = stored[QUALITY]["model"].values if QUALITY in stored else ()

@@ -74,6 +74,8 @@ def test_power_of_a_recording_equals_mnes_up_to_the_edges_of_the_epochs(tmp_path
         ([30, 50], "Nyquist frequency of 50 Hz"),
         ([1, 4], "too low for epochs of 1.2 s"),
         ([12, 8], "a lower and a higher frequency"),
+        ([[8, 12], [8, 12]], "listed twice"),
+        ("alpha", "a lower and a higher frequency"),
         ([0, 8], "a lower and a higher frequency"),
     ],
 )
@@ -117,3 +119,33 @@ def test_the_power_of_an_epochs_tfr_is_averaged_over_the_band():
         clusterrsa.erp(tfr, band=[30, 40])
     with pytest.raises(InputError, match="no baseline applied"):
         clusterrsa.erp(tfr.apply_baseline((None, 0), verbose="error"))
+
+
+def test_several_bands_are_one_corrected_family_and_each_has_its_report(tmp_path):
+    info, table = mne.create_info(CHANNELS, RATE, "eeg"), pd.DataFrame({"word": WORDS * 2})
+    table["size"] = np.tile(np.arange(12.0), 2)
+    for seed in range(8):
+        phases = np.random.default_rng(seed).uniform(0, 2 * np.pi, (24, 4, 1))
+        alpha = np.exp(table["size"].values / 6)[:, None, None] * np.cos(
+            20 * np.pi * TIMES + phases
+        )
+        volts = 1e-6 * (noise(seed) + 0.3 * alpha * np.hanning(len(TIMES)))
+        epochs = mne.EpochsArray(volts, info, tmin=TIMES[0], metadata=table, verbose="error")
+        epochs.save(tmp_path / f"sub-{seed}-epo.fif", verbose="error")
+    common = 'kind = "regression"\nchannels = "Pz"\npermutations = 299\nbootstrap = 0\n'
+    (tmp_path / "study.toml").write_text(
+        'eeg.files = "sub-{subject}-epo.fif"\nmodels.size.property = "size"\n'
+        f"[analyses.both]\n{common}band = [[8, 12], [30, 40]]\n"
+        f"[analyses.alpha]\n{common}band = [8, 12]\n"
+    )
+    clusterrsa.run(tmp_path / "study.toml", tmp_path / "out", workers=1, report=False)
+    both, alone = (clusterrsa.open_results(tmp_path / "out")[name] for name in ("both", "alpha"))
+    assert both["coefficient"].dims == ("subject", "band", "model", "channel", "time")
+    for name, factor in (("p_group", 2), ("p_words", 2), ("p_group_uncorrected", 1)):
+        expected = np.minimum(factor * alone[name].values, 1)
+        np.testing.assert_allclose(both[name].sel(band="8-12Hz"), expected)
+    assert set(both["interval_band"].values) == {"8-12Hz"}
+    report = clusterrsa.write_report(tmp_path / "out")
+    assert not report.problems and "at 30 to 40 Hz" in report.path.read_text().replace("\xa0", " ")
+    assert "no evidence" in report.findings["both@30-40Hz"][0]
+    assert "no evidence" not in report.findings["both@8-12Hz"][0]

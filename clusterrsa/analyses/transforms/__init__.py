@@ -5,16 +5,19 @@ on the same trials, channels and times. So it serves every kind of analysis.
 """
 
 import json
+from typing import cast
 
 import numpy as np
 import xarray as xr
 
-from clusterrsa.analyses.base import Analysis, SignalChoice
+from clusterrsa.analyses.base import Analysis, Band, SignalChoice
 from clusterrsa.analyses.comparisons import compared, selected
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.model_facts import with_model_facts
 from clusterrsa.analyses.transforms.power import as_band_power
 from clusterrsa.analyses.transforms.scaling import on_one_scale
+from clusterrsa.errors import InputError
+from clusterrsa.labelled.bands import band_label, stack_bands
 from clusterrsa.labelled.channels import DECIBELS, UNITS
 from clusterrsa.schema import COORDINATES
 from clusterrsa.stage import Stage
@@ -22,6 +25,8 @@ from clusterrsa.stage import Stage
 
 def planned(analysis: Analysis, name: str, materials: Materials) -> list[Stage]:
     """The stages of an analysis, on the signal that it asks for. The last gives the result."""
+    if isinstance(analysis, SignalChoice) and analysis.bands:
+        return _each_band(analysis, name, materials, analysis.bands)
     given_power = DECIBELS in materials.channel_units
     materials = transformed(analysis, materials)
     stages = compared(analysis, name, materials)
@@ -45,12 +50,36 @@ def planned(analysis: Analysis, name: str, materials: Materials) -> list[Stage]:
     return [*stages, labelled]
 
 
+def _each_band(
+    analysis: Analysis, name: str, materials: Materials, bands: list[Band]
+) -> list[Stage]:
+    """The stages of each band's own analysis, and last the stage that joins their results."""
+    stages, results = [], []
+    for band in bands:
+        own = analysis.model_copy(update={"band": band, "alpha": analysis.alpha / len(bands)})
+        stages += planned(own, f"{name} at {band_label(band)}", materials)
+        results.append(stages[-1])
+    size = sum(result.disk for result in results)
+    memory = max(result.memory for result in results) + 3 * size
+    joined = Stage(
+        f"{name}: bands",
+        stack_bands,
+        {"results": results},
+        {"bands": bands},
+        memory=memory,
+        disk=size,
+    )
+    return [*stages, joined]
+
+
 def transformed(analysis: Analysis, materials: Materials) -> Materials:
     """The materials with the signal and the trials that the analysis asks for."""
     if not isinstance(analysis, SignalChoice):
         return materials
+    if analysis.bands:
+        raise InputError("band: give one band here, such as [8, 12].")
     if analysis.band:
-        materials = as_band_power(materials, analysis.band)
+        materials = as_band_power(materials, cast(Band, analysis.band))
     elif len(_units(analysis, materials)) > 1:
         materials = on_one_scale(materials)
     return selected(analysis, materials)

@@ -11,6 +11,7 @@ import numpy as np
 import xarray as xr
 from numpy.lib.stride_tricks import sliding_window_view
 
+from clusterrsa.analyses.base import Band
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.transforms import costs
 from clusterrsa.analyses.transforms.pieces import batches
@@ -19,8 +20,6 @@ from clusterrsa.labelled.channels import DECIBELS
 from clusterrsa.labelled.continuous import DIMS, epoch_samples, stretches
 from clusterrsa.labelled.trials import View, read_patterns
 from clusterrsa.stage import Stage, Stream, each
-
-Band = tuple[float, float]
 
 # With fewer cycles, an epoch's edges reach all of it.
 _FEWEST_CYCLES = 2

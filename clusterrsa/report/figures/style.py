@@ -114,6 +114,9 @@ def as_dataset(result: Result, caller: str) -> xr.Dataset:
         result = result.to_dataset()
     if not isinstance(result, xr.Dataset):
         raise InputError(f"{caller} takes a whole result, not a part of one.")
+    if "band" in result.dims:
+        first = result["band"].values[0]
+        raise InputError(f"{caller} draws one band. Give it result.sel(band={first!r}).")
     return described(result)
 
 
