@@ -26,11 +26,9 @@ Continuous signal: one subject's cleaned runs end to end, with a margin of zeros
     `run_label`, and starts at `run_start` seconds. The attribute `rate` is in Hz, `offsets` is true
     if each stretch has an arbitrary level, and `notes` lists what a user should know.
 
-Model: one entry of the study file, with a label along `model` for each of its layers
-    `word` holds the words that it covers, spelled as the study spells them. It has one of
-    `vector(model, word, feature)`, with `token_vector(model, token, feature)` if contextual;
-    `similarity(model, word, other_word)`;
-    `value(model, word)`, with the attribute `measure`: "difference", "same" or "spelling".
+Model: an entry of the study file or one of its layers
+    `word` holds the words that it covers, spelled as the study spells them. `labelled/models.py`
+    describes its values, and `labelled/sound.py` the continuous signal of an audio model.
 """
 
 from __future__ import annotations
