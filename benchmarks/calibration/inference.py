@@ -161,12 +161,13 @@ def two_models(rng: np.random.Generator, errors: tuple[float, float]) -> Outcome
 def conditions(rng: np.random.Generator, gain: float, shared: float = 0) -> Outcomes:
     """Each word comes 3 times in one condition and 12 times in the other.
 
-    Subjects may have `shared` responses to each word in each condition, unrelated to the model.
+    Or it comes 6 times in both, with `shared` responses in each that are unrelated to the model.
     """
     vectors = rng.normal(size=(24, 4))
     gains = np.array([gain, 1])[:, None, None, None]
+    repeats = [6, 6] if shared else [3, 12]
     arbitrary = shared * rng.normal(size=(2, 24, 4, 5))
-    data = [trials(rng, gains * evoked(rng, vectors) + arbitrary, [3, 12], 2) for _ in range(8)]
+    data = [trials(rng, gains * evoked(rng, vectors) + arbitrary, repeats, 2) for _ in range(8)]
     settings = QUICK | {"permutations": 1}
     result = clusterrsa.rsa(data, {"m": (list(WORDS[:24]), vectors)}, by="task", **settings)
     p, over_words = result["p_condition_difference"], result["p_condition_difference_words"]
