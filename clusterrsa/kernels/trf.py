@@ -69,7 +69,7 @@ def sum_fold(
     return Fold(gram, products, squares, int(counts.sum()), column_means, signal_means)
 
 
-class BandedRidge:
+class NestedRidge:
     """Nested cross-validation over folds whose columns are bands of these `widths`.
 
     A penalty is a multiple of its band's mean sum of squares over all folds. With no `penalties`,
@@ -98,13 +98,14 @@ class BandedRidge:
             chosen = self._choose_next(chosen)
         return chosen
 
-    def scores(self, chosen: Sequence[Penalties]) -> np.ndarray:
-        """Held-out correlations (fold, channel), from as many bands as there are penalties."""
+    def score(self, chosen: Sequence[Penalties]) -> np.ndarray:
+        """Each channel's mean held-out correlation, from as many bands as there are penalties."""
         scores = []
         for fold, penalties in zip(self._folds, chosen, strict=True):
             gram, products = self._without([fold], len(penalties))
-            scores.append(_correlations(fold, self._solve(gram, products, penalties)))
-        return np.array(scores)
+            weights = self._solve(gram, products, penalties) if penalties else products
+            scores.append(_correlations(fold, weights))
+        return np.average(scores, 0, [fold.count for fold in self._folds])
 
     def weights(self, penalties: Penalties) -> np.ndarray:
         """The weights (column, channel) of the leading bands, from all folds and one intercept."""

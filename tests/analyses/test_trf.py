@@ -198,3 +198,13 @@ def test_each_condition_has_the_kernel_and_the_slope_of_its_own_run():
     slope = clusterrsa.regression({"s": raws}, properties("a"), **options)["coefficient"]
     for found in (kernel, slope):
         np.testing.assert_allclose(found.squeeze(), times([2, -1], bump(0.4)), atol=0.03)
+
+
+def test_a_subject_with_too_little_signal_has_no_score_and_stops_nobody():
+    signal = overlaid(EVENTS, RESPONSES)
+    raws, events = [as_raw(signal), as_raw(signal[:, :300])], [EVENTS, EVENTS[:8]]
+    result = clusterrsa.trf(
+        raws, (WORDS, VECTORS), events=events, epoch=EPOCH, penalties=1, **QUICK
+    )
+    assert result["gain"].notnull().all(["model", "channel"]).values.tolist() == [True, False]
+    assert "too little signal" in result.attrs["notes"][0]

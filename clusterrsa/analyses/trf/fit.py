@@ -11,7 +11,7 @@ from clusterrsa.analyses.trf.folds import cut_folds
 from clusterrsa.analyses.trf.predictors import Timeline, is_sound
 from clusterrsa.errors import InputError
 from clusterrsa.kernels.deconvolution import residuals
-from clusterrsa.kernels.trf import BandedRidge, sum_fold
+from clusterrsa.kernels.trf import NestedRidge, sum_fold
 from clusterrsa.labelled.continuous import covered, epoch_samples, fitted_signal, stretches
 from clusterrsa.labelled.trials import View
 from clusterrsa.schema import columns
@@ -46,65 +46,70 @@ def fit_subject(
             "the epochs cannot be placed on the clock of the audio, because those that overlap by "
             "their onsets do not hold the same signal. Check the onsets, or use the recordings."
         )
-    firsts, first_lag = epoch_samples(continuous, table["event"].values), fit.view.samples.start
-    timeline = Timeline(
-        continuous, columns(survey, "event"), firsts[rows] + first_lag, place, first_lag
-    )
-    parts = [timeline.predictors(band) for band in bands]
-    if fit.word_onsets:
-        parts.insert(0, timeline.onsets())
     channels, lags = fit.view.shape
-    features, widths = len(parts[-1]), [len(part) * lags for part in parts]
-    predictors = np.vstack(parts)
-    del parts
-    runs = np.column_stack([continuous["run_first"].values, continuous["run_stop"].values])
-    signal, clean, levelled = fitted_signal(
-        continuous, fit.view.channels, _wanted(continuous, runs, firsts)
-    )
-    folds = cut_folds(clean, runs, fit.folds, FEWEST_KERNELS * lags) if len(rows) else []
+    firsts, first_lag = epoch_samples(continuous, table["event"].values), fit.view.samples.start
+    events = columns(survey, "event")
+    timeline = Timeline(continuous, events, firsts[rows] + first_lag, place, first_lag)
+    predictors, counts = _stacked_predictors(timeline, bands, fit.word_onsets)
+    features = counts[-1]
 
-    scores, kernel = np.full((2, channels), np.nan), np.full((features, channels, lags), np.nan)
-    penalties = np.full(fit.folds, np.nan)
-    agreement = np.zeros((channels, fit.groups, fit.groups), np.float32)
+    runs = np.column_stack([continuous["run_first"].values, continuous["run_stop"].values])
+    wanted = _wanted(continuous, runs, firsts)
+    signal, clean, levelled = fitted_signal(continuous, fit.view.channels, wanted)
+    folds = cut_folds(clean, runs, fit.folds, FEWEST_KERNELS * lags)
+    own = _blank(features, fit).assign(n_trials=len(rows))
     notes = list(continuous.attrs["notes"])
-    if folds:
-        sums = [sum_fold(predictors, signal, fold, lags, len(levelled) > 0) for fold in folds]
-        ridge = BandedRidge(sums, widths, fit.penalties)
-        chosen, sizes = ridge.choose(), [fold.count for fold in sums]
-        scores[0] = np.average(ridge.scores(chosen), 0, sizes)
-        scores[1] = np.where(np.isnan(scores[0]), np.nan, 0)
-        if len(widths) > 1:
-            scores[1] = np.average(ridge.scores([own[:-1] for own in chosen]), 0, sizes)
-        penalties = np.array(chosen)[:, -1]
-        usual = tuple(np.quantile(chosen, 0.5, axis=0, method="higher"))
-        kernel = (
-            ridge.weights(usual)[-widths[-1] :].reshape(features, lags, channels).swapaxes(1, 2)
-        )
-        if fit.groups:
-            if len(widths) > 1:
-                held = ridge.weights(usual[:-1]).T.reshape(channels, -1, lags)
-                signal = residuals(predictors[:-features], signal, clean, held, levelled)
-            signal -= signal.sum(1, keepdims=True) / clean.sum() * clean
-            agreement = _agreement(
-                signal, timeline, bands, predictors[-features:], groups, folds, fit
-            )
-    else:
-        notes.append(
-            f"there is no score, because too little clean signal is left for {fit.folds} folds."
-        )
-    if folds and np.isnan(scores[0]).any():
+    if not folds or not len(rows):
+        problem = f"there is no score, because too little signal is left for {fit.folds} folds."
+        return own.assign_attrs(notes=[*notes, problem])
+
+    sums = [sum_fold(predictors, signal, fold, lags, len(levelled) > 0) for fold in folds]
+    ridge = NestedRidge(sums, [count * lags for count in counts], fit.penalties)
+    chosen = ridge.choose()
+    own["score"][:] = ridge.score(chosen)
+    own["covariate_score"][:] = ridge.score([penalties[:-1] for penalties in chosen])
+    own["penalty"][:] = [penalties[-1] for penalties in chosen]
+    own["fitted_seconds"] = sum(fold.count for fold in sums) / continuous.attrs["rate"]
+    if own["score"].isnull().any():
         notes.append("there is no score where the EEG is flat.")
-    variables = {
-        "score": ("channel", scores[0]),
-        "covariate_score": ("channel", scores[1]),
-        "kernel": (("feature", "channel", "time"), kernel),
-        "penalty": ("fold", penalties),
-        "agreement": (("channel", "word_group", "other_group"), agreement),
-        "n_trials": len(rows),
-        "fitted_seconds": sum(np.ptp(fold, axis=1).sum() for fold in folds)
-        / continuous.attrs["rate"],
-    }
-    return xr.Dataset(variables, attrs={"notes": notes})
+
+    usual = tuple(np.quantile(chosen, 0.5, axis=0, method="higher"))
+    kernels = ridge.weights(usual).T.reshape(channels, -1, lags)
+    own["kernel"][:] = kernels[:, -features:].swapaxes(0, 1)
+    if fit.groups:
+        if len(counts) > 1:
+            held = ridge.weights(usual[:-1]).T.reshape(channels, -1, lags)
+            signal = residuals(predictors[:-features], signal, clean, held, levelled)
+        signal -= signal.sum(1, keepdims=True) / clean.sum() * clean
+        model = predictors[-features:]
+        own["agreement"][:] = _agreement(signal, timeline, bands, model, groups, folds, fit)
+    return own.assign_attrs(notes=notes)
+
+
+def _stacked_predictors(
+    timeline: Timeline, bands: Sequence[xr.Dataset], word_onsets: bool
+) -> tuple[np.ndarray, list[int]]:
+    """All predictors (predictor, sample), and how many each band has."""
+    parts = [timeline.predictors(band) for band in bands]
+    if word_onsets:
+        parts.insert(0, timeline.onsets())
+    return np.vstack(parts), [len(part) for part in parts]
+
+
+def _blank(features: int, fit: Fit) -> xr.Dataset:
+    """A subject's fit before anything is known."""
+    channels, lags = fit.view.shape
+    agreement = np.zeros((channels, fit.groups, fit.groups), np.float32)
+    return xr.Dataset(
+        {
+            "score": ("channel", np.full(channels, np.nan)),
+            "covariate_score": ("channel", np.full(channels, np.nan)),
+            "kernel": (("feature", "channel", "time"), np.full((features, channels, lags), np.nan)),
+            "penalty": ("fold", np.full(fit.folds, np.nan)),
+            "agreement": (("channel", "word_group", "other_group"), agreement),
+            "fitted_seconds": 0.0,
+        }
+    )
 
 
 def _wanted(continuous: xr.Dataset, runs: np.ndarray, firsts: np.ndarray) -> np.ndarray:
