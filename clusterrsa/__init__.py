@@ -29,6 +29,7 @@ _MODULES = {
     "api.steps": ("average", "similarity", "model_similarity", "compare", "group_test"),
     "api.studies": ("run", "check"),
     "embeddings.training": ("train",),
+    "planning.rates": ("power",),
 }
 HOMES = {name: module for module, names in _MODULES.items() for name in names}
 

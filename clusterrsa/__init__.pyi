@@ -22,6 +22,7 @@ from clusterrsa.api.signatures import (
 from clusterrsa.api.steps import average, compare, model_similarity
 from clusterrsa.api.studies import check, run
 from clusterrsa.errors import ClusterRsaError, IncompleteError, InputError, RunError
+from clusterrsa.planning.rates import power
 from clusterrsa.report import figures
 from clusterrsa.version import __version__
 
@@ -48,6 +49,7 @@ __all__ = [
     "open_responses",
     "open_results",
     "open_trials",
+    "power",
     "priming",
     "query",
     "regression",

@@ -12,8 +12,8 @@ import mne
 import numpy as np
 import pandas as pd
 
-import clusterrsa
 from benchmarks.harness import Rate
+from clusterrsa.planning.findings import findings
 from clusterrsa.simulate.noise import MONTAGE
 from clusterrsa.simulate.scenarios import NULLS, Listening
 from clusterrsa.simulate.story import StoryDesign, tell_story
@@ -21,15 +21,6 @@ from clusterrsa.simulate.story import StoryDesign, tell_story
 SUBJECTS, RATE, CHANNELS = 12, 32, MONTAGE[:12]
 # Microvolts. The noise has 10.
 SIZES = {"sound": 2, "own": 5, "shared": 2, "spread": 0.3, "n400": 0.45, "fast": 0.2}
-QUICK = {
-    "permutations": 199,
-    "bootstrap": 0,
-    "subject_permutations": False,
-    "noise_ceiling": False,
-    "matrices": False,
-    "controls": False,
-    "workers": 1,
-}
 NO_STEPS = {"remove_shared": False, "remove_overlap": False, "whiten": False}
 
 
@@ -58,7 +49,7 @@ def real_story(data, rate=RATE):
     eeg -= eeg.mean(1, keepdims=True)
     eeg *= 10 / np.median(eeg.std(1))
     vectors = glove.loc[events["word"].unique()]
-    return Listening(events, vectors, CHANNELS, rate, eeg.astype(np.float32))
+    return Listening(events, vectors, CHANNELS, rate, (eeg.astype(np.float32),))
 
 
 def story(rate=RATE):
@@ -67,28 +58,22 @@ def story(rate=RATE):
 
 
 def found(trials, vectors, **settings):
-    settings = QUICK | settings
-    # Most null studies fail the test across subjects, which for one score needs no permutations.
-    if "features" not in settings:
-        scores = clusterrsa.rsa(trials, vectors, **settings | {"permutations": 0})
-        if not (scores["p_group"] < 0.05).any():
-            return False
-    result = clusterrsa.rsa(trials, vectors, **settings)
-    return bool(((result["p_group"] < 0.05) & (result["p_words"] < 0.05)).any())
+    (passed,), _ = findings(trials, vectors, [len(trials)], settings)
+    return passed
 
 
 def rates(listening, scenario, studies, variants, times=1, subjects=SUBJECTS, label=""):
     """The findings of each variant's settings, at `times` the scenario's usual size."""
-    findings = Counter()
+    counts = Counter()
     for seed in range(studies):
         trials = listening.study(scenario, times * SIZES[scenario], subjects, seed)
         for name, settings in variants.items():
-            findings[name] += found(trials, listening.vectors, seed=seed, **settings)
+            counts[name] += found(trials, listening.vectors, seed=seed, **settings)
     design = f"{label}{scenario}{f', {times} times as strong' * (times > 1)}"
     planted = scenario not in NULLS
     return [
         Rate(f"rsa finding, {name}", design, studies, count, name != "no steps", planted)
-        for name, count in findings.items()
+        for name, count in counts.items()
     ]
 
 

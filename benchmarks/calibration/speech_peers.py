@@ -13,8 +13,9 @@ from rsatoolbox.rdm import RDMs, calc_rdm, compare
 from scipy.spatial.distance import pdist
 
 import clusterrsa
-from benchmarks.calibration.speech import QUICK, SIZES, SUBJECTS, story
+from benchmarks.calibration.speech import SIZES, SUBJECTS, story
 from benchmarks.harness import Rate
+from clusterrsa.planning.findings import QUICK
 
 WORDS, DRAWS = 100, 10_000
 

@@ -16,6 +16,7 @@ COMMANDS = {
     "demo": "Simulate a small study with a planted effect, and run it.",
     "init": "Write a study file that fits the files in a folder.",
     "check": "Validate a study, and say what it holds and what it will cost.",
+    "power": "Simulate a study, for its rate of false findings and its chance of true ones.",
     "run": "Run a study, or resume it.",
     "submit": "Put a whole run in a cluster's queue, and return.",
     "status": "Show a run's progress, queue state and failures.",

@@ -15,6 +15,11 @@ def study_and_folder(parser: ArgumentParser) -> None:
 
 
 def run_options(parser: ArgumentParser) -> None:
+    placement_options(parser)
+    report_option(parser)
+
+
+def placement_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--workers",
         type=_count,
@@ -22,7 +27,6 @@ def run_options(parser: ArgumentParser) -> None:
         help="processes on this machine; 1 starts none (default: what cores and memory allow)",
     )
     parser.add_argument("--site", type=Path, help="a site file, to run on a cluster")
-    report_option(parser)
 
 
 def report_option(parser: ArgumentParser) -> None:

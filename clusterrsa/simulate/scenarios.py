@@ -5,12 +5,12 @@ tuned to them. Sizes are root mean squares in microvolts, over channels and the 
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from clusterrsa.kernels.draws import generator
 from clusterrsa.labelled.channels import standard_positions
@@ -31,30 +31,39 @@ class Listening:
     Attributes
     ----------
     events
-        A row for each token, with `onset`, `duration` and `word`. The first comes after 1 s.
+        A row for each token, with `onset`, `duration` and `word`. All epochs start after 0 s.
     vectors
         Indexed by word. True effects follow them.
-    channels
-        Standard names, which give the positions.
-    recording
-        Real EEG (channel, sample) to draw the noise from. Default: 1/f noise with blinks.
+    recordings
+        Real EEG (channel, sample), from which the subjects draw their noise in turn. Default: 1/f
+        noise with blinks, for which the channels need standard names.
+    baseline
+        Whether the mean before onset is removed from each epoch.
+    positions
+        (channel, axis). Default: those of the channels' names.
     """
 
     events: pd.DataFrame
     vectors: pd.DataFrame
     channels: tuple[str, ...]
     rate: float
-    recording: np.ndarray | None = None
+    recordings: tuple[np.ndarray, ...] = ()
+    epoch: tuple[float, float] = EPOCH
+    baseline: bool = True
+    positions: np.ndarray | None = None
 
-    def study(self, scenario: str, size: float, subjects: int, seed: int) -> list[xr.DataArray]:
+    def study(self, scenario: str, size: float, subjects: int, seed: int) -> list[Any]:
         """Each subject's trials (trial, channel, time) in one of `SCENARIOS`."""
         trials = []
         for subject in range(subjects):
             own = generator(seed, "listener", subject)
-            session = self._noise(own)
+            session = self._noise(own, subject)
             SCENARIOS[scenario](self, session, size, own, generator(seed, "all listeners"))
-            trials.append(session.epochs(EPOCH))
-        return trials
+            trials.append(session.epochs(self.epoch, self.baseline))
+        if self.positions is None:
+            return trials
+        places = ("channel", "axis"), self.positions
+        return [epochs.to_dataset().assign_coords(channel_position=places) for epochs in trials]
 
     @cached_property
     def codes(self) -> np.ndarray:
@@ -67,7 +76,7 @@ class Listening:
 
     @cached_property
     def _positions(self) -> np.ndarray:
-        return standard_positions(self.channels)
+        return standard_positions(self.channels) if self.positions is None else self.positions
 
     def scalp_map(self, rng: np.random.Generator, around: str | None = None) -> np.ndarray:
         """(channel): a hill near a named channel, or near any."""
@@ -86,14 +95,17 @@ class Listening:
             responses.append(np.outer(self.scalp_map(rng), wave))
         return np.array(responses)
 
-    def _noise(self, rng: np.random.Generator) -> Session:
-        if self.recording is None:
-            session = noisy_session(rng, self.events, self.channels, self.rate, pink=True)
+    def _noise(self, rng: np.random.Generator, subject: int) -> Session:
+        # A session lasts until 3 s after its last event, which a long epoch would outlast.
+        later = self.events.assign(onset=self.events["onset"] + max(0, self.epoch[1] - 2))
+        if not self.recordings:
+            session = noisy_session(rng, later, self.channels, self.rate, pink=True)
             blinks = blinking(rng, session.signal.shape[1], self.rate, BLINKS_PER_MINUTE)
             session.add_course(_BLINK_MICROVOLTS * blink_map(self.channels), blinks)
-            return session
-        samples = round((self.events["onset"].max() + 3) * self.rate)
-        signal = detached_noise(rng, self.recording, samples, self.rate)
+            return replace(session, events=self.events)
+        samples = round((later["onset"].max() + 3) * self.rate)
+        recording = self.recordings[subject % len(self.recordings)]
+        signal = detached_noise(rng, recording, samples, self.rate)
         return Session(signal, self.rate, self.channels, self.events)
 
 
@@ -115,6 +127,7 @@ def detached_noise(
 
 
 Random = np.random.Generator
+Responses = Sequence[np.ndarray] | np.ndarray
 
 
 def _sound(story: Listening, session: Session, size: float, own: Random, common: Random) -> None:
@@ -158,7 +171,7 @@ def _fast(story: Listening, session: Session, size: float, own: Random, common: 
 
 
 def _add_effect(
-    story: Listening, session: Session, size: float, rng: Random, responses: Sequence[np.ndarray]
+    story: Listening, session: Session, size: float, rng: Random, responses: Responses
 ) -> None:
     """Each response's size is a random mix of the word's features."""
     vectors = story.vectors.to_numpy(float)
@@ -172,7 +185,7 @@ def _add(
     session: Session,
     size: float,
     weights: np.ndarray,
-    responses: Sequence[np.ndarray],
+    responses: Responses,
 ) -> None:
     by_word = np.tensordot(weights.astype(np.float32), np.array(responses, np.float32), 1)
     power = np.einsum("wcl,wcl->w", by_word, by_word)[story.codes].mean() / by_word[0].size

@@ -93,9 +93,11 @@ def plain(value: Any, folder: Path) -> Any:
     return value
 
 
-def read_study(path: Path) -> Study:
+def read_study(path: Path, *, needs_recordings: bool = True) -> Study:
     """Validate a study file, reporting all its mistakes at once. No other file is opened."""
     given, folder = read_toml(path), path.absolute().parent
+    if not needs_recordings and isinstance(given.setdefault("eeg", {}), dict):
+        given["eeg"].setdefault("files", "eeg/{subject}")
     problems = Problems()
     with problems.at(str(path)):
         outline = parse(Outline, given)
