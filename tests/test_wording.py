@@ -17,3 +17,10 @@ def test_numbers_read_as_in_print():
 
 def test_long_lists_are_counted():
     assert [joined(range(n), 2) for n in (1, 3, 9)] == ["0", "0, 1 and 2", "0, 1 and 7 more"]
+
+
+@given(st.floats(1e-9, 1), st.floats(1e-9, 1))
+@example(0.0003, 0.02)
+def test_no_end_of_an_interval_loses_its_sign(below, above):
+    low, high = bounds([-below, above]).strip("[]").replace("−", "-").split(", ")
+    assert float(low) < 0 < float(high)

@@ -111,7 +111,11 @@ class Erp(MapInference, PairChoice, SignalChoice, WordChoice):
             "notes": notes + self.correction_notes(tests.method),
         }
         cost = erp_costs.result(size)
-        return [ResultStage(f"{name}: result", assemble, inputs, parameters, scores=scores, **cost)]
+        return [
+            ResultStage(
+                f"{name}: result", assemble, inputs, parameters, scores=scores, version=2, **cost
+            )
+        ]
 
     def sortable_trials(self, materials: Materials) -> pd.DataFrame:
         return paired_trials(self, materials)

@@ -41,6 +41,8 @@ class Presentation:
         What a sentence is about that makes no claim, and what heads a column of the labels.
     label, symbol
         The estimate's name on an axis, and in a sentence: "Spearman ρ" and "ρ".
+    shared_scale
+        Whether the models' estimates have one unit, and so can share an axis and be ranked.
     testable
         Whether the first test ran and could have passed.
     doubt
@@ -69,6 +71,7 @@ class Presentation:
     noun: str = "Model"
     label: str = "Score"
     symbol: str = "score"
+    shared_scale: bool = True
     testable: bool = True
     doubt: str = ""
     count_bias: bool = False
@@ -97,6 +100,7 @@ SCORE_FIGURES = (
     "model_pairs",
     "semipartial_time_course",
     "peak_times",
+    "variance_partition",
 )
 
 

@@ -1,5 +1,6 @@
 """The methods sentences that several kinds share. Each is written from what was used."""
 
+import json
 from collections.abc import Iterator
 from pathlib import PurePath
 
@@ -80,10 +81,12 @@ def _speech_steps(own: Used) -> Iterator[str]:
             f"the words' {joined(own['remove_shared'])} at all lags. Rejected and unanalysed words "
             "took part."
         )
+    if own.get("timing"):
+        yield f"The {joined(own['timing'])} was then also partialled out."
     if own.get("whiten") in _WHITENING:
         yield f"With no use of any model, {_WHITENING[own['whiten']]}."
     if own.get("emphasis"):
-        yield "Samples before 200 ms and after 600 ms were weighted down, to a half."
+        yield "Samples before 250 ms and after 550 ms were weighted down, to a half."
 
 
 def window(own: Used) -> str:
@@ -119,7 +122,8 @@ def models_of(result: xr.Dataset) -> str:
 def in_context(result: xr.Dataset, own: Used) -> Iterator[str]:
     """How contextual models met single trials."""
     if own.get("contextual"):
-        yield f"Each trial had its own token's vector, in context, from {names(own['contextual'])}."
+        models = names(own["contextual"])
+        yield f"For {models}, each occurrence of a word had its own values, in its context."
     if own.get("word_average"):
         yield "Models marked “:average” gave each trial its word's mean over occurrences."
 
@@ -161,6 +165,20 @@ def group_tests(result: xr.Dataset, own: Used) -> Iterator[str]:
     yield from intervals(result, f"{tested}_interval")
     if "rise_time_interval" in result:
         yield "An effect's onset is the time at which it last rises through half its peak."
+
+
+def surrogate_test(result: xr.Dataset, own: Used) -> Iterator[str]:
+    """The test over words of the kinds with single trials."""
+    if "p_words" not in result:
+        return
+    contextual = ""
+    if own.get("contextual"):
+        contextual = ", and tokens' deviations from their word's mean were shifted along the story"
+    yield (
+        f"The test over words compared each model with {own['word_permutations']:,} surrogates. In "
+        "each principal component, words were relabelled among those of like frequency and given "
+        f"random signs{contextual}."
+    )
 
 
 def intervals(result: xr.Dataset, name: str) -> Iterator[str]:
@@ -206,11 +224,15 @@ def further_tests(result: xr.Dataset, own: Used) -> Iterator[str]:
         controls = joined(own["controls"])
         source = f" (frequencies: {own['frequency_source']})" if "frequency_source" in own else ""
         yield f"The tests were repeated with the words' {controls} removed{source}."
+    elif json.loads(result.attrs["settings"]).get("controls"):
+        yield "The tests could not be repeated beyond the words' length, duration and frequency."
     if "condition" in result.dims and "model" in result.dims:
         conditions = names(result["condition"].values, 20)
         yield f"The analysis ran in each condition of {names(own['by'])}: {conditions}."
     if "condition_difference" in result and "p_condition_difference" in result:
         yield from _conditions(result["p_condition_difference"], own)
+    if "p_condition_difference_words" in result:
+        yield "Their difference also had to pass a jackknife t-test over groups of words."
     if "between_effect" in result:
         yield from _between(result, own)
 

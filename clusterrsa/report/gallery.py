@@ -89,7 +89,7 @@ def _scores(result: xr.Dataset) -> Plate | None:
 
 def _sweep(result: xr.Dataset, step: Literal["layer", "context"], title: str) -> Plate | None:
     found = sweeps.along(result, step)
-    if not found:
+    if not found or not reading.presentation(result).shared_scale:
         return None
     caption = []
     if reading.axes_of(result):
@@ -148,7 +148,7 @@ def _semipartial_time_course(result: xr.Dataset) -> Plate | None:
 
 
 def _model_time_map(result: xr.Dataset) -> Plate | None:
-    if "time" not in reading.axes_of(result):
+    if "time" not in reading.axes_of(result) or not reading.presentation(result).shared_scale:
         return None
     order = ""
     if sweeps.along(result, "layer"):
@@ -189,7 +189,10 @@ def _topographies(result: xr.Dataset) -> Plate | None:
     source = f"erp {_estimate(result)}" if "erp" in result else _estimate(result)
     title = f"{reading.presentation(result).label} over the scalp."
     dots = _marks(result, "White dots are channels with")
-    return plate(title, source, "The nose is at the top.", dots, _few(result))
+    scales = ""
+    if not reading.presentation(result).shared_scale:
+        scales = "Each row has its own scale, which is under its name."
+    return plate(title, source, "The nose is at the top.", scales, dots, _few(result))
 
 
 def _crowd(result: xr.Dataset) -> str:
@@ -291,6 +294,15 @@ def _kernels(result: xr.Dataset) -> Plate:
     return plate("Kernels.", "kernel_mean", caption, _few(result))
 
 
+def _variance_partition(result: xr.Dataset) -> Plate | None:
+    if "unique_variance" not in result:
+        return None
+    caption = """Held-out r² beyond the covariates, averaged over subjects and any channels and
+        times. The parts are not tested."""
+    source = "unique_variance shared_variance"
+    return plate("Unique and shared variance.", source, caption, _few(result, MOST_ROWS))
+
+
 def _between_subjects(result: xr.Dataset) -> Plate | None:
     shown = reading.presentation(result)
     if shown.subjects not in result or "model" not in result[shown.subjects].dims:
@@ -307,7 +319,7 @@ def conditions_plate(result: xr.Dataset) -> Plate:
     if "time" in reading.axes_of(result):
         caption = "Lines are means over subjects, with any intervals as bands."
         if "p_condition_difference" in result:
-            caption += f" Bars mark differences with a corrected p < {reading.alpha(result):g}."
+            caption += " Bars mark where a difference passes all its tests."
     source = [shown.estimate, shown.subjects, "p_condition_difference"]
     listed = " ".join(name for name in source if name in result)
     return plate("Scores in each condition.", listed, caption, _few(result))
@@ -342,5 +354,6 @@ PLATES: dict[str, Callable[[xr.Dataset], Plate | None]] = {
     "behavior": _behavior,
     "channel_scores": _channel_scores,
     "kernels": _kernels,
+    "variance_partition": _variance_partition,
     "between_subjects": _between_subjects,
 }

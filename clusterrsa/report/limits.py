@@ -33,8 +33,10 @@ def comparison_limits(result: xr.Dataset) -> Iterator[str]:
     own = used(result)
     if reading.has_conditions(result):
         yield "A finding in one condition and none in another does not show that they differ."
-    if "condition_difference" in result or "between_effect" in result:
-        yield "Conditions and groups are compared across subjects, so for these words only."
+    if "condition_difference" in result and "p_condition_difference_words" not in result:
+        yield "The conditions are compared across subjects, so for these words only."
+    if "between_effect" in result:
+        yield "The subjects are compared on these words only."
     if own.get("confounds"):
         yield (
             f"The subjects' {joined(own['confounds'])} also differ with {names([own['between']])}, "

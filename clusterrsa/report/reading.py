@@ -122,7 +122,10 @@ def window(result: xr.Dataset) -> str:
 
 def decimals(result: xr.Dataset) -> int:
     """How many the estimate is printed with."""
-    return decimals_of(estimate(result))
+    values = estimate(result)
+    if presentation(result).shared_scale:
+        return decimals_of(values)
+    return max(decimals_of(values.sel(model=model)) for model in values["model"].values)
 
 
 def decimals_of(values: xr.DataArray) -> int:
@@ -251,7 +254,19 @@ def peaks(result: xr.Dataset) -> pd.DataFrame:
         places = np.unravel_index(best, values.shape[1:])
         for dim, place in zip(values.dims[1:], places, strict=True):
             ranking[dim] = values[dim].values[place]
-    return ranking.iloc[np.argsort(-strength[rows, best], kind="stable")]
+    size = strength[rows, best]
+    if not presentation(result).shared_scale:
+        size = _in_errors(result, ranking)
+    return ranking.iloc[np.argsort(-size, kind="stable")]
+
+
+def _in_errors(result: xr.Dataset, ranking: pd.DataFrame) -> np.ndarray:
+    """Peaks of unlike units, in widths of their intervals. Without those, they keep their order."""
+    ends = interval(result)
+    if ends is None:
+        return ranking["found"].to_numpy(float)
+    widths = np.ptp(at_peaks(ends, ranking), axis=1)
+    return np.abs(ranking["value"].to_numpy()) / np.where(widths > 0, widths, np.nan)
 
 
 def at_peak(values: xr.DataArray, peak: pd.Series) -> np.ndarray:

@@ -174,6 +174,10 @@ def _ranking(result: xr.Dataset, ranking: pd.DataFrame) -> Table:
     titles["two_factor_interval"] = f"{interval}, subjects and words"
     columns: Columns = {shown.noun: list(ranking.index), **_places(ranking)}
     columns |= cells(result, ranking, titles | test_headings(result), decimals)
+    if "noise_ceiling" in result and reading.axes_of(result):
+        ceilings = result["noise_ceiling"].expand_dims(model=ranking.index.to_numpy(object))
+        ends = reading.at_peaks(ceilings, ranking)
+        columns["Noise ceiling"] = [bounds(own, decimals) for own in ends]
     chance = reading.chance_level(result)
     if chance is not None:
         columns["Chance level"] = [number(x, decimals) for x in reading.at_peaks(chance, ranking)]

@@ -66,7 +66,7 @@ class Values:
         result, shown = self._result, reading.presentation(self._result)
         values = result[part.variable].sel(part.labels)
         is_estimate = self._is_estimate(part)
-        decimals = reading.decimals_of(result[part.variable] if is_estimate else values)
+        decimals = reading.decimals(result) if is_estimate else reading.decimals_of(values)
         symbol = f"{shown.symbol} = " if is_estimate and shown.symbol else ""
         unit = f" {reading.unit(values)}".rstrip()
         if part.averaged:

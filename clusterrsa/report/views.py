@@ -138,6 +138,7 @@ def _comparison(part: xr.Dataset, effect: str, tests: list[str], **wording: Any)
         tests=tests,
         testable=tests[0] in part,
         doubt=shown.doubt,
+        shared_scale=shown.shared_scale,
         **wording,
     )
 
@@ -147,7 +148,7 @@ def _difference(part: xr.Dataset) -> xr.Dataset:
     own = _comparison(
         part,
         "condition_difference",
-        ["p_condition_difference"],
+        ["p_condition_difference", "p_condition_difference_words"],
         figures=_MAP_FIGURES,
         subjects="subject_condition_difference",
         table="condition_interval",

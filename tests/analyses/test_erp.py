@@ -1,5 +1,3 @@
-from itertools import pairwise
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -73,14 +71,27 @@ def test_boundaries_lie_where_the_topography_changes_at_any_rate(rate):
     np.testing.assert_allclose(np.append(times, np.nan)[found], expected, atol=0.011)
 
 
-def test_boundaries_match_the_gradient_of_the_whole_matrix():
-    erp = ndimage.gaussian_filter1d(np.random.default_rng(0).normal(size=(8, 400)), 12)
-    similarity, scharr = np.corrcoef(erp.T), np.outer([3, 10, 3], [1, 0, -1])
-    edges = np.hypot(*(ndimage.convolve(similarity, k, mode="nearest") for k in (scharr, scharr.T)))
+@pytest.mark.parametrize("seed", range(20))
+def test_no_two_components_share_a_sample(seed):
+    noise = np.random.default_rng(seed).normal(size=(8, 400))
+    erp = ndimage.gaussian_filter1d(noise, 0.5 + seed)
     found = components(erp, 0.001)
-    assert list(found[:, 1]) == list(signal.find_peaks(erp.std(0))[0])
-    for start, peak, stop in found:
-        row = ndimage.uniform_filter1d(edges[peak] / edges.max(), 5)
-        strong = [-1, *signal.find_peaks(row, height=0.3 * row.max())[0], -1]
-        assert (start, stop) in pairwise(strong)
-        assert start < peak and (peak < stop or stop == -1)
+    assert len(found) > 1 and set(found[:, 1]) <= set(signal.find_peaks(erp.std(0))[0])
+    assert (np.diff(found.ravel()[1:-1]) > 0).all()
+
+
+def test_a_broad_component_swallows_no_earlier_one_and_keeps_its_ripples():
+    """Its topography is much like the second's, so the edge between those two is weak."""
+    times = np.arange(-0.2, 0.8, 0.004)
+    first, second, other = np.linalg.qr(np.eye(12)[:, :3] - 1 / 12)[0].T
+    centres, widths = np.array([[0.1, 0.2, 0.42], [0.025, 0.03, 0.1]])[..., None]
+    waves = np.exp(-(((times - centres) / widths) ** 2))
+    waves[2] *= 1 + 0.1 * np.sin(2 * np.pi * 25 * times)
+    erp = np.column_stack([first, second, 0.6 * second + 0.8 * other]) @ waves
+    erp += 0.003 * np.random.default_rng(0).normal(size=erp.shape)
+    found = components(erp, 0.004)
+    main = times[found[erp.std(0)[found[:, 1]] > 0.1]]
+    np.testing.assert_allclose(main[:, 1], [0.1, 0.2, 0.42], atol=0.021)
+    np.testing.assert_allclose(main[1:, 0], [0.15, 0.26], atol=0.021)
+    np.testing.assert_allclose(main[:2, 2], [0.15, 0.26], atol=0.021)
+    assert main[2, 2] > 0.55

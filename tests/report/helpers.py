@@ -125,12 +125,14 @@ def temporary():
 def finished():
     """A study folder whose run is in `out`, with no report. Copy it to change it."""
     folder = temporary()
-    data, models = story(subjects=6, words=12, channels=4)
+    data, models = story(subjects=6, words=12, channels=4, effect=20)
     renamed = dict(zip(np.unique(data["01"]["word"]), WORDS, strict=False))
     data = {
         subject: trials.assign_coords(word=("trial", [renamed.get(w, w) for w in trials.word.data]))
         for subject, trials in data.items()
     }
+    # The files hold no durations, without which overlap would leave every finding open.
+    data = {subject: own.assign_coords(onset=30 * own["onset"]) for subject, own in data.items()}
     models = {name: vectors.rename(renamed) for name, vectors in models.items()}
     outcome = run(write_study(folder, data, models, STUDY + COURSE))
     assert outcome.status == 0, outcome.err

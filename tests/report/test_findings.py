@@ -2,11 +2,14 @@ import json
 
 import numpy as np
 import pytest
+import xarray as xr
 
 import clusterrsa
+from clusterrsa.report import tables
 from clusterrsa.report.findings import findings
 from tests.analyses.priming.helpers import study as priming_study
-from tests.report.helpers import QUICK, result, story
+from tests.analyses.test_comparisons import listeners
+from tests.report.helpers import QUICK, compared, result, story
 
 
 def told(found, status):
@@ -127,3 +130,88 @@ def test_behaviour_is_told_in_its_units():
     found = result("behavior")
     expected = f"{1000 * found['reaction_time_mean'].values[0]:.0f} ms for “critical”"
     assert expected in findings(found)[1].text
+
+
+def with_p(found, **values):
+    return found.assign({name: xr.full_like(found[name], p) for name, p in values.items()})
+
+
+def test_a_finding_says_whether_it_holds_beyond_the_controls():
+    controls = "beyond the words' length, duration and corpus frequency"
+    for kind in ("waveform", "time"):
+        assert f"It holds {controls}" in told(result(kind), "found")
+        for test in ("p_group_controlled", "p_words_controlled"):
+            failed = with_p(result(kind), **{test: 0.4})
+            assert f"It is not shown to hold {controls}" in told(failed, "found")
+    untested = clusterrsa.rsa(*story(), controls=False, **QUICK)
+    assert f"no second test {controls}" in told(untested, "limit")
+
+
+def test_a_lead_that_was_not_tested_over_words_is_open():
+    untested = result("waveform").drop_vars(["p_difference_words", "p_two_factor_difference"])
+    assert "scores higher" not in told(untested, "found")
+    assert "this was not tested for new words" in told(untested, "open")
+    assert "scores higher" not in told(with_p(result("waveform"), p_difference_words=0.3), "found")
+
+
+def test_five_subjects_under_fdr_are_untestable_and_not_without_evidence():
+    data, models = story()
+    settings = {"features": "time", "correction": "fdr", "controls": False}
+    few = clusterrsa.rsa(list(data.values())[:5], models["unrelated"], permutations=0, **settings)
+    assert "untestable" in told(few, "open") and not told(few, "absent")
+
+
+def test_sentences_figures_and_tables_agree_on_the_times():
+    """The test over words passes in one sample only, and the stored table does not know it."""
+    found = result("time")
+    peak = found["peak_time"].values[0]
+    found = found.assign(p_words=found["p_words"].where(found["time"] == peak, 1))
+    assert f"“planted” at about {1000 * peak:.0f} ms." in told(found, "found")
+    (row,) = next(t.rows for t in tables.details(found) if t.title == "Significant intervals")
+    assert row["From (ms)"] == row["To (ms)"] == f"{1000 * peak:.0f}"
+    (bar,) = clusterrsa.figures.time_course(found).axes[0].collections[-1].get_segments()
+    assert bar[:, 0].mean() == pytest.approx(1000 * peak)
+
+
+def test_a_window_is_named():
+    windowed = clusterrsa.rsa(*story(), window=[0.3, 0.5], controls=False, **QUICK)
+    assert "“planted” in the window 300 to 500 ms" in told(windowed, "found")
+    assert clusterrsa.figures.scores(windowed).axes[0].get_xlabel().endswith("300 to 500 ms")
+
+
+def test_priming_needs_its_test_across_subjects_too():
+    doubtful = with_p(result("priming"), p_subjects=0.3)
+    assert not told(doubtful, "found") and "“glove” passes one test" in told(doubtful, "open")
+    assert "95% CI [" in findings(result("priming"))[0].text
+
+
+@pytest.mark.parametrize("kind", ["conditions", "conditions over time"])
+def test_each_condition_and_their_difference_is_told(kind):
+    found = result(kind)
+    assert "In “b”: Responses to words resemble “m”" in told(found, "found")
+    assert "In “a”: There is no evidence" in told(found, "absent")
+    assert "The difference “b - a” in the score of “m” is significant" in told(found, "found")
+    assert f"Δρ = {found['condition_difference'].max().item():.3f}" in told(found, "found")
+    for failing in ("p_condition_difference_words", "p_words"):
+        assert "“b - a”" not in told(with_p(found, **{failing: 0.5}), "found")
+
+
+def test_groups_that_differ_in_noise_are_not_said_to_differ_in_their_responses():
+    found = result("groups")
+    assert "The score of “m” differs between “L1” and “L2”: “L2” − “L1” = −0." in told(
+        found, "found"
+    )
+    assert "changes with “age” from about 200 to 300 ms" in told(result("age over time"), "found")
+    noisy = compared(listeners(7, noise=4) | listeners(7, first=7), between="group")
+    assert noisy["p_between"] < 0.05 and "differs" not in told(noisy, "found")
+    assert "A difference between “L1” and “L2”" in told(noisy, "open")
+    assert "noise also differ with “group”" in told(noisy, "limit")
+
+
+def test_the_best_layer_is_told_with_the_interval_that_allows_for_the_choice():
+    found = result("layers")
+    low, high = (found[f"sweep_{end}"].values[0] for end in ("lower", "upper"))
+    sentence = next(own.text for own in findings(found) if own.text.startswith("Of the 4 in “net”"))
+    assert "“net:2” scores highest" in sentence and f"[{low:.3f}, {high:.3f}] allowing" in sentence
+    assert "depend on later words" in told(found, "limit")
+    assert "sees later words" in findings(result("layers over time"))[0].text

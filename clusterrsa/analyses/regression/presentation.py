@@ -23,6 +23,7 @@ def present(result: xr.Dataset) -> Presentation:
         interval="coefficient_interval",
         label="Coefficient",
         symbol="b",
+        shared_scale=False,
         testable=subject_count(result) > 1 and fewest_p < own["alpha"],
         limits=[
             "A coefficient holds the other predictors fixed. A property that is not in the "

@@ -120,7 +120,7 @@ def _scores(result: xr.Dataset, own: Used, statistic: str) -> Iterator[str]:
         f"by {statistic}{sentences.partialled(own)}."
     )
     if own.get("contextual"):
-        yield f"For {names(own['contextual'])}, a word's vector was the mean over its occurrences."
+        yield f"For {names(own['contextual'])}, each word had the mean over its occurrences."
     if "semipartial" in result:
         yield "Semipartial correlations removed the other models from each model alone."
     if "score_chance" in result and _count_bias(result, own):

@@ -61,6 +61,8 @@ def _methods(result: xr.Dataset, own: Used) -> Iterator[str]:
             "The noise ceiling is each subject's correlation with the group's mean signal at the "
             "same time after the same word or token, without and with that subject."
         )
+    if "unique_variance" in result:
+        yield "A model's unique variance is the held-out r² that it adds to all the other models."
     yield from sentences.group_tests(result, own)
     if "p_words" in result:
         yield (

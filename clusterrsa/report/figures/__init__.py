@@ -14,7 +14,7 @@ from clusterrsa.report.figures.courses import (
     time_course,
 )
 from clusterrsa.report.figures.dots import behavior, model_pairs, scores, scores_by_analysis
-from clusterrsa.report.figures.kernels import channel_scores, kernels
+from clusterrsa.report.figures.kernels import channel_scores, kernels, variance_partition
 from clusterrsa.report.figures.maps import channel_time_map, topographies
 from clusterrsa.report.figures.potentials import erps, field_power, word_erps
 from clusterrsa.report.figures.priming import (
@@ -55,6 +55,7 @@ __all__ = [
     "time_course",
     "topographies",
     "trials_kept",
+    "variance_partition",
     "word_counts",
     "word_erps",
     "word_map",

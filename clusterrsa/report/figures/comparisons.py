@@ -44,7 +44,9 @@ def condition_scores(result: xr.Dataset, models: Names = None) -> Figure:
     values = reading.estimate(result)[:MOST_CONDITIONS]
     spatial, columns = values.sizes.get("channel", 1) > 1, style.columns_for(len(shown))
     width = 0.6 * style.WIDTH if len(shown) == 1 and "time" not in values.dims else style.WIDTH
-    figure, axes = style.panels(len(shown), columns, 2.2, width, sharey=True)
+    figure, axes = style.panels(
+        len(shown), columns, 2.2, width, sharey=reading.presentation(result).shared_scale
+    )
     key = Key()
     for model, title, own in zip(shown, labels(shown), axes, strict=True):
         own.set_title(title)
@@ -139,7 +141,9 @@ def between_subjects(result: xr.Dataset, models: Names = None) -> Figure:
     shown, ranking = style.shown_models(result, models), reading.peaks(result)
     columns, colours = style.columns_for(len(shown)), model_colours(result)
     width = 0.6 * style.WIDTH if len(shown) == 1 else style.WIDTH
-    figure, axes = style.panels(len(shown), columns, 2.2, width, sharey=True)
+    figure, axes = style.panels(
+        len(shown), columns, 2.2, width, sharey=reading.presentation(result).shared_scale
+    )
     for model, title, own in zip(shown, labels(shown), axes, strict=True):
         peak = ranking.loc[model]
         scores = reading.at_peak(result[about.subjects], peak)

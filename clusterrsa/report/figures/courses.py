@@ -1,6 +1,6 @@
 """Scores over time."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -25,7 +25,7 @@ def time_course(result: xr.Dataset, models: Names = None, *, semipartial: bool =
     """Mean scores over time, with intervals, the noise ceiling and bars where they are significant.
 
     A map is averaged over channels, and its bars mark times at which any channel is significant.
-    A ceiling far above the scores gets a panel of its own.
+    A ceiling far above the scores gets a panel of its own, and so do values of unlike units.
 
     Parameters
     ----------
@@ -40,37 +40,34 @@ def time_course(result: xr.Dataset, models: Names = None, *, semipartial: bool =
     """
     _require_time(result, "time_course")
     shown, times = style.shown_models(result, models), style.milliseconds(result)
-    values, ends, passed = _courses(result, semipartial)
-    spatial = values.sizes.get("channel", 1) > 1
-    title = style.score_label(result)
-    chance, ceiling = reading.chance_level(result), result.get("noise_ceiling")
-    if semipartial:
-        title, chance, ceiling = f"Semipartial {title}", None, None
-    if spatial:
-        title, ends, chance, ceiling = f"{title}, mean over channels", None, None, None
-    drawn = (values if ends is None else ends).sel(model=shown).values
-    if ceiling is not None and squeezes(ceiling.values, drawn):
-        figure, (axes, apart) = style.panels(2, 1, 1.75, sharex=True, height_ratios=[3, 1])
-        apart.set_ylabel("Ceiling")
-        style.zero_line(apart)
+    courses = _courses(result, semipartial)
+    groups = [shown] if reading.presentation(result).shared_scale else [[own] for own in shown]
+    drawn = (courses.values if courses.ends is None else courses.ends).sel(model=shown).values
+    if courses.ceiling is not None and squeezes(courses.ceiling.values, drawn):
+        figure, axes = style.panels(2, 1, 1.75, sharex=True, height_ratios=[3, 1])
+        axes[1].set_ylabel("Ceiling")
     else:
-        figure, (axes,) = style.panels(1, 1, 2.7)
-        apart = axes
-
-    colours = model_colours(result)
-    key = _lines(axes, {model: colours[model] for model in shown}, values, ends, chance)
-    if ceiling is not None:
-        low, high = ceiling.values.reshape(2, -1)
-        key.append((apart.fill_between(times, low, high, color=PALE, zorder=0), "Noise ceiling"))
-    style.zero_line(axes)
-    for own in figure.axes:
-        style.time_axis(own, times, named=own is apart)
-    bars = [(m, colours[m], _over_time(passed.sel(model=m)) > 0) for m in shown]
-    key += style.significance_bars(axes, times, bars)
-    axes.set_ylabel(title)
-    style.legend(figure, key)
-    slices = [Slice(str(values.name), {"model": model}, spatial) for model in shown]
-    probes.readable(axes, slices, x=probes.along_time(times))
+        height = 2.7 if len(groups) == 1 else 1.4
+        figure, axes = style.panels(len(groups), 1, height, sharex=True)
+    colours, key, bars = model_colours(result), Key(), Key()
+    for own, group in zip(axes, groups, strict=False):
+        key += _lines(own, {model: colours[model] for model in group}, courses)
+        slices = [Slice(str(courses.values.name), {"model": m}, courses.averaged) for m in group]
+        probes.readable(own, slices, x=probes.along_time(times))
+    if courses.ceiling is not None:
+        low, high = courses.ceiling.values.reshape(2, -1)
+        key.append((axes[-1].fill_between(times, low, high, color=PALE, zorder=0), "Noise ceiling"))
+    for own in axes:
+        style.zero_line(own)
+        style.time_axis(own, times, named=own is axes[-1])
+    for own, group in zip(axes, groups, strict=False):
+        rows = [(m, colours[m], _over_time(courses.passed.sel(model=m)) > 0) for m in group]
+        bars = style.significance_bars(own, times, rows) or bars
+    if len(groups) == 1:
+        axes[0].set_ylabel(courses.title)
+    else:
+        figure.supylabel(courses.title)
+    style.legend(figure, key + bars)
     return figure
 
 
@@ -84,16 +81,33 @@ def _require_time(result: xr.Dataset, caller: str) -> None:
         raise InputError(f"{caller} needs scores over time, and this result has none.")
 
 
-def _courses(
-    result: xr.Dataset, semipartial: bool
-) -> tuple[xr.DataArray, xr.DataArray | None, xr.DataArray]:
-    """The group's values, their intervals, and where they are significant."""
-    if not semipartial:
-        return reading.estimate(result), reading.interval(result), reading.significant(result)
-    if "semipartial" not in result:
+class _Courses(NamedTuple):
+    """The group's values with what goes around them. Those of a map are `averaged` when drawn."""
+
+    title: str
+    values: xr.DataArray
+    passed: xr.DataArray
+    ends: xr.DataArray | None = None
+    chance: xr.DataArray | None = None
+    ceiling: xr.DataArray | None = None
+    averaged: bool = False
+
+
+def _courses(result: xr.Dataset, semipartial: bool) -> _Courses:
+    title = style.score_label(result)
+    if semipartial and "semipartial" not in result:
         raise InputError("time_course: this result has no semipartial scores.")
-    passed = result["p_semipartial"] < reading.alpha(result)
-    return result["semipartial_mean"], result.get("semipartial_interval"), passed
+    if semipartial:
+        passed = result["p_semipartial"] < reading.alpha(result)
+        ends = result.get("semipartial_interval")
+        courses = _Courses(f"Semipartial {title}", result["semipartial_mean"], passed, ends)
+    else:
+        around = reading.interval(result), reading.chance_level(result), result.get("noise_ceiling")
+        courses = _Courses(title, reading.estimate(result), reading.significant(result), *around)
+    if courses.values.sizes.get("channel", 1) == 1:
+        return courses
+    title = f"{courses.title}, mean over channels"
+    return _Courses(title, courses.values, courses.passed, averaged=True)
 
 
 def _over_time(values: xr.DataArray) -> np.ndarray:
@@ -103,14 +117,9 @@ def _over_time(values: xr.DataArray) -> np.ndarray:
     return values.values
 
 
-def _lines(
-    axes: Axes,
-    colours: dict[str, str],
-    values: xr.DataArray,
-    ends: xr.DataArray | None,
-    chance: xr.DataArray | None,
-) -> Key:
+def _lines(axes: Axes, colours: dict[str, str], courses: _Courses) -> Key:
     """A line for each model, with its band and its chance level."""
+    values, ends, chance = courses.values, courses.ends, courses.chance
     times, key = style.milliseconds(values), Key()
     opacity, taken = min(0.2, 0.6 / len(colours)), set()
     for model, colour in colours.items():

@@ -1,10 +1,11 @@
-"""The results of temporal response functions: kernels, and scores by channel."""
+"""What predicts the signal: kernels, scores by channel, and shares of variance."""
 
 import numpy as np
 import xarray as xr
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from clusterrsa.errors import InputError
 from clusterrsa.report import reading
@@ -93,4 +94,28 @@ def channel_scores(result: xr.Dataset, models: Names = None) -> Figure:
     style.named_rows(axes[0], list(result["channel"].values[order]), MOST_ROWS)
     key: Key = [(Line2D([], [], color=GREY, marker="o", ms=4, linewidth=0), "Significant")]
     style.legend(figure, [*key, (hollow(), "Not significant")])
+    return figure
+
+
+@figure_of("unique_variance", "shared_variance")
+def variance_partition(result: xr.Dataset) -> Figure:
+    """The held-out variance that each model explains alone, and that others explain too.
+
+    Both are averaged over subjects, channels and times.
+
+    Examples
+    --------
+    >>> variance_partition(results["trf"])  # doctest: +SKIP
+    """
+    models, colours = list(reading.peaks(result).index[:MOST_ROWS]), model_colours(result)
+    figure, (axes,) = style.panels(1, 1, 0.5 + 0.36 * len(models), 0.7 * style.WIDTH)
+    rows, own = np.arange(len(models)), [colours[model] for model in models]
+    for name, offset, opacity in (("unique_variance", -0.18, 1), ("shared_variance", 0.18, 0.35)):
+        values = result[name].sel(model=models)
+        means = values.mean(set(values.dims) - {"model"})
+        axes.barh(rows + offset, means, 0.34, color=own, alpha=opacity)
+    axes.axvline(0, color=GREY, linewidth=0.6)
+    axes.set_xlabel("Held-out r²")
+    style.named_rows(axes, models)
+    style.legend(figure, [(Patch(color=GREY), "Unique"), (Patch(color=GREY, alpha=0.35), "Shared")])
     return figure

@@ -66,15 +66,17 @@ def _estimate_maps(result: xr.Dataset, names: Sequence[str]) -> list[Map]:
 
 
 def channel_maps(result: xr.Dataset, maps: Sequence[Map], unit: str) -> Figure:
-    """A panel for each map, with channels from front to back, on one scale."""
+    """A panel for each map, with channels from front to back. Maps of one unit share a scale."""
     order, times = front_to_back(result), style.milliseconds(result)
     every = ceil(len(order) / _MOST_CHANNEL_LABELS)
     names = labels(result["channel"].values[order][::every])
     columns, limit = style.columns_for(len(maps)), max(style.reach(own.values) for own in maps)
     height = max(1.2, 0.4 + 0.105 * len(names))
     figure, axes = style.panels(len(maps), columns, height, sharex=True)
-    titles = labels(own.title for own in maps)
+    titles, shared = labels(own.title for own in maps), reading.presentation(result).shared_scale
+    shrink = min(1, 2.2 / figure.get_figheight())
     for number, (own, drawn) in enumerate(zip(axes, maps, strict=True)):
+        limit = limit if shared else style.reach(drawn.values)
         image = heat_map(own, times, drawn.values[order], drawn.passed[order], limit)
         own.set(title=titles[number], yticks=[])
         if number + columns < len(maps):
@@ -84,7 +86,10 @@ def channel_maps(result: xr.Dataset, maps: Sequence[Map], unit: str) -> Figure:
             own.set_ylabel("Channel")
         rows = probes.along_rows("channel", order.tolist())
         probes.readable(own, [drawn.source], x=probes.along_time(times), y=rows)
-    style.colour_bar(figure, image, axes, unit, shrink=min(1, 2.2 / figure.get_figheight()))
+        if not shared:
+            style.colour_bar(figure, image, own, unit if own is axes[-1] else "", shrink=0.8)
+    if shared:
+        style.colour_bar(figure, image, axes, unit, shrink=shrink)
     return figure
 
 
@@ -144,11 +149,16 @@ def topographies(
     samples = style.positions(result, "time", picked)
     values = np.array([own.values[:, samples].T for own in maps])
     passed = np.array([own.passed[:, samples].T for own in maps])
+    titles = labels(own.title for own in maps)
+    if not reading.presentation(result).shared_scale:
+        limits = np.array([style.reach(row) for row in values])
+        titles = [f"{title}\n±{limit:.2g}" for title, limit in zip(titles, limits, strict=True)]
+        values, unit = values / limits[:, None, None], "Share of the scale"
     width = min(style.WIDTH, 2 + 0.8 * len(picked))
     figure, (axes,) = style.panels(1, 1, len(maps) * (width - 1.6) / len(picked) + 0.1, width)
     image = scalp.draw(axes, values, passed, style.reach(values))
     axes.set_xticks(range(len(picked)), map(ms, picked))
-    axes.set_yticks(range(len(maps)), labels(own.title for own in maps))
+    axes.set_yticks(range(len(maps)), titles)
     axes.set_xlabel(style.TIME_LABEL)
     style.colour_bar(figure, image, axes, unit, shrink=min(1, 2.5 / len(maps)))
     columns = probes.along_rows("time", samples)

@@ -1,3 +1,4 @@
+import json
 import warnings
 from io import BytesIO
 from itertools import combinations
@@ -13,6 +14,7 @@ from clusterrsa import InputError, figures
 from clusterrsa.report import gallery, tables
 from clusterrsa.report.colours import model_colours
 from clusterrsa.report.figures import style
+from clusterrsa.report.figures.labels import labels
 from clusterrsa.report.findings import findings
 from tests.analyses.priming.helpers import study as priming_study
 from tests.report.helpers import finished, result, story
@@ -172,8 +174,8 @@ def test_a_thousand_chinese_words_stay_legible():
     if len(style.parameters()["font.family"]) < 3:
         pytest.skip("no Chinese font is installed")
     rng, words = np.random.default_rng(0), [chr(0x4E00 + n) + "星" for n in range(1000)]
-    labels = {"word": words, "channel": ["Cz"], "time": np.arange(9) / 10}
-    data = xr.DataArray(rng.normal(size=(1000, 1, 9)), labels)
+    coordinates = {"word": words, "channel": ["Cz"], "time": np.arange(9) / 10}
+    data = xr.DataArray(rng.normal(size=(1000, 1, 9)), coordinates)
     found = clusterrsa.rsa(data, pd.DataFrame(data.values[:, 0], words), permutations=0)
     figure = figures.word_map(found)
     with warnings.catch_warnings(action="error"):
@@ -202,3 +204,69 @@ def test_a_subject_with_no_trial_left_is_still_marked():
     quality = xr.Dataset({k: ("subject", v) for k, v in counts.items()}, {"subject": ["a", "b"]})
     bars = figures.trials_kept(quality).axes[0].patches
     assert [bar.get_height() for bar in bars if bar.get_hatch()] == [9]
+
+
+def test_long_names_keep_the_part_that_differs():
+    names = [
+        f"sentence-transformers/paraphrase-{size}-multilingual-uncased:{layer}"
+        for size in ("base", "large")
+        for layer in (1, 11, 12)
+    ]
+    short = labels(names)
+    assert len(set(short)) == 6 and max(map(len, short)) <= 32
+    assert all(text.endswith(name[-3:]) for text, name in zip(short, names, strict=True))
+
+
+def test_ten_classes_stay_distinct():
+    found = result("waveform")
+    classes = np.array([f"class {number % 10}" for number in range(30)], object)
+    dots = figures.word_map(found.assign_coords(word_class=("word", classes))).axes[0].lines
+    assert (
+        len({line.get_color() for line in dots}) == len({line.get_marker() for line in dots}) == 10
+    )
+
+
+@pytest.mark.parametrize("kind", ["waveform", "time"])
+def test_a_far_ceiling_does_not_squeeze_the_scores(kind):
+    found = result(kind).assign(noise_ceiling=result(kind)["noise_ceiling"] + 5)
+    figure = figures.scores(found) if kind == "waveform" else figures.time_course(found)
+    limits = figure.axes[0].get_xlim() if kind == "waveform" else figure.axes[0].get_ylim()
+    assert limits[1] < 2 * found["score"].max()
+    key = [text.get_text() for text in figure.legends[0].get_texts()]
+    assert any(text.startswith("Noise ceiling") for text in key)
+    assert ("Significant" in key) == (kind == "time")
+
+
+def test_layers_are_drawn_in_the_order_of_their_depth():
+    found, layers = result("layers"), [f"net:{layer}" for layer in range(4)]
+    trained, untrained, *_ = figures.score_by_depth(found).axes[0].lines
+    np.testing.assert_allclose(trained.get_xydata().T, [range(4), found["score_mean"].loc[layers]])
+    assert (untrained.get_linestyle(), untrained.get_color()) == ("--", trained.get_color())
+    rows = figures.model_time_map(result("layers over time")).axes[0].get_yticklabels()
+    assert [text.get_text() for text in rows[:4]] == layers
+
+
+def test_scores_are_drawn_by_the_length_of_the_context():
+    found = result("layers").sel(model=["net:0", "net:1", "net:2", "bare:0"])
+    facts = {f"net:{k}": {"entry": "net", "layer": "mean", "context": 4**k} for k in range(3)}
+    facts["bare:0"] = {"entry": "random", "control": "random"}
+    (axes,) = figures.score_by_context(found.assign_attrs(models=json.dumps(facts))).axes
+    assert [text.get_text() for text in axes.get_xticklabels()] == ["1", "4", "16"]
+    np.testing.assert_allclose(axes.lines[0].get_ydata(), found["score_mean"][:3])
+    assert axes.lines[1].get_ydata()[0] == found["score_mean"][3]
+
+
+def test_a_condition_is_drawn_with_its_own_bars():
+    found = result("conditions over time")
+    with pytest.raises(InputError, match=r"sel\(condition=.a.\)"):
+        figures.time_course(found)
+    keys = [figures.time_course(found.sel(condition=own)).legends[0].get_texts() for own in "ab"]
+    assert [key[-1].get_text() == "Significant" for key in keys] == [False, True]
+    lines = figures.condition_scores(found).axes[0].lines[1:3]
+    np.testing.assert_allclose([line.get_ydata() for line in lines], found["score_mean"][:, 0])
+
+
+def test_subjects_are_drawn_in_their_groups():
+    found = result("groups")
+    first, second = (line.get_ydata() for line in figures.between_subjects(found).axes[0].lines)
+    assert second.mean() - first.mean() == pytest.approx(found["between_effect"].item(), abs=1e-6)

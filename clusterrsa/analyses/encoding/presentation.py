@@ -51,21 +51,7 @@ def _methods(result: xr.Dataset, own: Used) -> Iterator[str]:
             "less that without it."
         )
     yield from sentences.group_tests(result, own)
-    yield from surrogate_test(result, own)
-
-
-def surrogate_test(result: xr.Dataset, own: Used) -> Iterator[str]:
-    """The test over words of the kinds with single trials."""
-    if "p_words" not in result:
-        return
-    contextual = ""
-    if own.get("contextual"):
-        contextual = ", and tokens' deviations from their word's mean were shifted along the story"
-    yield (
-        f"The test over words compared each model with {own['word_permutations']:,} surrogates. In "
-        "each principal component, words were relabelled among those of like frequency and given "
-        f"random signs{contextual}."
-    )
+    yield from sentences.surrogate_test(result, own)
 
 
 def _fitting(own: Used) -> Iterator[str]:

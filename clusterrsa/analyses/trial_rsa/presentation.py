@@ -49,6 +49,8 @@ def _methods(result: xr.Dataset, own: Used) -> Iterator[str]:
         dropped.append(f"less than {own['min_gap']:g} s apart")
     if not own["same_word"]:
         dropped.append("of the same word")
+    if own.get("blocks"):
+        dropped.append(f"within one of {own['blocks']} blocks of the session")
     if dropped:
         yield f"Pairs {joined(dropped, last='or')} were left out."
     else:
@@ -58,3 +60,4 @@ def _methods(result: xr.Dataset, own: Used) -> Iterator[str]:
     if "adjusted_score" in result:
         yield "Tests used the score after adjustment for slow changes and shared words."
     yield from sentences.group_tests(result, own)
+    yield from sentences.surrogate_test(result, own)
