@@ -24,7 +24,9 @@ class Sweep(NamedTuple):
 def model_facts(result: xr.Dataset) -> dict[str, dict[str, Any]]:
     """What is known of each scored model. Where nothing is recorded, ENTRY:3 is a layer."""
     recorded = json.loads(result.attrs.get("models", "{}"))
-    facts = {}
+    facts: dict[str, dict[str, Any]] = {}
+    if "model" not in result.dims:
+        return facts
     for label in result["model"].values.tolist():
         entry, _, layer = label.rpartition(":")
         guessed = {"entry": entry, "layer": int(layer)} if entry and layer.isdecimal() else {}

@@ -215,3 +215,9 @@ def test_the_best_layer_is_told_with_the_interval_that_allows_for_the_choice():
     assert "“net:2” scores highest" in sentence and f"[{low:.3f}, {high:.3f}] allowing" in sentence
     assert "depend on later words" in told(found, "limit")
     assert "sees later words" in findings(result("layers over time"))[0].text
+
+
+def test_a_difference_between_erps_is_told_with_its_unit_and_interval():
+    text = told(result("erp"), "found")
+    assert text.startswith("The difference “target - prime” is significant from about")
+    assert " µV, 95% CI [" in text
