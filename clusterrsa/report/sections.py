@@ -157,6 +157,12 @@ def result_plates(name: str, result: xr.Dataset) -> Iterator[tuple[Order, Plate]
             prefix = f"{name}-{view.role}{number if view.labels else ''}"
             if view == views.View("condition"):
                 prefix = name
+            scores = view._replace(role="condition")
+            if (
+                view.role == "controlled"
+                and not reading.significant(views.seen(result, scores)).any()
+            ):
+                continue
             heading = ", ".join(filter(None, [title, view.name]))
             for function, plate in gallery.analysis_plates(views.seen(result, view)).items():
                 if heading:

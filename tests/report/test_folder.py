@@ -15,8 +15,6 @@ from clusterrsa.report.figures import style
 from tests.report.helpers import FURTHER, MODEL, STUDY, WORDS, copied, reported_run, run_with_report
 from tests.studies import command, run
 
-COURSE_FIGURES = {"course-time_course", "course-controlled-time_course"}
-
 
 @pytest.fixture
 def reported():
@@ -130,7 +128,7 @@ def test_an_unfinished_run_says_what_is_missing(out):
     assert command("report", out).status == 1
     for text in ("not finished", "The analysis main is not there", "For 1 subject", "data quality"):
         assert text in page(out)
-    assert {file.stem for file in (out / "figures").iterdir()} == COURSE_FIGURES
+    assert {file.stem for file in (out / "figures").iterdir()} == {"course-time_course"}
 
 
 def test_a_run_that_has_only_begun_has_a_page_too(tmp_path):

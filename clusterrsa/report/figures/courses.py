@@ -14,6 +14,7 @@ from clusterrsa.report import reading, sweeps
 from clusterrsa.report.colours import GREY, PALE, model_colours
 from clusterrsa.report.figures import probes, style
 from clusterrsa.report.figures.dots import point, squeezes
+from clusterrsa.report.figures.labels import labels
 from clusterrsa.report.figures.maps import heat_map
 from clusterrsa.report.figures.style import Key, Names, figure_of
 from clusterrsa.report.room import MOST_ROWS
@@ -67,6 +68,8 @@ def time_course(result: xr.Dataset, models: Names = None, *, semipartial: bool =
         axes[0].set_ylabel(courses.title)
     else:
         figure.supylabel(courses.title)
+        for own, name in zip(axes, labels(shown), strict=False):
+            own.set_title(name)
     style.legend(figure, key + bars)
     return figure
 

@@ -63,6 +63,7 @@ def scores(result: xr.Dataset) -> Figure:
         key |= _subject_dots(own, result[name].values, [colours[model] for model in models])
         key |= _means(own, result, name)
         own.set_xlabel(style.score_label(result))
+        own.locator_params("x", nbins=12 // columns)
         if len(names) > 1:
             own.set_title(_TITLES.get(name, ""), wrap=True)
         probes.readable(own, [Slice(f"{name}_mean", {})], y=rows)
@@ -111,9 +112,9 @@ def _means(axes: Axes, result: xr.Dataset, name: str) -> dict[str, Any]:
 
 
 def squeezes(ceiling: np.ndarray, values: np.ndarray) -> bool:
-    """Whether an axis that held the ceiling would leave the values under half of it."""
+    """Whether an axis that held the ceiling would leave the values under two thirds of it."""
     low, high = np.nanmin(values, initial=0), np.nanmax(values, initial=0)
-    return bool(np.nanmax(ceiling, initial=0) - low > 2 * (high - low))
+    return bool(np.nanmax(ceiling, initial=0) - low > 1.5 * (high - low))
 
 
 def _ceiling(axes: list[Axes], result: xr.Dataset) -> dict[str, Any]:

@@ -148,9 +148,11 @@ def field_power(result: xr.Dataset) -> Figure:
     waves = [np.column_stack([times, wave]) for wave in result["overall_erp"].values]
     bottom.add_collection(LineCollection(waves, colors=GREY, linewidths=0.5))
     bottom.plot(times, result["overall_gfp"], color=INK, linewidth=2)
-    boundaries = np.unique(reading.main_components(result)[["start", "stop"]].to_numpy(float))
+    ends = 1000 * reading.main_components(result)[["start", "stop"]].to_numpy(float)
+    # Lines lie between samples, so that two components that meet share one.
+    boundaries = np.unique((ends + np.array([-1, 1]) * style.half_step(times)).round(3))
     dashed = [
-        bottom.axvline(1000 * time, color=INK, linewidth=0.6, linestyle=(0, (4, 3)))
+        bottom.axvline(time, color=INK, linewidth=0.6, linestyle=(0, (4, 3)))
         for time in boundaries[np.isfinite(boundaries)]
     ]
     key += [(line, "Component boundary") for line in dashed[:1]]
