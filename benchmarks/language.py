@@ -56,6 +56,7 @@ random = {{ random = 50 }}
 
 [analyses.sweep]
 kind = "trial_rsa"
+word_permutations = {word_permutations}
 """
 RATE, EPOCH = 50, (0, 0.6)
 PLANTED_CONTEXT = 2
@@ -86,6 +87,7 @@ def listening(
     network: str = "distilbert/distilgpt2",
     layers: tuple[int, ...] = (0, 1, 2, 3, 4, 5, 6),
     subjects: int = 10,
+    word_permutations: int = 500,
 ) -> xr.DataTree:
     """The EEG follows the middle one of the layers, with responses that overlap."""
     rows = [
@@ -115,7 +117,10 @@ def listening(
         path = folder / f"sub-{subject}-epo.fif"
         path.unlink(missing_ok=True)
         session.write_epochs(path, EPOCH)
-    return _run(folder, LISTENING_STUDY.format(network=network, layers=list(layers)))
+    study = LISTENING_STUDY.format(
+        network=network, layers=list(layers), word_permutations=word_permutations
+    )
+    return _run(folder, study)
 
 
 def _run(folder: Path, study: str) -> xr.DataTree:

@@ -40,6 +40,8 @@ bootstrap = 0
 [analyses.by_trial]
 kind = "trial_rsa"
 all_words = true
+word_permutations = 0
+controls = false
 bootstrap = 0
 """
 RATE, SAMPLES = 100, 25
