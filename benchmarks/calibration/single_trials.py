@@ -10,7 +10,9 @@ import numpy as np
 import xarray as xr
 
 import clusterrsa
+from benchmarks.calibration import speech
 from benchmarks.harness import Rate
+from clusterrsa.simulate import scenarios
 from clusterrsa.simulate.story import EPOCH, StoryDesign, listen, tell_story
 
 SMALL = {"subjects": 10, "scale": 0.03, "channels": 4, "rate": 25, "effect": 0}
@@ -19,6 +21,7 @@ DRIFT = {"order": "two_stories", "drift": 40}
 NULLS = {"own word responses": OWN_RESPONSES, "two stories, drifting EEG": DRIFT}
 PLANTED = {"effect": 3}
 PAPER = {"min_gap": 0, "same_word": True}
+QUICK = {"workers": 1, "bootstrap": 0, "permutations": 199, "controls": False}
 
 
 def story_study(seed: int, **design: Any) -> tuple[dict[str, xr.DataArray], dict[str, Any]]:
@@ -39,10 +42,9 @@ def rates(
 ) -> list[Rate]:
     """How many studies have any significant `p_group`, for each model."""
     rejected = np.zeros(2, int)
-    draws = {"permutations": 199} if kind == "encoding" else {}
     for seed in range(studies):
         data, models = story_study(seed, **design)
-        settings = {"seed": seed, "workers": 1, "bootstrap": 0, **draws, **(recipe or {})}
+        settings = {**QUICK, "seed": seed, "word_permutations": 0, **(recipe or {})}
         p = clusterrsa.analyse(kind, data, models, **settings)["p_group"]
         rejected += (p.values.reshape(2, -1) <= 0.05).any(1)
     test = f"{kind} p_group{', every pair' if recipe else ''}"
@@ -52,10 +54,28 @@ def rates(
     ]
 
 
+def is_finding(result: xr.Dataset) -> bool:
+    return bool((np.maximum(result["p_group"], result["p_words"]) < 0.05).any())
+
+
+def speech_rates(kind: str, studies: int) -> list[Rate]:
+    """Findings, which need both tests, in the scenarios that word RSA is calibrated on."""
+    listening, found = speech.story(), []
+    for scenario in (*scenarios.NULLS, "spread", "n400"):
+        planted = scenario not in scenarios.NULLS
+        count, findings = max(1, studies // 8) if planted else studies, 0
+        for seed in range(count):
+            trials = listening.study(scenario, speech.SIZES[scenario], speech.SUBJECTS, seed)
+            result = clusterrsa.analyse(kind, trials, listening.vectors, seed=seed, **QUICK)
+            findings += is_finding(result)
+        found.append(Rate(f"{kind} finding", scenario, count, findings, planted=planted))
+    return found
+
+
 def run(studies: int) -> list[Rate]:
     # Power and the paper's rates need less precision than the default's false positives.
     few, found = max(1, studies // 8), []
     for name, design in {**NULLS, "planted effect": PLANTED}.items():
         found += rates("trial_rsa", name, design, studies if name in NULLS else few)
         found += rates("trial_rsa", name, design, few, PAPER)
-    return found
+    return found + speech_rates("trial_rsa", studies)

@@ -121,7 +121,9 @@ def lookups(predictors: Sequence[Predictor]) -> tuple[list[Stage], list[Lookup],
     sizes = {predictor.model.stage: predictor.model.memory for predictor in predictors}
     stages = list(sizes)
     places = [Lookup(stages.index(p.model.stage), p.model.label, p.per_token) for p in predictors]
-    return stages, places, sum(sizes.values())
+    # A published model is read lazily, so only one of its layers is held at a time.
+    lazy = [size for stage, size in sizes.items() if stage.publish]
+    return stages, places, sum(sizes.values()) - sum(lazy) + max(lazy, default=0)
 
 
 def untimed(tables: Mapping[str, pd.DataFrame]) -> list[str]:

@@ -15,7 +15,7 @@ import numpy as np
 from clusterrsa.kernels.jit import jit_sums
 from clusterrsa.kernels.regression import COLLINEAR, whitener
 
-TARGETS_AT_ONCE = 1024
+TARGETS_AT_ONCE = 512
 
 
 class Grid:

@@ -64,7 +64,7 @@ class Folds:
 
     def _deal(self, labels: pd.Series) -> np.ndarray:
         """Deal the words like cards, commonest first, with the folds shuffled in each round."""
-        words = pd.Index(alphabetical(labels.unique())).get_indexer(labels)
+        words = pd.Index(alphabetical(labels.unique().tolist())).get_indexer(labels)
         counts = np.bincount(words)
         rng = draws.generator(self.seed, "word folds")
         order = np.lexsort((rng.random(len(counts)), -counts))

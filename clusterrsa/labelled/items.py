@@ -15,13 +15,19 @@ from clusterrsa.text import alphabetical, fold
 def commonest_first(tables: Mapping[str, pd.DataFrame]) -> pd.Index:
     """The words of all subjects' trials, in falling order of their counts."""
     counts = pd.concat([table["word"] for table in tables.values()]).value_counts()
-    return counts[alphabetical(counts.index)].sort_values(ascending=False, kind="stable").index
+    return (
+        counts[alphabetical(counts.index.tolist())]
+        .sort_values(ascending=False, kind="stable")
+        .index
+    )
 
 
 def word_groups(words: pd.Series, count: int) -> np.ndarray:
     """A group for each trial that depends on its word alone, and so is the same in all subjects."""
     numbers, distinct = pd.factorize(words)
-    return np.array([crc32(fold(word).encode()) % count for word in distinct], int)[numbers]
+    return np.array([crc32(fold(word).encode()) % count for word in distinct.tolist()], int)[
+        numbers
+    ]
 
 
 def number_items(

@@ -181,7 +181,7 @@ def _heard(events: pd.DataFrame, rows: np.ndarray, reach: float) -> np.ndarray:
     is_word = (events["word"] != "").to_numpy()
     events, rows = events[is_word], np.cumsum(is_word)[rows] - 1
     onsets = session_clock(events)
-    words = pd.factorize(np.array([fold(word) for word in events["word"]], object))[0]
+    words = pd.factorize(np.array([fold(word) for word in events["word"].tolist()], object))[0]
     counts = np.bincount(words)
     differ = 1 - (counts * (counts - 1)).sum() / counts.sum() ** 2
     # Two epochs of p words each have none in common with a chance of about differ ** (p * p).

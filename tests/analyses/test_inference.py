@@ -35,12 +35,6 @@ def test_a_searchlight_without_a_montage_is_offered_what_can_work():
         clusterrsa.rsa(unplaced(data), models["a"], features="searchlight")
 
 
-def test_single_trials_say_that_they_use_no_permutations():
-    data, models = single_trials.study()
-    result = clusterrsa.trial_rsa(data, models["a"], permutations=20, bootstrap=0)
-    assert "`permutations` is not used" in result.attrs["notes"][0]
-
-
 @pytest.mark.parametrize("kind", ["rsa", "trial_rsa", "encoding", "priming", "erp", "behavior"])
 def test_every_p_value_describes_itself(kind):
     paired = kind in ("priming", "erp", "behavior")

@@ -37,6 +37,7 @@ kind = "trial_rsa"
 models = ["cloze", "Loudness"]
 covariates = "surprisal"
 word_average = true
+whiten = false
 permutations = 0
 bootstrap = 0
 """
