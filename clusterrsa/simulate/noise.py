@@ -67,7 +67,9 @@ class Session:
     def add_lasting(self, scalp_map: np.ndarray, wave: np.ndarray) -> None:
         """Add a map (channel) for as long as each word sounds, delayed and blurred by the wave."""
         steps = np.zeros((1, self.signal.shape[1]), np.float32)
-        ends = self.samples + np.rint(self.events["duration"].to_numpy() * self.rate).astype(int)
+        # Rounded like the onsets, so that a word ends on the sample where the next begins.
+        seconds = (self.events["onset"] + self.events["duration"]).to_numpy()
+        ends = np.rint(seconds * self.rate).astype(int)
         rise, first = np.float32(wave / np.abs(wave).sum())[None, None], 0 * ends
         _superpose(steps, self.samples, rise, first)
         _superpose(steps, np.maximum(ends, self.samples + 1), -rise, first)
