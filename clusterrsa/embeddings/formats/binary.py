@@ -76,8 +76,10 @@ def read_fasttext(path: Path, words: Sequence[str]) -> dict[str, np.ndarray]:
         header = _read_header(file, path)
         _read_dictionary(file, header, finder)
         known = finder.chosen()
-        unseen = {word: (tidy(word), None) for word in words}
-        rows = {word: _rows(*entry, header) for word, entry in (unseen | known).items()}
+        rows = {}
+        for word in words:
+            spelling, own_row = known.get(word, (tidy(word), None))
+            rows[word] = _rows(spelling, own_row, header)
         needed = np.unique([row for own in rows.values() for row in own]).astype(int)
         matrix = _read_rows(file, needed, header, path)
     return {word: matrix[np.searchsorted(needed, own)].mean(0) for word, own in rows.items() if own}
