@@ -211,11 +211,12 @@ def _definition(
     for heading, text in {"Parameters": "\n".join(described), **sections}.items():
         docstring += ["", heading, "-" * len(heading), text.strip()]
     sources = [*(own.source for own in positional), "*", *(own.source for own in keywords)]
+    escaped = "\n".join(docstring).replace("\\", "\\\\")
     returned = ast.unparse(_syntax(function).returns or ast.Name("Any"))
     return [
         f"@implemented_in({function.__module__!r})",
         f"def {function.__name__}({', '.join(sources)},) -> {returned}:",
-        textwrap.indent('"""' + "\n".join(docstring) + '\n"""', "    "),
+        textwrap.indent('"""' + escaped + '\n"""', "    "),
     ]
 
 

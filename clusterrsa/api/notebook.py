@@ -91,6 +91,8 @@ def analyse(
         path. The subjects of a list are named 1, 2 and so on.
     missing, case, language
         As under `[words]` in the study file.
+    seed
+        Every random draw derives from this.
     workers
         Threads to use. Default: as many as BLAS may use.
     client
@@ -98,11 +100,17 @@ def analyse(
     **settings
         The keys that this kind takes in the study file.
 
+    Returns
+    -------
+    xarray.Dataset
+        The kind's variables. `attrs["notes"]` says what was left out or is undefined.
+
     Examples
     --------
+    >>> import clusterrsa
     >>> from clusterrsa.simulate import example
-    >>> epochs, vectors = example()
-    >>> analyse("rsa", epochs, vectors, permutations=0)["score"].dims
+    >>> epochs, vectors = example(subjects=2)
+    >>> clusterrsa.analyse("rsa", epochs, vectors, permutations=0)["score"].dims
     ('subject', 'model')
     """
     if kind == "priming" and _names_columns(models):
@@ -110,7 +118,9 @@ def analyse(
     analysis = parse_analysis({"kind": kind, **settings}, key=kind, folder=Path())
     choice = parse(WordSettings, {"missing": missing, "case": case, "language": language})
     check_workers(workers, client)
-    runner, table, seed = DirectRunner(workers, client), as_word_table(words), as_seed(seed)
+    runner = DirectRunner(workers, client)
+    table = as_word_table(words)
+    seed = as_seed(seed)
     if holds_raw(data):
         read = partial(given_models, models, runner=runner, seed=seed)
         materials = recorded_materials(
@@ -119,8 +129,8 @@ def analyse(
     elif events is not None or epoch is not None:
         raise InputError("events and epoch apply to mne.Raw, and these data are cut already.")
     else:
-        blocks = subject_trials(data, columns or {}, sensors)
-        materials = given_materials(analysis, blocks, models, choice, table, seed, runner)
+        datasets = subject_trials(data, columns or {}, sensors)
+        materials = given_materials(analysis, datasets, models, choice, table, seed, runner)
     materials = replace(
         materials, subject_table=subject_loader(subjects, list(materials.surveys.subjects or ()))
     )
@@ -136,7 +146,7 @@ def analyse(
 def subject_trials(
     data: Any, columns: Mapping[str, str], sensors: str | None = None
 ) -> dict[str, xr.Dataset]:
-    """Each subject's trials block."""
+    """Each subject's trials."""
     if isinstance(data, xr.DataTree):
         data = data.to_dataset()
     if isinstance(data, xr.DataArray | xr.Dataset):
@@ -149,17 +159,17 @@ def subject_trials(
         given = [("1", data)]
     if not given or len({str(subject) for subject, _ in given}) < len(given):
         raise InputError("data must hold at least one subject, and each subject only once.")
-    blocks, problems = {}, Problems()
+    datasets, problems = {}, Problems()
     for subject, own in given:
         with problems.of(str(subject)):
-            blocks[str(subject)] = eeg.given_trials(own, columns, sensors=sensors)
+            datasets[str(subject)] = eeg.given_trials(own, columns, sensors=sensors)
     problems.raise_any()
-    return blocks
+    return datasets
 
 
 def given_materials(
     analysis: Analysis,
-    blocks: Mapping[str, xr.Dataset],
+    datasets: Mapping[str, xr.Dataset],
     models: Any,
     choice: WordSettings,
     table: pd.DataFrame | None,
@@ -167,10 +177,10 @@ def given_materials(
     runner: DirectRunner,
 ) -> Materials:
     """The materials of a study whose trials and models are Python objects."""
-    layout = shared_layout(blocks.items(), [analysis])
-    vocabulary = gather_vocabulary(blocks.values(), choice, analysis.extra_words(), table)
+    layout = shared_layout(datasets.items(), [analysis])
+    vocabulary = gather_vocabulary(datasets.values(), choice, analysis.extra_words(), table)
     trials, surveys = {}, {}
-    for subject, given in blocks.items():
+    for subject, given in datasets.items():
         both = eeg.split_survey(_respelled(given, layout.channels))
         trials[subject], surveys[subject] = (relabelled(own, vocabulary.spelling) for own in both)
     excluded = analysis.exclusions(list(trials), lambda s: table_of(surveys[s], "event"))
@@ -208,7 +218,7 @@ def _named(given: Any, lexicon: Lexicon) -> Mapping[Any, Any]:
         return {name: given.sel(model=name, drop=True) for name in given["model"].values}
     if not isinstance(given, Mapping) or embeddings.is_table(given):
         return {"model": given}
-    first = next(iter(given.values()), [])
+    first: Any = next(iter(given.values()), [])
     return {"model": given} if _is_vector(first, lexicon) else given
 
 
@@ -227,10 +237,10 @@ def _names_columns(models: Any) -> bool:
     return isinstance(models, list) and all(isinstance(name, str) for name in models)
 
 
-def _respelled(block: xr.Dataset, channels: tuple[str, ...]) -> xr.Dataset:
-    own = block.variables["channel"].values.tolist()
+def _respelled(dataset: xr.Dataset, channels: tuple[str, ...]) -> xr.Dataset:
+    own = dataset.variables["channel"].values.tolist()
     if set(own) == set(channels):
-        return block
-    return block.isel(channel=match(channels, own)).assign_coords(
+        return dataset
+    return dataset.isel(channel=match(channels, own)).assign_coords(
         channel=np.array(channels, object)
     )

@@ -237,6 +237,7 @@ def rsa(
     language
         As under `[words]` in the study file.
     seed
+        Every random draw derives from this.
     workers
         Threads to use. Default: as many as BLAS may use.
     client
@@ -414,6 +415,7 @@ def trial_rsa(
     language
         As under `[words]` in the study file.
     seed
+        Every random draw derives from this.
     workers
         Threads to use. Default: as many as BLAS may use.
     client
@@ -574,6 +576,7 @@ def priming(
     language
         As under `[words]` in the study file.
     seed
+        Every random draw derives from this.
     workers
         Threads to use. Default: as many as BLAS may use.
     client
@@ -709,6 +712,7 @@ def erp(
     language
         As under `[words]` in the study file.
     seed
+        Every random draw derives from this.
     workers
         Threads to use. Default: as many as BLAS may use.
     client
@@ -814,6 +818,7 @@ def behavior(
     language
         As under `[words]` in the study file.
     seed
+        Every random draw derives from this.
     workers
         Threads to use. Default: as many as BLAS may use.
     client
@@ -1002,6 +1007,7 @@ def encoding(
     language
         As under `[words]` in the study file.
     seed
+        Every random draw derives from this.
     workers
         Threads to use. Default: as many as BLAS may use.
     client
@@ -1155,6 +1161,7 @@ def regression(
     language
         As under `[words]` in the study file.
     seed
+        Every random draw derives from this.
     workers
         Threads to use. Default: as many as BLAS may use.
     client
@@ -1321,6 +1328,7 @@ def trf(
     language
         As under `[words]` in the study file.
     seed
+        Every random draw derives from this.
     workers
         Threads to use. Default: as many as BLAS may use.
     client
@@ -1488,6 +1496,7 @@ def group_test(
     alpha
         Significance level. Intervals cover 1 - alpha.
     seed
+        Every random draw derives from this.
 
     Returns
     -------
@@ -1579,7 +1588,7 @@ def train(
     >>> import clusterrsa, pathlib, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     corpus = pathlib.Path(folder, "corpus.txt")
-    ...     _ = corpus.write_text("the cat sat on the mat\n" * 10)
+    ...     _ = corpus.write_text("the cat sat on the mat\\n" * 10)
     ...     written = clusterrsa.train(corpus, corpus.with_name("cbow.vec"), method="cbow", size=5)
     >>> written[0].name
     'cbow.vec'

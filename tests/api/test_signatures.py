@@ -1,5 +1,6 @@
 import inspect
 import os
+import re
 import subprocess
 import sys
 
@@ -49,3 +50,13 @@ def test_mypy_finds_the_mistakes_in_a_users_script(request):
     ).stdout
     errors = [line.split(":")[1] for line in output.splitlines() if ": error:" in line]
     assert sorted(set(errors)) == ["4", "5", "6", "7"], output
+
+
+@pytest.mark.parametrize("name", clusterrsa.HOMES)
+def test_a_public_function_describes_its_parameters_and_has_an_example_that_runs(name):
+    function = getattr(clusterrsa, name)
+    text = inspect.getdoc(function)
+    described = re.findall(r"^\**(\w[\w, ]*?)(?: :.*)?\n    +\S", text, re.M)
+    assert inspect.signature(function).parameters.keys() <= set(", ".join(described).split(", "))
+    assert "\nReturns\n" in text
+    assert f"clusterrsa.{name}(" in text and "+SKIP" not in text
