@@ -12,6 +12,8 @@ from clusterrsa.text import alphabetical
 
 # Flipping words in groups is as valid as flipping each, and this many lose next to no power.
 MOST_GROUPS = 128
+# A group that the covariates take up wholly has no share left to restore.
+MOST_LEVERAGE = 0.75
 
 
 def word_groups(tables: Mapping[str, pd.DataFrame]) -> pd.Series:

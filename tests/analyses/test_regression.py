@@ -202,3 +202,15 @@ def test_the_slope_on_cloze_is_the_published_one_and_a_finding(real_data):
     result = clusterrsa.regression(subjects, properties("cloze"), permutations=999)
     assert result["coefficient_mean"].item() == pytest.approx(1.96, abs=0.005)
     assert max(result["p_group"].item(), result["p_words"].item()) < 0.01
+
+
+def test_a_few_very_frequent_words_do_not_fool_the_word_test():
+    counts = np.array([60, 40, 25, *[2] * 37])
+    codes = np.repeat(np.arange(40), counts)
+    # Each of the 1,000 samples is a study of its own, with arbitrary responses to the words.
+    responses = np.random.default_rng(0).normal(size=(40, 1, 1000))[codes]
+    labels = {"word": ("trial", [f"w{code}" for code in codes]), "channel": ["Cz"]}
+    labels |= {"common": ("trial", np.log(counts)[codes]), "time": np.arange(1000) / 1000}
+    trials = xr.DataArray(responses, labels, ("trial", "channel", "time"))
+    result = clusterrsa.regression(trials, properties("common"), permutations=399, bootstrap=0)
+    assert (result["p_words_uncorrected"] < 0.05).mean() < 0.065

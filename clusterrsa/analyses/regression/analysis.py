@@ -1,7 +1,6 @@
 """The settings and stages of `kind = "regression"`."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from math import prod
 from typing import ClassVar, NamedTuple
 
@@ -25,7 +24,6 @@ from clusterrsa.analyses.regression.design import MOST_COLUMNS, Terms, design_ma
 from clusterrsa.analyses.regression.fit import Fit, fit_subject
 from clusterrsa.analyses.single_trials import Predictor, SingleTrials, lookups, untimed
 from clusterrsa.errors import InputError, listing, suggestion
-from clusterrsa.labelled.flips import flip_count
 from clusterrsa.labelled.group import GroupTests
 from clusterrsa.schema import Variable
 from clusterrsa.settings import OneOrMore
@@ -197,8 +195,8 @@ def _words_stage(
     return Stage(
         f"{name}: flip words",
         result.flip_words,
-        {"shares": shares},
+        {"pooled": shares},
         {"test": tests.map_test},
-        span=replace(span, size=flip_count(shape.groups, tests.permutations)),
-        memory=null_memory(points, shape.groups, buffers=8) + scores_memory(size),
+        span=span,
+        memory=null_memory(points, shape.groups) + scores_memory(size),
     )

@@ -16,6 +16,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import xarray as xr
 
+from clusterrsa.analyses.word_groups import MOST_LEVERAGE
 from clusterrsa.kernels import draws
 from clusterrsa.labelled.nulls import MapTest, Tally, batches, joined
 
@@ -24,7 +25,6 @@ BINS = 32
 _EVENTS_AT_ONCE = 2000
 # Features are measured from their mean over this many times the kernel's length.
 _LOCAL_KERNELS = 16
-_MOST_LEVERAGE = 0.75
 # Rounding in a statistic whose null has a standard deviation of 1.
 _TIE = 1e-4
 
@@ -84,7 +84,7 @@ def _leverages(basis: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
     sums = np.zeros((count, basis.shape[1]))
     np.add.at(sums, groups, basis)
     sizes = np.maximum(np.bincount(groups, minlength=count), 1)
-    return np.minimum((sums**2).sum(1) / sizes, _MOST_LEVERAGE)
+    return np.minimum((sums**2).sum(1) / sizes, MOST_LEVERAGE)
 
 
 def _inner_products(estimates: np.ndarray) -> np.ndarray:
