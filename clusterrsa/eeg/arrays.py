@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import xarray as xr
 
+from clusterrsa.eeg.channel_types import named_like_eeg
 from clusterrsa.eeg.columns import as_text
-from clusterrsa.eeg.layout import named_like_eeg
 from clusterrsa.errors import InputError, listing
 from clusterrsa.labelled.channels import UNITS
 

@@ -12,9 +12,10 @@ BREAK = "a break in the recording"
 BAD = "marks a bad span"
 
 # The signal jumps here. A duration is that of signal that is gone, or else is nominal.
-# ERPLAB has -99 for a boundary and -88 for a pause.
+# ERPLAB has -99 for a boundary and -88 for a pause, and GDF 32766 for a new segment.
 _CUT = re.compile(
-    r"((bad|edge)[\W_]*)?boundary|edge([_ /].*)?|-99|-88|(new segment|dc correction)(/.*)?"
+    r"((bad|edge)[\W_]*)?boundary|edge([_ /].*)?|(-99|-88|32766)(\.0)?"
+    r"|(new segment|dc correction)(/.*)?"
     r"|(recording|acquisition)[ _](paused?|resumed?|stopped|ends|started|starts|gap)",
     re.IGNORECASE,
 )
@@ -22,10 +23,13 @@ _CUT = re.compile(
 _FILLER = re.compile(r"bad_(acq_skip|nan|disconnection)", re.IGNORECASE)
 _SPELLED_AS_A_WORD = re.compile(r"([Bb]ad[^\W\dA-Z_]*(['-][^\W\d_]+)*|[Bb]oundary|[Ee]dge)\W*")
 _NAMES_AN_ARTEFACT = re.compile(
-    r"bad\W?(art[ie]f|blink|break|chan|data|drift|eeg|elec|emg|eog|epoch|eye|flat|interval"
-    r"|jump|manual|mark|move|muscle|nois|part|peak|period|sacc|sect|seg|sig|span|trial)",
+    r"bad\W?(art[ie]f|blink|bound|break|chan|data|drift|eeg|elec|emg|eog|epoch|eye|flat|interval"
+    r"|jump|manual|mark|move|muscle|nois|part|peak|period|sacc|sect|seg|sig|span|trial)"
+    r"|edge\W?bound",
     re.IGNORECASE,
 )
+# So many of the words show a way of writing them. In priming, only the targets may be in capitals.
+_USUAL_SHARE = 0.15
 
 
 class Spans(NamedTuple):
@@ -33,6 +37,17 @@ class Spans(NamedTuple):
 
     gaps: np.ndarray
     bad: np.ndarray
+
+
+def marks_by_text(codes: np.ndarray) -> np.ndarray:
+    """BREAK, BAD or "" for each marker, where none can be a word."""
+    return as_text(codes, lambda code: _mark(label(code)))
+
+
+def could_be_words(codes: np.ndarray) -> np.ndarray:
+    """Which markers are spelled like "badge" or "EDGE", and not like "BAD_blink" or "-99"."""
+    spelled = [_spelled_as_a_word(label(code), capitals=True, phrases=True) for code in codes]
+    return np.array(spelled, bool)
 
 
 def signal_marks(
@@ -54,10 +69,11 @@ def signal_marks(
     words = (marks == "") & np.array([may_be_word(text) for text in labels], bool)
     if len(set(labels[words])) < FEWEST_WORDS:
         return marks
-    in_capitals = "".join(labels[words]).isupper()
+    capitals = np.mean([text.isupper() and len(text) > 1 for text in labels[words]]) > _USUAL_SHARE
+    phrases = np.mean([" " in text for text in labels[words]]) > _USUAL_SHARE
     # The words that start with "bad" are settled first, since they help to show the words' pace.
     for mark in (BAD, BREAK):
-        known = _Words(onsets[words], durations[words], in_capitals, rate)
+        known = _Words(onsets[words], durations[words], bool(capitals), bool(phrases), rate)
         for at in np.flatnonzero(marks == mark):
             words[at] = known.include(labels[at], onsets[at], durations[at])
     marks[words] = ""
@@ -65,11 +81,11 @@ def signal_marks(
 
 
 def marked_spans(
-    codes: np.ndarray, onsets: np.ndarray, durations: np.ndarray, rate: float
+    marks: np.ndarray, codes: np.ndarray, onsets: np.ndarray, durations: np.ndarray, rate: float
 ) -> Spans:
     """The gaps and the bad spans that these markers give."""
-    marks = signal_marks(codes, onsets, durations, rate)
-    marks[np.isnan(onsets)] = ""
+    rows = (marks != "") & ~np.isnan(onsets)
+    marks, codes, onsets, durations = marks[rows], codes[rows], onsets[rows], durations[rows]
     spans = np.column_stack([onsets, onsets + np.nan_to_num(durations)])
     is_cut = (marks == BREAK) & ~np.array([bool(_FILLER.fullmatch(label(c))) for c in codes], bool)
     spans[is_cut, 1] = spans[is_cut, 0]
@@ -84,22 +100,34 @@ def _mark(text: str) -> str:
     return BAD if text.lower().startswith("bad") else ""
 
 
+def _spelled_as_a_word(text: str, *, capitals: bool, phrases: bool) -> bool:
+    if _NAMES_AN_ARTEFACT.match(text):
+        return False
+    if capitals and text.isupper():
+        text = text.lower()
+    if phrases:
+        text = text.partition(" ")[0]
+    return bool(_SPELLED_AS_A_WORD.fullmatch(text))
+
+
 class _Words(NamedTuple):
     """The markers that are words beyond doubt."""
 
     onsets: np.ndarray
     durations: np.ndarray
-    in_capitals: bool
+    capitals: bool
+    phrases: bool
     rate: float
 
     def include(self, text: str, onset: float, duration: float) -> bool:
         """Whether a marker that could describe the signal is one more of these words."""
-        text = text.lower() if self.in_capitals else text
-        if not _SPELLED_AS_A_WORD.fullmatch(text) or _NAMES_AN_ARTEFACT.match(text):
+        if not _spelled_as_a_word(text, capitals=self.capitals, phrases=self.phrases):
             return False
         if not lasts_like_words(duration, self.durations):
             return False
         if text.lower().startswith("bad"):
+            if " " in text:
+                return keeps_pace(onset, self.onsets)
             return text.lower() != "bad" or not self._interrupted(onset, duration)
         if np.isnan(duration) and not np.isnan(self.durations).any():
             return False

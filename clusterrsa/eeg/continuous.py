@@ -12,9 +12,9 @@ from clusterrsa.eeg.discovery import Recording
 from clusterrsa.eeg.layout import plan_layout
 from clusterrsa.eeg.pieces import batches
 from clusterrsa.eeg.rejection import rejections
+from clusterrsa.eeg.runs import open_runs
 from clusterrsa.eeg.settings import EegSettings, PreprocessSettings
 from clusterrsa.eeg.source import Continuous
-from clusterrsa.eeg.survey import open_runs
 from clusterrsa.labelled.continuous import DIMS, Run, covered, describe_runs, margin
 from clusterrsa.stage import Stage, Stream
 

@@ -41,6 +41,9 @@ class Recording(Settings):
     bad_trials: Table | None = None
     columns: dict[str, str] = Field(default_factory=dict)
     scale: float | None = None
+    prefix: str = ""
+    triggers: tuple[str, ...] = ()
+    trigger_channel: str | None = None
 
 
 def find_recordings(
@@ -85,6 +88,9 @@ def find_recordings(
                 bad_trials=_table(preprocess.bad_trials, "preprocess.bad_trials", subject),
                 columns=eeg.columns,
                 scale=eeg.scale,
+                prefix=events.prefix,
+                triggers=events.triggers,
+                trigger_channel=events.channel,
             )
     problems.raise_any()
     if not recordings and optional:

@@ -9,11 +9,19 @@ import pandas as pd
 
 from clusterrsa.eeg import columns as cols
 from clusterrsa.eeg import labels
-from clusterrsa.eeg.breaks import signal_marks
+from clusterrsa.eeg.breaks import could_be_words, marks_by_text
 from clusterrsa.eeg.columns import Columns
 from clusterrsa.eeg.discovery import Run
-from clusterrsa.eeg.lists import CODE_COLUMNS, PLACING, Table, listed_durations, read_rows
-from clusterrsa.eeg.markers import Markers, masked, read_markers
+from clusterrsa.eeg.lists import (
+    CODE_COLUMNS,
+    PLACING,
+    Table,
+    listed_durations,
+    listed_text,
+    read_rows,
+)
+from clusterrsa.eeg.markers import REMARK, Markers, masked, read_markers
+from clusterrsa.eeg.marks import listed_marks
 from clusterrsa.eeg.onsets import check_onsets, epochs_of_rows, tells_the_time
 from clusterrsa.eeg.settings import EventSettings
 from clusterrsa.eeg.source import Continuous, Epoched, Source
@@ -23,7 +31,6 @@ from clusterrsa.text import fold, match
 NO_WORD = "no word"
 UNLISTED = "code not in events.codes"
 UNCHOSEN = "code not in events.triggers"
-REMARK = "a comment in the recording"
 
 
 @dataclass(frozen=True)
@@ -64,17 +71,18 @@ class EventReader:
     def _of_table(self, source: Continuous, listed: Table) -> Columns:
         table = self._rows(listed, ["onset"])
         names = CODE_COLUMNS if self.run.codes else ["trial_type"]
-        candidates = [cols.as_text(table.iloc[:, at]) for at in match(names, table) if at >= 0]
-        candidates = [masked(codes, self.settings.mask) for codes in candidates]
+        candidates = [masked(codes, self.settings.mask) for codes in listed_text(table, names)]
         given = cols.from_frame(table)
-        reasons = cols.filled(len(table))
+        reasons, _ = listed_marks(table, self.aliases.get("word", "word"), source.rate)
         if candidates and self._words_are_codes(given):
             times = given["onset"].astype(float), listed_durations(table)
-            reasons = signal_marks(candidates[0], *times, source.rate)
             candidates[0] = np.where(reasons == "", candidates[0], "")
             reasons[self._remarks(candidates[0], *times)] = REMARK
             candidates[0] = np.where(reasons == "", candidates[0], "")
         events = self._with_words(given, candidates)
+        if self.run.codes:
+            reasons[events["word"] != ""] = ""
+        events["word"] = np.where(reasons == "", events["word"], "")
         check_onsets(table[events["word"] != ""], source, self._origin, strict=not self.run.in_bids)
         if self.run.in_bids:
             events["skipped"] = np.where(reasons != "", reasons, self._why_no_word(events))
@@ -111,6 +119,7 @@ class EventReader:
             if not chosen.any():
                 raise InputError(
                     f"events.triggers: none occurs in {source.name}, {_whose(columns['code'])}."
+                    + _channel_hint(source)
                 )
             reasons[~chosen & (reasons == "")] = UNCHOSEN
         elif self._words_are_codes(columns):
@@ -137,8 +146,9 @@ class EventReader:
             given, epochs = _overlaid(own, cols.from_frame(table)), found
         onsets, codes = np.append(source.onsets, np.nan)[epochs], np.append(codes, "")[epochs]
         if self._words_are_codes(given):
-            unknown = np.full(len(codes), np.nan)
-            codes[signal_marks(codes, unknown, unknown, source.rate) != ""] = ""
+            # Nobody cuts epochs around an artefact and calls them "bad" or "edge".
+            rows = np.flatnonzero(marks_by_text(codes) != "")
+            codes[rows[~could_be_words(codes[rows])]] = ""
         events = self._with_words(given, [codes])
         if "onset" in events and not tells_the_time(events, onsets):
             events["user_onset"] = events.pop("onset")
@@ -222,6 +232,7 @@ class EventReader:
         raise InputError(
             f"{listed.path}: none of its codes occurs in {self._origin}, "
             + (f"{_whose(candidates[0])}." if candidates else "which needs a column named code.")
+            + ("" if self.run.table else _channel_hint(self.source))
         )
 
     def _rows(self, table: Table, required: Sequence[str] = ()) -> pd.DataFrame:
@@ -245,6 +256,12 @@ class EventReader:
 
 def _whose(codes: np.ndarray) -> str:
     return f"whose event codes are {listing(dict.fromkeys(codes[codes != '']), 8) or 'none'}"
+
+
+def _channel_hint(source: Source) -> str:
+    if isinstance(source, Continuous) and "stim" not in source.channels.kinds:
+        return " If a channel holds the triggers, name it with channel under [events]."
+    return ""
 
 
 def _durations(given: Columns, count: int) -> np.ndarray:

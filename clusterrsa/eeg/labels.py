@@ -20,6 +20,8 @@ _TRIGGER = re.compile(r"(?:stimulus/)?(?:s\s*)?0*(\d+)(?:\.0)?")
 _NUMBER = re.compile(r"-?\d+")
 _BIN_LABEL = re.compile(r"B\d+(?:,\d+)*\((.*)\)")
 _WORD_AND_NUMBER = re.compile(r"(.*[^\W\d].*),\d+")
+# Where the words of block_start or StartBlock1 meet.
+_JOINT = re.compile(r"_|(?<=[a-z])(?=[A-Z\d])")
 _RECORDERS_TERMS = re.compile(
     r"\b(record\w*|rec|acquisition|impedances?|amplifier|acticap|control ?box|usb|buffer"
     r"|calibrat\w+|montage|electrodes?|triggers?|sync\w*|connect\w*|start(s|ed)?|stop(ped)?"
@@ -106,14 +108,15 @@ def remarks(codes: np.ndarray, onsets: np.ndarray, durations: np.ndarray) -> np.
     labels = as_text(codes, label)
     is_text = np.array([may_be_word(text) for text in labels], bool)
     is_stimulus = is_text & np.array([code.startswith("Stimulus/") for code in codes], bool)
-    lengths = np.array([len(text.split()) for text in labels], int)
+    parted = as_text(labels, lambda text: _JOINT.sub(" ", text))
+    lengths = np.array([len(text.split()) for text in parted], int)
     single = is_text & (lengths == 1)
     if len(set(labels[is_stimulus])) > len(set(labels[single & ~is_stimulus])):
         return is_text & ~is_stimulus
     found = is_stimulus.copy()
     if single.sum() <= is_text.sum() / 2 and len(set(labels[single])) < _SURELY_WORDS:
         return found  # The stimuli are phrases.
-    has_terms = np.array([bool(_RECORDERS_TERMS.search(text)) for text in labels], bool)
+    has_terms = np.array([bool(_RECORDERS_TERMS.search(text)) for text in parted], bool)
     found |= is_text & has_terms & (lengths > 1)
     # A phrase may be a stimulus, and "start" may be a word. Their timing tells.
     words = single & ~has_terms

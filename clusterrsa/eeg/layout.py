@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from clusterrsa.eeg.bad_channels import find_bad_channels
+from clusterrsa.eeg.channel_types import named_like_eeg, named_like_eog
 from clusterrsa.eeg.interpolation import interpolation
 from clusterrsa.eeg.settings import SENSORS, EegSettings, PreprocessSettings
 from clusterrsa.eeg.source import Source
-from clusterrsa.eeg.units import named_like_eeg, named_like_eog, unit_of
 from clusterrsa.errors import InputError, listing, suggestion
 from clusterrsa.settings import parse
 from clusterrsa.text import fold, match
@@ -28,10 +28,6 @@ class Layout:
     eyes: list[str]
     interpolated: list[str]
     mix: np.ndarray | None
-
-    @property
-    def units(self) -> list[str]:
-        return [unit_of(kind) for kind in self.kinds]
 
     @property
     def inputs(self) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from clusterrsa.eeg.columns import TEXT, Columns
+from clusterrsa.eeg.columns import TEXT, Columns, as_text
 from clusterrsa.eeg.formats.event_list import read_event_list
 from clusterrsa.errors import InputError, listing
 from clusterrsa.settings import Settings
@@ -16,8 +16,8 @@ from clusterrsa.text import fold, match
 
 # These columns say where a row belongs, so they get our names before the others do.
 PLACING = ("subject", "run", "onset", "code")
-# BIDS has the last two, of which `value` may be a mere count of the kinds of event.
-CODE_COLUMNS = ("code", "trial_type", "value")
+# BIDS has `trial_type` and `value`, which may be a mere count of the kinds of event.
+CODE_COLUMNS = ("code", "trial_type", "value", "event_type", "type")
 
 
 class Table(Settings):
@@ -70,6 +70,12 @@ def listed_durations(rows: pd.DataFrame) -> np.ndarray:
     if at < 0:
         return np.full(len(rows), np.nan)
     return pd.to_numeric(rows.iloc[:, at], errors="coerce").to_numpy(float)
+
+
+def listed_text(rows: pd.DataFrame, names: Sequence[str]) -> list[np.ndarray]:
+    """Those of these columns that the table has, as text in which n/a is empty."""
+    columns = [as_text(rows.iloc[:, at]) for at in match(names, rows) if at >= 0]
+    return [np.where(column == "n/a", "", column) for column in columns]
 
 
 def listed_trials(table: Table, subject: str, events: Columns) -> np.ndarray:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from clusterrsa.eeg import labels
-from clusterrsa.eeg.breaks import signal_marks
 from clusterrsa.eeg.columns import Columns, as_text, stack, take
 from clusterrsa.eeg.source import Continuous
 from clusterrsa.eeg.trigger_line import SETTLING, Changes, NoCodes, read_changes
 
 MASKED = "outside events.mask"
+REMARK = "a comment in the recording"
 
 
 class Markers(NamedTuple):
@@ -53,6 +53,7 @@ def read_markers(
     """
     wanted = list(wanted)
     noted = _annotations(source, mask)
+    noted.reasons[_typed_in(noted.columns["code"], wanted) & (noted.reasons == "")] = REMARK
     values = labels.trigger_values(wanted)
     try:
         changes = read_changes(source, values[values > 0], mask, channel)
@@ -82,8 +83,7 @@ def masked(codes: np.ndarray, mask: int | None) -> np.ndarray:
 
 
 def _annotations(source: Continuous, mask: int | None) -> Markers:
-    durations = source.columns.get("duration", np.zeros(len(source.codes)))
-    reasons = signal_marks(source.codes, source.onsets, durations, source.rate)
+    reasons = source.marks.copy()
     codes = masked(source.codes, mask)
     reasons[(codes == "0") & (source.codes != "0")] = MASKED
     columns = {**source.columns, "onset": source.onsets, "code": codes}
@@ -91,6 +91,15 @@ def _annotations(source: Continuous, mask: int | None) -> Markers:
     markers = markers.take(np.argsort(source.onsets, kind="stable"))
     markers.reasons[_settling(markers.columns, source.rate)] = SETTLING
     return markers
+
+
+def _typed_in(codes: np.ndarray, wanted: list[object]) -> np.ndarray:
+    """BrainVision's comments that read like a wanted code, where `Stimulus` markers bring those."""
+    kinds = as_text(codes, lambda code: code.partition("/")[0])
+    is_wanted = labels.has_code(codes, wanted)
+    sent = is_wanted & (kinds == "Stimulus")
+    noted = is_wanted & (kinds == "Comment")
+    return noted & (noted.sum() < sent.sum() / 4)
 
 
 def _settling(markers: Columns, rate: float) -> np.ndarray:

@@ -43,6 +43,11 @@ def epochs_of_rows(table: pd.DataFrame, source: Epoched, epochs: np.ndarray) -> 
         rows = source.numbers[epochs]
     elif "onset" in table:
         rows = _rows_at(table["onset"].to_numpy(float), source.onsets[epochs], 1.01 / source.rate)
+    if rows is None and "bepoch" in table:
+        # ERPLAB's event list numbers the events that its epochs were cut around.
+        numbered = np.flatnonzero(table["bepoch"] > 0)
+        if np.array_equal(table["bepoch"].iloc[numbered], np.arange(len(source.codes)) + 1):
+            rows = numbered[epochs]
     if rows is None:
         return epochs if len(epochs) == len(table) else None
     found[rows] = epochs

@@ -10,10 +10,11 @@ import pandas as pd
 import xarray as xr
 
 from clusterrsa.eeg.cleaning import Cleaning
-from clusterrsa.eeg.columns import filled, from_frame
+from clusterrsa.eeg.columns import as_text, filled, from_frame
 from clusterrsa.eeg.discovery import Recording, Run
 from clusterrsa.eeg.formats.objects import from_raw
 from clusterrsa.eeg.layout import plan_layout, settings_for_object
+from clusterrsa.eeg.marks import beside_words
 from clusterrsa.eeg.onsets import check_onsets
 from clusterrsa.eeg.settings import EventSettings, PreprocessSettings
 from clusterrsa.eeg.source import Continuous
@@ -61,6 +62,14 @@ def _with_events(source: Continuous, table: Any, aliases: Mapping[str, str]) -> 
     # The trigger line's pulses are no further events.
     kinds = ["misc" if kind == "stim" else kind for kind in source.channels.kinds]
     channels = replace(source.channels, kinds=kinds)
+    source = beside_words(source, as_text(table.iloc[:, found[1]]))
     return replace(
-        source, channels=channels, codes=filled(len(table)), onsets=onsets, columns=columns
+        source,
+        channels=channels,
+        codes=filled(len(table)),
+        onsets=onsets,
+        columns=columns,
+        marks=filled(len(table)),
+        other_gaps=source.gaps,
+        other_bad_spans=source.bad_spans,
     )

@@ -5,12 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from clusterrsa.eeg import marks
 from clusterrsa.eeg.amplitudes import rescaled
-from clusterrsa.eeg.breaks import marked_spans
-from clusterrsa.eeg.columns import as_text
 from clusterrsa.eeg.discovery import Recording, Run
 from clusterrsa.eeg.formats import bids, open_recording
-from clusterrsa.eeg.lists import CODE_COLUMNS, Table, listed_durations, read_rows
+from clusterrsa.eeg.lists import Table, listed_text, read_rows
 from clusterrsa.eeg.source import Continuous, Source
 from clusterrsa.errors import InputError
 from clusterrsa.text import match
@@ -31,31 +30,39 @@ def _open_run(recording: Recording, run: Run) -> Source:
         source = rescaled(source, recording.scale)
     if not isinstance(source, Continuous):
         return source
+    if recording.trigger_channel:
+        source = _with_trigger_channel(source, recording.trigger_channel)
+    return _with_marks(source, recording, run)
+
+
+def _with_trigger_channel(source: Continuous, name: str) -> Continuous:
+    """The channel of the triggers is no feature, whatever the file calls it."""
+    (at,) = match([name], source.channels.names)
+    kinds = ["stim" if place == at else kind for place, kind in enumerate(source.channels.kinds)]
+    return replace(source, channels=replace(source.channels, kinds=kinds))
+
+
+def _with_marks(source: Continuous, recording: Recording, run: Run) -> Continuous:
+    def rows_of(table: Table) -> pd.DataFrame:
+        return read_rows(table, recording.subject, run.label, recording.columns)
+
+    word_column = recording.columns.get("word", "word")
     sidecar = bids.events_table(run.file) if run.in_bids else None
     if sidecar:
         rows = read_rows(Table(path=sidecar), recording.subject, run.label, {})
-        source = _with_listed_marks(source, rows, recording.columns.get("word", "word"))
-    if run.table and run.table.timed and run.table.path != sidecar:
-        rows = read_rows(run.table, recording.subject, run.label, recording.columns)
-        source = _with_listed_marks(source, rows, recording.columns.get("word", "word"))
-    return source
-
-
-def _with_listed_marks(source: Continuous, rows: pd.DataFrame, word_column: str) -> Continuous:
-    """The recording with the breaks and bad spans among these rows, whose onsets are seconds."""
-    if "onset" not in rows:
-        return source
-    onsets, durations = rows["onset"].to_numpy(float), listed_durations(rows)
-    (words,) = match([word_column], rows)
-    gaps, bad = [source.gaps], [source.bad_spans]
-    for at in match(CODE_COLUMNS, rows):
-        if at < 0:
-            continue
-        codes = as_text(rows.iloc[:, at])
-        if words not in (-1, at):
-            # A row that has a word is a word, even if its condition is called "bad".
-            codes[~np.isin(as_text(rows.iloc[:, words]), ["", "n/a"])] = ""
-        spans = marked_spans(codes, onsets, durations, source.rate)
-        gaps.append(spans.gaps)
-        bad.append(spans.bad)
-    return replace(source, gaps=np.vstack(gaps), bad_spans=np.vstack(bad))
+        source = marks.with_listed_marks(source, rows, word_column)
+    listed, named = [], list(recording.triggers)
+    if run.codes:
+        rows = rows_of(run.codes)
+        listed += listed_text(rows, [word_column, "code"])
+        named += list(rows.get("code", ()))
+    if run.table:
+        rows = rows_of(run.table)
+        listed += listed_text(rows, [word_column])
+        if run.table.timed and run.table.path != sidecar:
+            source = marks.with_listed_marks(source, rows, word_column)
+    if recording.prefix:
+        return marks.with_prefix(source, recording.prefix)
+    if listed:
+        source = marks.beside_words(source, np.concatenate(listed))
+    return marks.with_own_words(marks.with_named_codes(source, named), word_column)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from clusterrsa.eeg.units import unit_of
+from clusterrsa.eeg.breaks import Spans, marked_spans
 
 _HEAD_RADIUS = 0.09
 
@@ -23,11 +24,6 @@ class Channels:
     positions: np.ndarray
     bad: tuple[str, ...] = ()
     info: Any = None
-
-    @property
-    def units(self) -> list[str]:
-        """The unit in which each channel is read: µV, fT or fT/cm."""
-        return [unit_of(kind) for kind in self.kinds]
 
 
 def in_metres(positions: np.ndarray) -> np.ndarray:
@@ -74,15 +70,30 @@ class Continuous(Source):
     """`read(start, stop, channels)` gives new float32 (time, channel), in the channels' units.
 
     `read_line(channel)` gives the whole of a trigger channel, unscaled, and its sampling rate.
-    `gaps` are spans of seconds, perhaps of no length, across which the signal does not continue.
-    `bad_spans` are spans that someone marked as bad. The markers include those of both.
+    `marks` says which markers are breaks or bad spans. `other_gaps` and `other_bad_spans` are
+    those that no marker gives. All spans are seconds, as (span, 2).
     """
 
     length: int
     read: Callable[[int, int, list[int]], np.ndarray]
     read_line: Callable[[int], tuple[np.ndarray, float]]
-    gaps: np.ndarray
-    bad_spans: np.ndarray
+    marks: np.ndarray
+    other_gaps: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
+    other_bad_spans: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
+
+    @property
+    def gaps(self) -> np.ndarray:
+        """The spans, perhaps of no length, across which the signal does not continue."""
+        return np.vstack([self._marked.gaps, self.other_gaps])
+
+    @property
+    def bad_spans(self) -> np.ndarray:
+        return np.vstack([self._marked.bad, self.other_bad_spans])
+
+    @cached_property
+    def _marked(self) -> Spans:
+        durations = self.columns.get("duration", np.zeros(len(self.codes)))
+        return marked_spans(self.marks, self.codes, self.onsets, durations, self.rate)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,9 +15,10 @@ from clusterrsa.eeg.events import NO_WORD, EventReader
 from clusterrsa.eeg.layout import Layout, plan_layout, unused_sensors
 from clusterrsa.eeg.lists import listed_trials
 from clusterrsa.eeg.runs import open_runs
-from clusterrsa.eeg.settings import EegSettings, EventSettings, PreprocessSettings, Rejection
+from clusterrsa.eeg.settings import EegSettings, EventSettings, PreprocessSettings
 from clusterrsa.eeg.source import Continuous, Epoched, Source
-from clusterrsa.errors import InputError, listing
+from clusterrsa.eeg.step_checks import check_limits, check_steps, common_times
+from clusterrsa.errors import InputError
 from clusterrsa.stage import Stage
 from clusterrsa.text import match
 
@@ -46,7 +47,7 @@ def survey_stage(
         subjects={subject: {"recording": recording} for subject, recording in recordings.items()},
         memory=3e8 + 2 * max(map(_largest_header, recordings.values())),
         seconds=0.3,
-        version=3,
+        version=4,
     )
 
 
@@ -76,11 +77,11 @@ def survey_sources(
     in_files: bool = False,
 ) -> xr.Dataset:
     """The survey of open sources, one for each run. Only files are held to their unit."""
-    times = _common_times(sources, preprocess)
+    times = common_times(sources, preprocess)
     for source in sources:
-        _check_steps(source, times, preprocess)
+        check_steps(source, times, preprocess)
     layout = plan_layout(sources, eeg, preprocess, recording.bad_channels)
-    _check_limits(preprocess.reject, layout.kinds)
+    check_limits(preprocess.reject, layout.kinds)
     if in_files and not recording.scale:
         for source in sources:
             check_amplitude(source, match(layout.scalp, source.channels.names))
@@ -186,64 +187,6 @@ def require_trials(table: Columns, origin: str) -> None:
     if not (table["skipped"] == "").any():
         reasons = "; ".join(dict.fromkeys(table["skipped"])) or "there are no events"
         raise InputError(f"{origin} gives no trial ({reasons}). Check its words and their onsets.")
-
-
-def _common_times(sources: list[Source], steps: PreprocessSettings) -> np.ndarray:
-    times = timing.epoch_times(sources[0], steps)
-    for source in sources[1:]:
-        other = timing.epoch_times(source, steps)
-        if len(other) != len(times) or not np.allclose(other, times, rtol=0, atol=1e-6):
-            raise InputError(
-                f"{source.name} and {sources[0].name} differ in sampling rate or epoch. Make them "
-                "alike with resample and epoch under [preprocess]."
-            )
-    return times
-
-
-def _check_steps(source: Source, times: np.ndarray, steps: PreprocessSettings) -> None:
-    rate = steps.resample or source.rate
-    if not 1 / 200 <= rate / source.rate <= 20:
-        raise InputError(
-            f"preprocess.resample: {rate:g} Hz is far from the {source.rate:g} Hz of "
-            f"{source.name}. Give the new rate in Hz."
-        )
-    for key, band in (("highpass", steps.highpass), ("lowpass", steps.lowpass)):
-        if band and band.hz >= rate / 2:
-            raise InputError(
-                f"preprocess.{key}: {band.hz:g} Hz is not below half the sampling rate, which is "
-                f"{rate:g} Hz for {source.name}. Lower it."
-            )
-    if steps.baseline:
-        timing.window(times, steps.baseline, "baseline", source.name)
-    for key, limit in (("reject", steps.reject), ("reject_eog", steps.reject_eog)):
-        if limit and limit.window and not 2 <= round(limit.window * rate) <= len(times):
-            raise InputError(
-                f"preprocess.{key}.window: {limit.window:g} s must hold two samples, and fit in "
-                f"the epoch of {times[-1] - times[0]:g} s."
-            )
-    if isinstance(source, Epoched):
-        _check_steps_for_epochs(source, steps)
-
-
-def _check_limits(limit: Rejection | None, kinds: list[str]) -> None:
-    if limit and not any(map(limit.of, kinds)):
-        raise InputError(
-            f"preprocess.reject has no limit for the sensors {listing(dict.fromkeys(kinds))}. Give "
-            "microvolts for eeg, femtotesla for mag, and femtotesla_per_cm for grad."
-        )
-
-
-def _check_steps_for_epochs(source: Epoched, steps: PreprocessSettings) -> None:
-    too_short = steps.highpass and steps.highpass.hz * np.ptp(source.times) < 1
-    for key, refused in (("ica", steps.ica), ("highpass", too_short)):
-        if refused:
-            raise InputError(
-                f"preprocess.{key} needs more signal than the epochs in {source.name} hold. "
-                "Remove it, or start from the continuous recording."
-            )
-    for key in ("reject", "reject_eog", "max_rejected"):
-        if "n_trials" in source.columns and getattr(steps, key) is not None:
-            raise InputError(f"preprocess.{key}: {source.name} holds averages; remove it.")
 
 
 def _attributes(

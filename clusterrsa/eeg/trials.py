@@ -15,9 +15,10 @@ from clusterrsa.eeg.discovery import Recording
 from clusterrsa.eeg.layout import plan_layout
 from clusterrsa.eeg.pieces import batches, check_epochs, check_signal, check_varies, epoch_pieces
 from clusterrsa.eeg.rejection import rejections
+from clusterrsa.eeg.runs import open_runs
 from clusterrsa.eeg.settings import EegSettings, PreprocessSettings
 from clusterrsa.eeg.source import Continuous, Epoched, Source
-from clusterrsa.eeg.survey import open_runs, shared_settings
+from clusterrsa.eeg.survey import shared_settings
 from clusterrsa.errors import InputError, suggestion
 from clusterrsa.stage import Stage, Stream
 from clusterrsa.text import match

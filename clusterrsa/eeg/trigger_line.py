@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clusterrsa.eeg.labels import FEWEST_WORDS
 from clusterrsa.eeg.source import Continuous
 from clusterrsa.errors import InputError, listing, suggestion
 from clusterrsa.text import fold, match
@@ -16,6 +17,8 @@ TRIGGER_NAME = re.compile(r"status|trig(ger)?s?|sti ?\d+", re.IGNORECASE)
 # These hold the sum of a system's single lines, which have channels of their own.
 _SUMS = ("STI101", "STI 014")
 _LONGEST_SETTLING = 0.004
+# Seconds. A code that comes again so soon has only been interrupted.
+_SHORTEST_REPEAT = 0.02
 # The share of its changes that another input makes while the words' bits stay as they are.
 _INDEPENDENT = 0.75
 _MOST_CHANGES_PER_SECOND = 100
@@ -78,17 +81,38 @@ def decode(
             f"{origin} changes {len(starts):,} times, too often for triggers. Keep the words' bits "
             "with mask under [events], or name another channel."
         )
+    changes = _changes(line, rate, wanted)
+    if mask is not None or not len(wanted):
+        return changes
+    values = line[starts]
+    inputs = _other_inputs(values, wanted)
+    if inputs and _words(changes, wanted) != _words(_changes(line & ~inputs, rate, wanted), wanted):
+        raise _needs_a_mask(values, wanted, inputs, int(stuck), origin)
+    return changes
+
+
+def _changes(line: np.ndarray, rate: float, wanted: np.ndarray) -> Changes:
+    starts = np.append(0, np.flatnonzero(np.diff(line)) + 1)
     values, lengths = line[starts], np.diff(starts, append=len(line))
     settling = _settling(values, lengths, rate)
-    if mask is None and len(wanted):
-        _refuse_other_inputs(values, wanted, int(stuck), origin)
+    is_word = np.isin(values, wanted)
+    if settling[is_word].all() and len(set(values[is_word])) >= FEWEST_WORDS:
+        settling &= ~is_word  # Each word's code is brief, and another follows it at once.
     # A code begins when its first line moves.
     begins = np.append(True, ~settling[:-1])
     first = np.maximum.accumulate(np.where(begins, starts, 0))
-    reasons = np.where(settling, SETTLING, "").astype(object)
+    again = np.zeros(len(values), bool)
+    again[2:] = (values[2:] == values[:-2]) & (starts[2:] - starts[:-2] <= _SHORTEST_REPEAT * rate)
+    again[2:] &= ~settling[:-2]
+    reasons = np.where(settling | again, SETTLING, "").astype(object)
     reasons[0] = AT_START
     on = values != 0
     return Changes(np.where(settling, starts, first)[on] / rate, values[on], reasons[on])
+
+
+def _words(changes: Changes, wanted: np.ndarray) -> list[tuple[float, int]]:
+    rows = np.isin(changes.values, wanted) & (changes.reasons == "")
+    return list(zip(changes.onsets[rows].tolist(), changes.values[rows].tolist(), strict=True))
 
 
 def _candidates(source: Continuous, channel: str | None) -> list[int]:
@@ -137,16 +161,20 @@ def _settling(values: np.ndarray, lengths: np.ndarray, rate: float) -> np.ndarra
     return settling & (values != 0)
 
 
-def _refuse_other_inputs(values: np.ndarray, wanted: np.ndarray, stuck: int, origin: str) -> None:
-    """Refuse a line on which something else, such as a button, is on together with a word."""
+def _word_bits(wanted: np.ndarray) -> int:
+    """All the bits from the lowest to the highest that a word's code has."""
     used = int(np.bitwise_or.reduce(wanted))
-    word_bits = (1 << used.bit_length()) - (used & -used)
-    inputs = _other_inputs(values, word_bits, wanted)
-    if not inputs:
-        return
+    return (1 << used.bit_length()) - (used & -used)
+
+
+def _needs_a_mask(
+    values: np.ndarray, wanted: np.ndarray, inputs: int, stuck: int, origin: str
+) -> InputError:
+    """The error for a line on which something else, such as a button, hides or repeats a word."""
+    word_bits = _word_bits(wanted)
     value = values[(values & inputs != 0) & np.isin(values & word_bits, wanted)][0]
-    every_bit = (1 << max(int(values.max()), used).bit_length()) - 1
-    raise InputError(
+    every_bit = (1 << max(int(values.max()), word_bits).bit_length()) - 1
+    return InputError(
         f"{origin} has another input beside the words' codes: {value} looks like the code "
         f"{value & word_bits} with {value & ~word_bits} added. Set mask = "
         f"{every_bit & ~inputs & ~stuck} under [events] to ignore it, or mask = "
@@ -154,8 +182,9 @@ def _refuse_other_inputs(values: np.ndarray, wanted: np.ndarray, stuck: int, ori
     )
 
 
-def _other_inputs(values: np.ndarray, word_bits: int, wanted: np.ndarray) -> int:
+def _other_inputs(values: np.ndarray, wanted: np.ndarray) -> int:
     """The bits that come and go by themselves, if any is on together with a word's code."""
+    word_bits = _word_bits(wanted)
     words, others = values & word_bits, values & ~word_bits
     with_a_word = np.isin(words, wanted) & (others != 0)
     # A word's pulse on top of something that is on both before and after it.
@@ -169,4 +198,7 @@ def _other_inputs(values: np.ndarray, word_bits: int, wanted: np.ndarray) -> int
         # A bit of a code switches together with the others. Another input keeps its own time.
         if overlapping & bit and switches.any() and word_stays[switches].mean() >= _INDEPENDENT:
             found |= bit
-    return found
+    # A word's code that takes the place of another code shows that one sender sets both.
+    before, after = np.roll(values, 1), np.roll(values, -1)
+    replaces = np.isin(values, wanted) & (before == after) & (before & word_bits == 0)
+    return found & ~int(np.bitwise_or.reduce(before[replaces]))

@@ -65,7 +65,9 @@ def take_attendance(
     lacking = [
         subject
         for subject in natural_order(wanted)
-        if subject not in present or _has_lost_files(study, subject, roster, present[subject])
+        if subject not in present
+        or _has_lost_files(study, subject, roster, present[subject])
+        or _lacks_a_run(subject, roster, present)
     ]
     refused = defaultdict(list)
     for subject in lacking:
@@ -145,6 +147,21 @@ def _has_lost_files(study: Study, subject: str, roster: Roster, now: Ingest) -> 
     # A table that the study file has stopped naming is not missed.
     changed = changed_settings(last, now.settings, study)
     return not any(name.startswith(_TABLE_SETTINGS) for name in changed)
+
+
+def _lacks_a_run(subject: str, roster: Roster, present: dict[str, Ingest]) -> bool:
+    """Whether a run that other subjects still have is missing, as from an incomplete copy."""
+    if subject not in roster.subjects:
+        return False
+    last, now = roster.subjects[subject][0], present[subject]
+    if not now.signal < last.signal:
+        return False
+    lost = _run_labels(last) - _run_labels(now)
+    return any(lost & _run_labels(other) for other in present.values())
+
+
+def _run_labels(ingest: Ingest) -> set[str]:
+    return {run["label"] for run in ingest.recording["runs"]}
 
 
 def _stand_in(

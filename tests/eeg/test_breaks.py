@@ -71,6 +71,91 @@ def test_no_word_is_taken_for_a_marker(read):
     np.testing.assert_allclose(trials["eeg"], expected(), atol=0.01)
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["cat", "BADGE", "dog", "EDGE", "hen", "BOUNDARY", "fox", "BAD", "owl", "OX", "pig", "ELK"],
+        ["bad luck", "edge case", *(f"big {word}" for word in STORY[2:])],
+    ],
+)
+def test_words_in_capitals_and_phrases_are_no_markers(read, words):
+    assert listed(read(story(words)), "word") == words
+
+
+@pytest.mark.parametrize("text", ["boundary", "bad", "edge", "32766", "-99.0"])
+@pytest.mark.parametrize("words_in", ["table", "codes", "prefix"])
+def test_no_marker_is_a_word_where_the_words_are_elsewhere(tmp_path, text, words_in):
+    steps = {-1: "fixation", -0.5: "prime", 1: "question", 1.5: "response"}
+    markers = [(at + lag, 0, name) for at in TIMES for lag, name in steps.items()]
+    own = {"table": ["target"] * 12, "codes": map(str, TIMES), "prefix": [f"w/{w}" for w in STORY]}
+    markers += [*story(list(own[words_in])), (TIMES[0] + 0.5, 0, text)]
+    given = {
+        "table": write_rows(tmp_path / "e.csv", onset=TIMES, word=STORY),
+        "codes": write_rows(tmp_path / "c.csv", code=TIMES, word=STORY),
+        "prefix": "w/",
+    }
+    path = save(raw_with(markers), tmp_path / "a.fif")
+    trials = ingest(path, {words_in: given[words_in]}, {"epoch": [-0.1, 0.8]})
+    assert listed(trials, "word") == STORY[1:]
+
+
+def test_markers_that_repeat_a_tables_words_stay_words(tmp_path):
+    path = save(raw_with(story([*STORY[:10], "edge", "badge"])), tmp_path / "a.fif")
+    table = write_rows(tmp_path / "e.csv", onset=TIMES[:10], word=STORY[:10])
+    assert ingest(path, {"table": table}, {"epoch": [-0.1, 3.5]}).sizes["trial"] == 10
+
+
+def test_a_comment_that_reads_like_a_code_is_no_word(tmp_path):
+    markers = [("Stimulus", f"S{at:3d}", at * 100, 1) for at in TIMES] + [("Comment", "5", 3700, 1)]
+    codes = write_rows(tmp_path / "c.csv", code=TIMES, word=STORY)
+    trials = ingest(write_vhdr(tmp_path / "a.vhdr", markers), {"codes": codes}, SHORT)
+    assert drops(trials) == {12: "a comment in the recording"}
+
+
+def test_a_condition_may_be_called_bad(tmp_path):
+    log = {"table": write_rows(tmp_path / "log.csv", word=STORY), "triggers": ["good", "bad"]}
+    path = save(raw_with(story(["good", "bad"] * 6)), tmp_path / "a.fif")
+    assert listed(ingest(path, log, SHORT), "word") == STORY
+    events = {"type": ["good", "bad"] * 6, "word": STORY}
+    whole = write_set(tmp_path / "a.set", SIGNAL, events | {"latency": TIMES * 100 + 1})
+    assert listed(ingest(whole, None, SHORT), "word") == STORY
+    events |= {"latency": np.arange(12) * 50 + 11, "epoch": np.arange(12) + 1}
+    cut = write_set(tmp_path / "b.set", SIGNAL[:, :600].reshape(4, 50, 12), events, xmin=-0.1)
+    assert listed(ingest(cut), "word") == STORY
+    del events["word"]
+    cut = write_set(cut, SIGNAL[:, :600].reshape(4, 50, 12), events, xmin=-0.1)
+    assert listed(ingest(cut), "word") == events["type"]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"), [("boundary", ""), ("UserDefined", "Bad Interval"), ("x", "DC Correction")]
+)
+def test_an_epoch_that_holds_a_mark_is_rejected(tmp_path, text, kind):
+    events = {
+        "type": [*STORY, text],
+        "code": ["Stimulus"] * 12 + [kind],
+        "latency": [*(np.arange(12) * 50 + 11.0), 80.5],
+        "epoch": [*range(1, 13), 2],
+    }
+    path = write_set(tmp_path / "a.set", SIGNAL[:, :600].reshape(4, 50, 12), events, xmin=-0.1)
+    assert drops(ingest(path)) == {1: "marked bad in the recording"}
+
+
+def test_erplabs_flags_count_in_a_continuous_set(tmp_path):
+    flags = {"enable": 1 - np.eye(12)[1], "flag": np.eye(12)[2]}
+    path = write_set(tmp_path / "a.set", SIGNAL, {"type": STORY, "latency": TIMES * 100} | flags)
+    assert drops(ingest(path, None, SHORT)) == {1: "marked skip", 2: "marked skip"}
+
+
+@pytest.mark.parametrize("column", ["value", "event_type"])
+def test_marks_in_the_column_of_words_are_no_words(tmp_path, column):
+    markers = [*story(), (5.2, 9, "boundary"), (7.9, 0.3, "BAD_blink")]
+    root = bids_with(tmp_path, pd.DataFrame(markers, columns=["onset", "duration", column]))
+    trials = ingest(root, None, SHORT, columns={"word": column})
+    assert listed(trials, "word") == [STORY[0], *STORY[3:]]
+    assert {"a break in the recording", "marks a bad span"} < set(drops(trials).values())
+
+
 def test_a_break_loses_only_the_trial_that_crosses_it(read):
     labels = ["boundary", "-99", "EDGE boundary", "BAD boundary", "Recording paused"]
     breaks = [(TIMES[2 * at] + 0.2, 4, text) for at, text in enumerate(labels)]
@@ -81,6 +166,7 @@ def test_a_break_loses_only_the_trial_that_crosses_it(read):
 
 def test_comments_are_no_words(read):
     comments = ["Recording begins now", "impedance check", "she scratched her nose", "Pause"]
+    comments += ["block_start", "EndOfBlock"]
     trials = read(story() + [(TIMES[at] + 0.7, 0, text) for at, text in enumerate(comments)])
     assert listed(trials, "word") == STORY
     assert set(drops(trials).values()) == {"a comment in the recording"}
@@ -99,7 +185,7 @@ def test_a_bad_span_meets_the_epochs_that_it_does_in_mne(tmp_path, onset):
 def test_brainvision_markers_go_by_their_type(tmp_path):
     markers = [("Stimulus", word, at * 100, 1) for at, word in zip(TIMES, STORY, strict=True)]
     markers += [("New Segment", "", 220, 1), ("DC Correction", "", 520, 1), ("Comment", "ok", 9, 1)]
-    markers += [("Bad Interval", "UserDefined", 700, 95), ("Response", "R  1", 1200, 1)]
+    markers += [("Bad Interval", "UserDefined", 700, 95), ("Response", "R  1", 4020, 1)]
     trials = ingest(write_vhdr(tmp_path / "a.vhdr", markers[::-1]), None, SHORT)
     assert listed(trials, "word") == STORY[3:]
     assert trials.sizes["dropped"] == 8

@@ -100,6 +100,28 @@ def test_channels_of_other_rates_and_types_leave_the_eeg_alone(tmp_path, ending)
     )
 
 
+def test_slow_signals_do_not_set_the_rate(tmp_path):
+    slow = [(f"Quality{n}", "", np.ones(40), 10) for n in range(5)]
+    assert_signal(ingest(write_edf(tmp_path / "a.edf", eeg_signals() + slow, story()), None, SHORT))
+
+
+def test_a_channel_with_no_unit_has_that_of_its_like(tmp_path):
+    signals = [*eeg_signals("mV", 1e3)[:3], eeg_signals("", 1e3)[3]]
+    assert_signal(ingest(write_edf(tmp_path / "a.edf", signals, story()), None, SHORT))
+
+
+def test_an_event_list_gives_epochs_their_words(tmp_path):
+    events = {"type": ["B1(7)"] * 12, "latency": np.arange(12) * 50 + 11, "epoch": range(1, 13)}
+    path = write_set(tmp_path / "a.set", SIGNAL[:, :600].reshape(4, 50, 12), events, xmin=-0.1)
+    line = "1 {} 7 {} {} 0 0 00000000 00000000 1 []\n"
+    rows = [line.format(n + 1, word, TIMES[n]) for n, word in enumerate(STORY)]
+    rows.insert(3, line.format(0, '""', 9))
+    (tmp_path / "list.txt").write_text("".join(rows))
+    trials = ingest(path, {"table": str(tmp_path / "list.txt")})
+    assert listed(trials, "word") == STORY
+    np.testing.assert_allclose(trials["eeg"][5], SIGNAL[:, :600].reshape(4, 50, 12)[..., 5], 1e-6)
+
+
 def test_eeglab_types_say_which_channels_are_features(tmp_path):
     for types, count in ((["EEG", "VEOG", "EKG", "tongue"], 1), (["", "x", "Audio", "eye"], 2)):
         path = write_set(tmp_path / "a.set", SIGNAL, EVENTS, chanlocs={"type": types})

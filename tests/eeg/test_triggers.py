@@ -82,13 +82,49 @@ def test_an_input_that_is_always_high_hides_nothing(read):
     assert_story(read(pulses() | 0x300))
 
 
-@pytest.mark.parametrize(("length", "press"), [(3, (450, 900)), (3, (501, 520)), (300, (600, 620))])
+@pytest.mark.parametrize(
+    ("length", "press"), [(3, (450, 900)), (30, (510, 520)), (300, (600, 620))]
+)
 def test_a_button_on_the_port_needs_a_mask(read, length, press):
     line = pulses(length)
     line[slice(*press)] |= 256
     with pytest.raises(InputError, match=r"another input .* Set mask = 255 "):
         read(line)
     assert_story(read(line, mask=255))
+
+
+def test_an_input_that_changes_no_word_needs_no_mask(read):
+    line = pulses(10)
+    for start in STARTS:
+        line[start + 4 : start + 30] |= 256
+    assert_story(read(line), {"code not in events.codes": 24})
+
+
+def test_a_code_that_is_interrupted_is_one_word(read):
+    line = pulses(5)
+    line[STARTS[3] + 1] = 0
+    assert_story(read(line), {SETTLING: 1})
+
+
+def test_brief_codes_that_another_follows_are_words(read):
+    line = pulses(1)
+    line[STARTS + 1] = 127
+    assert_story(read(line), {"code not in events.codes": 12})
+
+
+def test_a_held_code_that_a_word_replaces_is_no_other_input():
+    line = np.repeat([0, *[2, 1, 2, 3] * 5, 0], 20)
+    changes = decode(line, 100, np.array([1]), None, "the line")
+    assert changes.values.tolist() == [2, 1, 2, 3] * 5
+
+
+def test_a_channel_that_is_named_for_its_triggers_is_no_feature(tmp_path, codes):
+    path = write_edf(tmp_path / "a.edf", [*eeg_signals(), ("DIN", "uV", pulses(), 1100)])
+    with pytest.raises(InputError, match="name it with channel under"):
+        ingest(path, {"codes": codes}, SHORT)
+    trials = ingest(path, {"codes": codes, "channel": "DIN"}, SHORT)
+    assert_story(trials)
+    assert listed(trials, "channel") == CHANNELS[:4]
 
 
 def test_codes_of_their_own_are_no_other_input(read):

@@ -209,6 +209,18 @@ def test_a_subject_who_loses_a_run_keeps_their_trials(tmp_path):
     assert "'b'" in refusal(folder)
 
 
+def test_a_copy_of_the_recordings_that_lacks_a_run_stops_the_run(tmp_path):
+    data, models = make_study(0, subjects=4, words=6)
+    runs = dict(zip(["a_1", "a_2", "b_1", "b_2"], data.values(), strict=True))
+    text = STUDY.replace("{subject}", "{subject}_{run}")
+    folder = write_study(tmp_path, runs, models, text)
+    computed(folder)
+    (folder / "copy").mkdir()
+    for name in ("a_1", "a_2", "b_1"):
+        shutil.copy(folder / f"sub-{name}-epo.fif", folder / "copy")
+    assert "subjects 'b'" in refusal(folder, text.replace('"sub-', '"copy/sub-'))
+
+
 def test_a_table_that_changes_after_the_recordings_have_gone_stops_the_run(folder):
     (folder / "bad.csv").write_text("subject,trial\ns0,1\n")
     computed(folder, STUDY + '[preprocess]\nbad_trials = "bad.csv"')

@@ -30,7 +30,8 @@ def as_written(words: list[Spoken], transcript: str) -> list[Spoken] | None:
             start -= 1
         while _is_mark(transcript[end : end + 1]) and transcript[end] not in "“‘«(「":
             end += 1
-        if transcript[end - 1] == "'" and transcript[end : end + 1].isalnum():
+        joins = transcript[end - 1] == "'" and transcript[end : end + 1].isalnum()
+        if joins and not word.endswith("'"):
             end -= 1  # It belongs to a clitic that the aligner timed by itself.
         written[position] = replace(
             spoken,

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from clusterrsa.eeg.channel_types import kind_named
 from clusterrsa.eeg.source import Channels, Continuous, Source, in_metres
-from clusterrsa.eeg.units import kind_named
 from clusterrsa.errors import InputError, listing, suggestion
 from clusterrsa.tables import read_table, read_text
 from clusterrsa.text import match
@@ -84,7 +84,8 @@ def _cut_every(source: Continuous, seconds: float) -> Continuous:
     for length in (samples, samples + 1):
         if length > 1 and not source.length % length:
             cuts = np.arange(0, source.length, length) / source.rate
-            return replace(source, gaps=np.vstack([source.gaps, np.column_stack([cuts, cuts])]))
+            gaps = np.vstack([source.other_gaps, np.column_stack([cuts, cuts])])
+            return replace(source, other_gaps=gaps)
     return source
 
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import mne
 
 _BYTES = {"short": 2, "int": 4, "single": 4}
+_LATEST_MARKER = 1.0  # Seconds past the signal's end.
 _SPELLINGS = {1e6: "V", 1e3: "mV", 1.0: "µV", 1e-3: "nV"}
 # Type, description, position from 1, and size in samples.
 _MARKER = re.compile(r"^Mk\d+=([^,\n]*),(.*?),\s*(-?\d+)\s*(?:,\s*(\d*).*)?$", re.MULTILINE)
@@ -50,7 +51,7 @@ def open_vhdr(path: Path) -> Continuous:
     segment = int(_value(header, "SegmentDataPoints") or 0)
     if segment and _value(header, "SegmentationType") != "NOTSEGMENTED":
         cuts = np.arange(0, raw.n_times, segment) / rate
-        fields["gaps"] = np.vstack([fields["gaps"], np.column_stack([cuts, cuts])])
+        fields["other_gaps"] = np.column_stack([cuts, cuts])
     units = [unit.strip() or "µV" for _, unit in _CHANNEL.findall(header)]
     stated = mode([unit for unit in units if microvolts_in(unit)] or units or ["µV"])
     return replace(from_raw(raw, str(path)), stated_unit=stated, **fields)
@@ -98,7 +99,8 @@ def _read_signal(header: str, data: Path, ending: str) -> "mne.io.BaseRaw":
 
 def _check_length(raw: "mne.io.BaseRaw", header: str, data: Path, places: np.ndarray) -> None:
     """MNE takes the length from the data file's size."""
-    promised = places.max(initial=0)
+    # Markers come by another way than samples, so the last may be a little late.
+    promised = places.max(initial=0) - _LATEST_MARKER * raw.info["sfreq"]
     if _value(header, "DataOrientation") == "VECTORIZED":
         promised = max(promised, int(_value(header, "DataPoints") or 0))
     ragged = False
@@ -113,10 +115,10 @@ def _check_length(raw: "mne.io.BaseRaw", header: str, data: Path, places: np.nda
 
 def _text(path: Path) -> str:
     """The format has two code pages: UTF-8, and ANSI in old files, which need not say so."""
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        return path.read_text(encoding="cp1252", errors="replace")
+    from ftfy import guess_bytes
+
+    text, _ = guess_bytes(path.read_bytes())
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
 def _value(header: str, key: str) -> str:

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from clusterrsa.eeg.channel_types import kind_named, named_like_eeg
 from clusterrsa.eeg.columns import as_text
 from clusterrsa.eeg.formats.edf_records import Annotation, Records, Signal
 from clusterrsa.eeg.formats.objects import channels_of, marker_fields
 from clusterrsa.eeg.source import Continuous
 from clusterrsa.eeg.trigger_line import TRIGGER_NAME
-from clusterrsa.eeg.units import is_blank, kind_named, microvolts_in, named_like_eeg
+from clusterrsa.eeg.units import is_blank, microvolts_in
 from clusterrsa.text import fold
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ _SCALED_BY_MNE = {"uV": 1e-6, "µV": 1e-6, "\x83\xcaV": 1e-6, "mV": 1e-3}
 _NEW_EPOCH = 1 << 16
 # EEG in microvolts never has so small a range, and EEG in volts always has.
 _RANGE_IN_VOLTS = 0.005
+# Hertz. Body position, a battery's charge and the like are sampled more slowly, and no EEG is.
+_SLOWEST_EEG = 30
 
 
 class _Stretch(NamedTuple):
@@ -49,7 +52,7 @@ def open_edf(path: Path) -> Continuous:
     open_raw = partial(mne.io.read_raw, path, encoding="latin1", verbose="error", **options)
     raw = open_raw()
     channels = channels_of(raw.info)
-    kinds = _kinds(signals, channels.kinds)
+    kinds = _without_slow_signals(_kinds(signals, channels.kinds), signals, records.seconds)
     typed = [at for at, kind in enumerate(kinds) if kind == "eeg"]
     eeg = [at for at in typed if named_like_eeg(raw.ch_names[at])] or list(range(len(signals)))
     count = mode(signals[at].samples for at in eeg)
@@ -79,7 +82,7 @@ def open_edf(path: Path) -> Continuous:
         return _line(records, signal, starts), signal.samples / records.seconds
 
     markers = marker_fields(*_as_columns(annotations), rate, {})
-    gaps = [markers.pop("gaps"), _pauses(stretches) / rate]
+    gaps = [_pauses(stretches) / rate]
     for at, name in enumerate(raw.ch_names):
         if records.sample_bytes == 3 and fold(name) == "status":
             gaps.append(_restarts(*read_line(at)))
@@ -91,7 +94,7 @@ def open_edf(path: Path) -> Continuous:
         length=stretches[-1].stop,
         read=read,
         read_line=read_line,
-        gaps=np.vstack(gaps),
+        other_gaps=np.vstack(gaps),
         **markers,
     )
 
@@ -111,6 +114,14 @@ def _kinds(signals: list[Signal], inferred: list[str]) -> list[str]:
             kind = "eeg" if microvolts_in(signal.unit) else "misc"
         kinds.append(kind)
     return kinds
+
+
+def _without_slow_signals(kinds: list[str], signals: list[Signal], seconds: float) -> list[str]:
+    rates = np.array([signal.samples / seconds for signal in signals])
+    is_eeg = np.equal(kinds, "eeg")
+    if not (rates[is_eeg] >= _SLOWEST_EEG).any():
+        return kinds
+    return list(map(str, np.where(is_eeg & (rates < _SLOWEST_EEG), "misc", kinds)))
 
 
 def _read_part(raw: "mne.io.BaseRaw", start: int, stop: int, picks: list[int]) -> np.ndarray:
@@ -145,7 +156,9 @@ def _to_microvolts(signals: list[Signal], eeg: list[int], read: Reader, length: 
     blank = [at for at in eeg if is_blank(signals[at].unit)]
     if blank and 0 < np.median(np.ptp(read(0, length, blank), axis=1)) < _RANGE_IN_VOLTS:
         unstated = 1e6
-    sizes = np.array([microvolts_in(signal.unit) or unstated for signal in signals])
+    # A channel with no unit has that of the EEG channels with the same range.
+    by_gain = {signals[at].gain: microvolts_in(signals[at].unit) for at in eeg if at not in blank}
+    sizes = np.array([microvolts_in(s.unit) or by_gain.get(s.gain) or unstated for s in signals])
     return sizes / [_SCALED_BY_MNE.get(signal.unit, 1.0) for signal in signals]
 
 

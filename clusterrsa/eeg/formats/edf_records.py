@@ -120,7 +120,6 @@ def _field(stored: bytes) -> str:
 
 def _text(stored: bytes) -> str:
     """EDF+ asks for UTF-8, and many recorders write their own Latin-1."""
-    try:
-        return stored.decode()
-    except UnicodeDecodeError:
-        return stored.decode("cp1252", errors="replace")
+    from ftfy import guess_bytes
+
+    return guess_bytes(stored)[0]

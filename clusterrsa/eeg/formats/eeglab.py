@@ -7,7 +7,12 @@ from typing import Any
 import numpy as np
 
 from clusterrsa.eeg.columns import Columns, as_text
-from clusterrsa.eeg.formats.eeglab_epochs import rejected, time_locking
+from clusterrsa.eeg.formats.eeglab_epochs import (
+    flagged_by_erplab,
+    interrupted,
+    rejected,
+    time_locking,
+)
 from clusterrsa.eeg.formats.matlab import (
     Stored,
     channels_of,
@@ -26,7 +31,7 @@ Frames = Callable[[int, int], np.ndarray]
 _FIELDS = ["nbchan", "pnts", "trials", "srate", "xmin", "chanlocs", "chaninfo", "event", "reject"]
 _BOOKKEEPING = ("type", "latency", "urevent", "epoch", "duration")
 _DATA_FILES = (".fdt", ".dat")
-_BRAINVISION_KINDS = ("Stimulus", "Comment", "Bad Interval", "DC Correction")
+_BRAINVISION_KINDS = ("Stimulus", "Comment", "Bad Interval", "DC Correction", "New Segment")
 _PIECE_SAMPLES = 10_000
 
 
@@ -120,7 +125,10 @@ def _continuous(length: int, events: Columns, frames: Frames, header: dict[str, 
         pieces = [read(start, start + _PIECE_SAMPLES, [channel]) for start in starts]
         return np.concatenate(pieces).ravel(), rate
 
-    markers = marker_fields(_codes(events), onsets, durations, rate, _own_columns(events))
+    columns = _own_columns(events)
+    if flagged_by_erplab(events).any():
+        columns.setdefault("skip", flagged_by_erplab(events))
+    markers = marker_fields(_codes(events), onsets, durations, rate, columns)
     return Continuous(**header, **markers, length=length, read=read, read_line=read_line)
 
 
@@ -140,6 +148,8 @@ def _epoched(
     columns = _own_columns(locked)
     if "duration" in locked:
         columns["duration"] = locked["duration"].astype(float) / rate
+    marked = rejected(eeg.get("reject"), locked)
+    marked[interrupted(events, _codes(events), rows, rate)] = True
 
     def read(epochs: np.ndarray, channels: list[int]) -> np.ndarray:
         return np.stack([frames(n * length, (n + 1) * length).T[channels] for n in epochs])
@@ -152,7 +162,7 @@ def _epoched(
         times=np.arange(first, first + length) / rate,
         read=read,
         baselined=_baseline_removed(frames(0, length), -first),
-        marked=rejected(eeg.get("reject"), events, locked, rate),
+        marked=marked,
     )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from clusterrsa.eeg.breaks import signal_marks
+from clusterrsa.eeg.breaks import could_be_words, signal_marks
 from clusterrsa.eeg.columns import Columns, as_text
 
 # EEGLAB's tests. Each has a flag for each epoch, and under its name and E for each channel too.
@@ -47,11 +47,8 @@ def time_locking(events: Columns, count: int, length: int, first: int) -> np.nda
     return np.array(chosen)
 
 
-def rejected(reject: Any, events: Columns, locked: Columns, rate: float) -> np.ndarray:
-    """Which epochs a test or a person has flagged, or hold a break or a bad span.
-
-    `events` are all the set's events, and `locked` the one of each epoch.
-    """
+def rejected(reject: Any, locked: Columns) -> np.ndarray:
+    """Which epochs a test or a person has flagged. `locked` holds the event of each."""
     count = len(locked["type"])
     marked = np.zeros(count, bool)
     names = [f"{of}rej{test}{each}" for of in ("", "ica") for test in _TESTS for each in ("", "E")]
@@ -59,12 +56,29 @@ def rejected(reject: Any, events: Columns, locked: Columns, rate: float) -> np.n
         flags = np.asarray(reject.get(name, []) if isinstance(reject, dict) else [], float)
         if flags.ndim and flags.shape[-1] == count:
             marked |= (flags.reshape(-1, count) > 0).any(0)
-    if {"flag", "enable"} <= locked.keys():
-        flags = np.nan_to_num(locked["flag"].astype(float)).astype(int)
-        marked |= (flags & _ARTEFACT_BITS > 0) | (locked["enable"].astype(float) <= 0)
+    return marked | flagged_by_erplab(locked)
+
+
+def flagged_by_erplab(events: Columns) -> np.ndarray:
+    """Which events are disabled, or have an artefact flag."""
+    if not {"flag", "enable"} <= events.keys():
+        return np.zeros(len(events["type"]), bool)
+    flags = np.nan_to_num(events["flag"].astype(float)).astype(int)
+    return (flags & _ARTEFACT_BITS > 0) | (events["enable"].astype(float) <= 0)
+
+
+def interrupted(events: Columns, codes: np.ndarray, rows: np.ndarray, rate: float) -> np.ndarray:
+    """The epochs, from 0, that hold a break or a bad span. `rows` are as `time_locking` gives."""
     # Latencies count through the epochs, so they say nothing of the pace of the words.
-    unknown = np.full(len(events["type"]), np.nan)
+    unknown = np.full(len(codes), np.nan)
     durations = events.get("duration", unknown).astype(float) / rate
-    marks = signal_marks(as_text(events["type"]), unknown, durations, rate)
-    marked[events["epoch"][marks != ""].astype(int) - 1] = True
-    return marked
+    marked = np.flatnonzero(signal_marks(codes, unknown, durations, rate) != "")
+    # Epochs are cut around stimuli, even if their condition is called "bad".
+    is_stimulus = np.isin(codes[marked], codes[rows[rows >= 0]]) & could_be_words(codes[marked])
+    marked = marked[~is_stimulus]
+    # EEGLAB puts its own boundaries between two samples.
+    between = np.abs(events["latency"].astype(float) % 1 - 0.5) < 0.02
+    if 2 * between[rows].sum() < len(rows):
+        is_boundary = between & (codes == "boundary")
+        marked = np.append(marked, np.flatnonzero(is_boundary))
+    return events["epoch"][marked].astype(int) - 1

@@ -11,7 +11,7 @@ from clusterrsa.tables import read_text
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|NaN)"
 _EVENT = re.compile(
-    rf"\s*\d+\s+\d+\s+(?P<code>{_NUMBER})\s+(?P<label>\S.*?)\s+(?P<onset>{_NUMBER})"
+    rf"\s*\d+\s+(?P<epoch>\d+)\s+(?P<code>{_NUMBER})\s+(?P<label>\S.*?)\s+(?P<onset>{_NUMBER})"
     rf"\s+{_NUMBER}\s+(?P<milliseconds>{_NUMBER})\s+[01]{{8}}\s+(?P<artefacts>[01]{{8}})"
     r"\s+(?P<enable>-?[01])\s*(?:\[(?P<bins>[\d\s]*)\])?\s*"
 )
@@ -53,6 +53,7 @@ def _row(event: re.Match[str]) -> dict[str, object]:
         "word": "" if is_break else erplab_word(event["label"]),
         "label": event["label"].strip('"'),
         "duration": float(event["milliseconds"]) / 1000,
+        "bepoch": int(event["epoch"]),
         "bins": " ".join((event["bins"] or "").split()),
         "skip": event["enable"] != "1" or "1" in event["artefacts"],
     }

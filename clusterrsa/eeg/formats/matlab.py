@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from clusterrsa.eeg.channel_types import kind_named
 from clusterrsa.eeg.columns import as_text
 from clusterrsa.eeg.source import Channels, in_metres
-from clusterrsa.eeg.units import kind_named
 
 # For each direction of the nose, the matrix that turns (x, y) into (right, front).
 _TURNS = {

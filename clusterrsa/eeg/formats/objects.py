@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from clusterrsa.eeg.breaks import marked_spans
+from clusterrsa.eeg.breaks import signal_marks
 from clusterrsa.eeg.columns import Columns, as_text, from_frame
 from clusterrsa.eeg.source import Channels, Continuous, Epoched, compact, in_metres, scaled
 from clusterrsa.eeg.units import from_si
@@ -66,13 +66,11 @@ def marker_fields(
     codes: np.ndarray, onsets: np.ndarray, durations: np.ndarray, rate: float, columns: Columns
 ) -> dict[str, Any]:
     """The fields of a `Continuous` that follow from its markers. Times are seconds."""
-    spans = marked_spans(codes, onsets, durations, rate)
     return {
         "codes": codes,
         "onsets": onsets,
         "columns": columns | {"duration": durations},
-        "gaps": spans.gaps,
-        "bad_spans": spans.bad,
+        "marks": signal_marks(codes, onsets, durations, rate),
     }
 
 

@@ -131,6 +131,7 @@ def test_every_real_alignment_reads(real_data):
     [
         ("demainj'apporte une tarte", "Demain j'apporte une tarte.", "Demain j'apporte|une|tarte."),
         ("to new_york icecream", "To New York, um, ice cream!", "To|New York,|ice cream!"),
+        ("l' homme parle", "L'homme parle.", "L'|homme|parle."),
         ("a sun flower grew", "A sunflower grew.", "A|sun|flower|grew."),
         ("a well-knwon man", "A well-known man.", "A|well-known|man."),
     ],
