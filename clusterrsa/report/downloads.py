@@ -8,7 +8,7 @@ from typing import NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from clusterrsa.cells import escape
-from clusterrsa.report.tables import Table, headings
+from clusterrsa.report.rows import Table, headings
 from clusterrsa.wording import MISSING
 
 _MOST_UNZIPPED = 200_000  # Bytes.

@@ -141,5 +141,5 @@ def _draw_stored(
 def unpacked(dataset: xr.Dataset) -> Iterator[Drawn]:
     """The figures of a `drawing_stage`, in the order of its orders."""
     for number, rest in enumerate(json.loads(dataset.attrs["drawn"])):
-        svg, png = (dataset[f"{kind}_{number}"].values.tobytes() for kind in ("svg", "png"))
+        svg, png = (dataset[f"{form}_{number}"].values.tobytes() for form in ("svg", "png"))
         yield Drawn(svg, png, *rest)

@@ -68,7 +68,10 @@ class Report:
 def current_report(out: Path) -> Report | None:
     """The report that is there, if it is whole and shows the results that are there."""
     record = read_json(_record(out))
-    if record.get("key") != _key(out) or not all((out / f).is_file() for f in record["files"]):
+    # A page that came with a folder of format 1 has no record of its figures.
+    if record.get("key") != _key(out) or "figures" not in record:
+        return None
+    if not all((out / name).is_file() for name in record["files"]):
         return None
     return Report(out / PAGE, dict(record["findings"]), [])
 

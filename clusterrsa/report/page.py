@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from clusterrsa.report import tables
+from clusterrsa.report import rows
 from clusterrsa.report.downloads import data_address, table_download
 from clusterrsa.report.drawing import RESULTS, Drawn, Order
 from clusterrsa.report.gallery import Plate
@@ -79,7 +79,7 @@ def _template() -> jinja2.Template:
         undefined=jinja2.StrictUndefined,
     )
     templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    templates.filters |= {"headings": tables.headings, "unbroken": unbroken, "next": next}
+    templates.filters |= {"headings": rows.headings, "unbroken": unbroken, "next": next}
     templates.filters["download"] = lambda table, analysis: table_download(
         table, re.sub(r"\W+", "-", f"{analysis} {table.title}".lower()).strip("-")
     )

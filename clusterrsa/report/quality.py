@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clusterrsa.report import reading
-from clusterrsa.report.tables import Columns, Table, rows_of
+from clusterrsa.report import reading, selections
+from clusterrsa.report.rows import Columns, Table, rows_of
 from clusterrsa.wording import counted, names, number
 
 _MOST_REASON_COLUMNS = 8
@@ -133,7 +133,7 @@ def _subjects(quality: xr.Dataset) -> Table:
 
 
 def _words(quality: xr.Dataset) -> Table:
-    table = reading.table(quality, "word").assign(group=reading.word_classes(quality))
+    table = reading.table(quality, "word").assign(group=selections.word_classes(quality))
     table = table.sort_values("count_before", ascending=False, kind="stable")
     columns: Columns = {"Word": list(table["word"])}
     if table["group"].any():

@@ -16,7 +16,7 @@ from clusterrsa.report.findings.models import is_uncorrected
 from clusterrsa.report.gallery import Plate
 from clusterrsa.report.methods import study_methods
 from clusterrsa.report.room import MOST_PANELS, MOST_VIEWS
-from clusterrsa.report.tables import Table
+from clusterrsa.report.rows import Table, joined
 from clusterrsa.wording import counted
 
 log = logging.getLogger("clusterrsa")
@@ -128,11 +128,11 @@ class Contents:
 def result_tables(result: xr.Dataset) -> tuple[list[Table], list[Table]]:
     """The rankings, and the other tables. Views that have the same table share it."""
     scored = {view: views.seen(result, view) for view in views.scored(result)}
-    rankings = tables.joined({view: tables.rankings(part) for view, part in scored.items()})
-    details = tables.joined({view: tables.details(part) for view, part in scored.items()})
+    rankings = joined({view: tables.rankings(part) for view, part in scored.items()})
+    details = joined({view: tables.details(part) for view, part in scored.items()})
     for title, own in _comparisons(result).items():
         parts = {view: tables.comparison(views.seen(result, view), title) for view in own}
-        details += tables.joined(parts)
+        details += joined(parts)
     return rankings, details
 
 

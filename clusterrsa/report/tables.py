@@ -1,33 +1,21 @@
 """The tables of the page, with their numbers as a paper prints them."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clusterrsa.report import reading, views
+from clusterrsa.report import reading, selections, views
 from clusterrsa.report.findings import phrases
+from clusterrsa.report.rows import Columns, Row, Table, cells, rows_of
 from clusterrsa.wording import MISSING, bounds, ms, number, p_value
-
-Row = dict[str, str]
-Columns = dict[str, Sequence[str]]
 
 # Pairs grow with the square of the models, so beyond this only the best meets the others.
 MOST_PAIRED = 12
-
-
-class Table(NamedTuple):
-    """Rows of text. `source` is what `clusterrsa query` takes to print its numbers in full."""
-
-    title: str
-    rows: list[Row]
-    note: str = ""
-    source: str = ""
 
 
 _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
@@ -44,7 +32,6 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "gfp": ("Field power", partial(number, decimals=2)),
     "p": ("p", p_value),
 }
-_NUMERIC = re.compile(r"[\d−–<\[(][\d\s.,−–<\[\]()]*( of [\d,]+)?")
 _CLUSTERS = {"cluster": "p_group", "words_cluster": "p_words", "subjects_cluster": "p_subjects"}
 
 
@@ -60,7 +47,9 @@ def details(result: xr.Dataset) -> list[Table]:
     """A result's other tables."""
     tables = list(_measures(result))
     if "component" in result.dims:
-        tables.append(_formatted(reading.main_components(result), "Main components", "component"))
+        tables.append(
+            _formatted(selections.main_components(result), "Main components", "component")
+        )
     if "time" in reading.axes_of(result):
         tables += [_intervals(result), *_clusters(result)]
         tables.append(_stored(result, "best", "Intervals in which one model beats all others"))
@@ -81,19 +70,6 @@ def comparison(view: xr.Dataset, between: str) -> list[Table]:
     return _filled(tables)
 
 
-def joined(parts: Mapping[views.View, list[Table]]) -> list[Table]:
-    """Tables of one title as one, with a first column for each view's label."""
-    tables: dict[str, Table] = {}
-    for view, own in parts.items():
-        first = {dim.capitalize(): label for dim, label in view.labels}
-        for table in own:
-            whole = tables.setdefault(table.title, table._replace(rows=[]))
-            whole.rows.extend(first | row for row in table.rows)
-            if table.note != whole.note:
-                tables[table.title] = whole._replace(note="")
-    return list(tables.values())
-
-
 def across_analyses(results: Mapping[str, xr.Dataset]) -> Table:
     """Each model's score in each analysis that gives it one."""
     rows: list[Row] = []
@@ -108,39 +84,6 @@ def across_analyses(results: Mapping[str, xr.Dataset]) -> Table:
         }
         rows += rows_of(columns | cells(result, ranking, titles | test_headings(result), decimals))
     return Table("Scores in each analysis", rows)
-
-
-def headings(table: Table) -> dict[str, bool]:
-    """Each column that any row has, and whether it holds numbers. The first names the rows."""
-    names = dict.fromkeys(heading for row in table.rows for heading in row)
-    return {
-        name: position > 0 and all(_NUMERIC.fullmatch(row.get(name, "0")) for row in table.rows)
-        for position, name in enumerate(names)
-    }
-
-
-def rows_of(columns: Columns) -> list[Row]:
-    """Rows from columns of equal length."""
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-
-def cells(
-    result: xr.Dataset, places: pd.DataFrame, titles: Mapping[str, str], decimals: int
-) -> Columns:
-    """The variables that the result has, at the rows of `places`, which are like `peaks`'."""
-    columns: Columns = {}
-    for name, heading in titles.items():
-        if name not in result:
-            continue
-        values = reading.at_peaks(result[name], places)
-        if "bound" in result[name].dims:
-            if not np.isnan(values).all():
-                columns[heading] = [bounds(ends, decimals) for ends in values]
-        elif name.startswith("p_"):
-            columns[heading] = [p_value(p) for p in values]
-        else:
-            columns[heading] = [number(value, decimals) for value in values]
-    return columns
 
 
 def test_headings(result: xr.Dataset) -> dict[str, str]:

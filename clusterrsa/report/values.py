@@ -126,10 +126,10 @@ def _labels(coordinate: xr.DataArray) -> list[str]:
 
 def _coded(values: np.ndarray, write: Callable[[Any], str]) -> dict[str, Any]:
     distinct, codes = np.unique(values.ravel(), return_inverse=True)
-    kind = np.min_scalar_type(len(distinct)).newbyteorder("<")
-    deflated = zlib.compress(codes.astype(kind).tobytes())
+    dtype = np.min_scalar_type(len(distinct)).newbyteorder("<")
+    deflated = zlib.compress(codes.astype(dtype).tobytes())
     return {
         "texts": [write(value) for value in distinct.tolist()],
-        "bytes": kind.itemsize,
+        "bytes": dtype.itemsize,
         "codes": b64encode(deflated).decode(),
     }

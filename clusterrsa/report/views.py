@@ -13,7 +13,7 @@ import numpy as np
 import xarray as xr
 
 from clusterrsa.analyses.presentation import Presentation, used
-from clusterrsa.report import reading
+from clusterrsa.report import reading, selections
 from clusterrsa.report.colours import CONDITION_COLOURS
 from clusterrsa.wording import names
 
@@ -87,7 +87,7 @@ def _without_blanks(part: xr.Dataset) -> xr.Dataset:
     if subjects in part:
         part = part.isel(subject=_has_values(part[subjects], "subject"))
     if "word" in part.dims:
-        present = np.flatnonzero(reading.word_counts(part))
+        present = np.flatnonzero(selections.word_counts(part))
         part = part.isel(word=present, other_word=present, missing_dims="ignore")
     if "item" in part.dims:
         part = part.isel(item=_has_values(part["similarity"], "item"))

@@ -12,6 +12,7 @@ import pandas as pd
 
 import clusterrsa
 from clusterrsa.simulate import example
+from tests.analyses import listening
 from tests.analyses.priming.helpers import study as priming_study
 from tests.analyses.test_comparisons import MODELS, listeners, table
 from tests.studies import command, run, write_study
@@ -84,6 +85,8 @@ def result(name):
         ),
         "groups": lambda: compared(two_groups(), between="group"),
         "age over time": lambda: compared(two_groups(), between="age", features="time"),
+        "regression": lambda: listened("regression"),
+        "trf": lambda: listened("trf", folds=3, partition=True),
         "layers": lambda: sweep(),
         "layers over time": lambda: sweep(features="time", window=[0.2, 0.6]),
     }
@@ -97,6 +100,18 @@ def two_groups():
 def compared(data, **settings):
     people = table(["L2"] * 7 + ["L1"] * 7, age=np.arange(20, 34))
     return clusterrsa.rsa(data, MODELS, subjects=people, **(QUICK | settings))
+
+
+def listened(kind, **settings):
+    """A response to each of two predictors, of which "b" has the far larger unit."""
+    events = listening.story(count=150)
+    responses = listening.times(events["a"], listening.bump(0.4))
+    responses += listening.times(events["b"], listening.bump(0.2))
+    events["b"] *= 1000
+    data = [
+        listening.as_epochs(listening.overlaid(events, responses, seed=k), events) for k in range(7)
+    ]
+    return clusterrsa.analyse(kind, data, listening.properties("a", "b"), **(QUICK | settings))
 
 
 def sweep(**settings):

@@ -129,11 +129,13 @@ OWN = {
 # These change no number: they allow code to run, keep matrices, or have nothing to act on.
 IDLE = {
     "rsa": {"trusted", "matrices"},
-    "trial_rsa": {"correction", "cluster_alpha", "min_duration"},
-    "trf": {"envelope", "min_duration", "baseline"},
+    "trial_rsa": {"correction"},
+    "trf": {"envelope"},
 }
-# One function writes these for every kind that scores models, so `rsa` stands for the others.
-CENTRAL = {"by", "between", "subject_covariates"}
+# Shared functions write these, so `rsa` stands for the other kinds that score models. Those still
+# show by `top`, `window` and `correction` that they call the functions.
+CENTRAL = {"by", "between", "subject_covariates", "all_words", "exclude", "subset"}
+CENTRAL |= {"band", "baseline", "channels", "cluster_alpha", "min_duration"}
 
 
 def subject(seed):

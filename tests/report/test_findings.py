@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 import xarray as xr
+from scipy import stats
 
 import clusterrsa
 from clusterrsa.report import tables
@@ -130,6 +131,8 @@ def test_behaviour_is_told_in_its_units():
     found = result("behavior")
     expected = f"{1000 * found['reaction_time_mean'].values[0]:.0f} ms for “critical”"
     assert expected in findings(found)[1].text
+    low, high = stats.ttest_rel(*(1000 * found["reaction_time"].values.T)).confidence_interval()
+    assert f"95% CI [{low:.1f}, {high:.1f}]".replace("-", "−") in findings(found)[1].text
 
 
 def with_p(found, **values):

@@ -4,6 +4,8 @@ import csv
 import re
 import shlex
 import shutil
+import zlib
+from base64 import b64decode
 from io import BytesIO
 from xml.etree import ElementTree
 
@@ -12,9 +14,10 @@ import pytest
 from PIL import Image
 
 import clusterrsa
+from clusterrsa.report.values import Slice, Values
 from clusterrsa.wording import bounds, ms, number, p_is
 from tests.report.browser import CHROMIUM, DESKTOP, PHONE, browser
-from tests.report.helpers import MODEL, WORDS, reported_run
+from tests.report.helpers import MODEL, WORDS, reported_run, result
 from tests.studies import command
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
@@ -133,10 +136,10 @@ def test_a_table_downloads_as_numbers_and_as_harmless_text(tab, page):
         return list(csv.DictReader(tab.download(selector).read_text("utf-8-sig").splitlines()))
 
     tab.open(page)
-    best, result = rows("#findings a[download]")[0], stored("main").sel(model=MODEL)
+    best, own = rows("#findings a[download]")[0], stored("main").sel(model=MODEL)
     assert best["Model"] == MODEL
     ends = [float(best[f"95% CI, {end}"]) for end in ("lower", "upper")]
-    np.testing.assert_allclose(ends, result["score_interval"], atol=0.0005)
+    np.testing.assert_allclose(ends, own["score_interval"], atol=0.0005)
     assert "'=1+1" in [row["Word"] for row in rows("a[download*=each-word]")]
 
 
@@ -164,3 +167,18 @@ def test_every_figure_s_query_runs(tab, page):
             arguments = [reported_run() / "out" if word == "OUT" else word for word in words]
             outcome = command(*arguments, name)
             assert outcome.status == 0 and len(outcome.out.splitlines()) > 1, (first, name)
+
+
+def test_a_map_s_values_are_packed_by_channel_and_time():
+    found = result("priming")
+    packed = Values(found).packed(Slice("score", {"model": "glove"}))
+    assert list(packed["dims"]) == ["channel", "time"]
+    texts = np.full(found["score"].shape[1:], "", object)
+    for field in packed["fields"]:
+        codes = np.frombuffer(zlib.decompress(b64decode(field["codes"])), f"<u{field['bytes']}")
+        texts += np.array(field["texts"], object)[codes].reshape(texts.shape)
+    own = found.sel(model="glove")
+    values, ends, p = (own[name].values for name in ("score", "score_interval", "p_group"))
+    for place in np.ndindex(texts.shape):
+        size = f"r = {number(values[place])}, 95% CI {bounds(ends[:, *place])}"
+        assert texts[place].startswith(f"{size}; {p_is(p[place])} with the pairing shuffled")

@@ -26,8 +26,9 @@ def present(result: xr.Dataset) -> Presentation:
         shared_scale=False,
         testable=subject_count(result) > 1 and fewest_p < own["alpha"],
         limits=[
-            "A coefficient holds the other predictors fixed. A property that is not in the "
-            "regression, and goes with a predictor, can be the cause of its effect."
+            "A coefficient is for one unit of its predictor, with the others held fixed. A "
+            "property that is not in the regression, and goes with a predictor, can be the cause "
+            "of its effect."
         ],
     )
 

@@ -18,7 +18,7 @@ def labels(texts: Iterable[object]) -> list[str]:
     Examples
     --------
     >>> labels(f"sentence-transformers/paraphrase-{size}-multilingual-v2" for size in ("L6", "L12"))
-    ['sentenc…phrase-L6-multi…gual-v2', 'sentenc…phrase-L12-mult…gual-v2']
+    ['sentenc…rase-L6-multi…gual-v2', 'sentenc…rase-L12-mult…gual-v2']
     """
     printable = ["".join(c if c.isprintable() else " " for c in str(text)) for text in texts]
     return [_shortened(text, printable) for text in printable]

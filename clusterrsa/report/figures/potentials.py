@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from clusterrsa.analyses.presentation import Presentation
-from clusterrsa.report import reading
+from clusterrsa.report import reading, selections
 from clusterrsa.report.colours import CONDITION_COLOURS, GREY, INK
 from clusterrsa.report.figures import probes, style
 from clusterrsa.report.figures.labels import label
@@ -105,7 +105,7 @@ def word_erps(responses: xr.Dataset, words: xr.Dataset, channels: Names = None) 
     >>> word_erps(open_responses("out"), open_quality("out"))  # doctest: +SKIP
     """
     shown = _shown_channels(responses, channels)
-    known = dict(zip(words["word"].values, reading.word_classes(words), strict=True))
+    known = dict(zip(words["word"].values, selections.word_classes(words), strict=True))
     classes = np.array([known.get(word) or "" for word in responses["word"].values], object)
     groups = np.array(sorted(set(classes)), object)
     means = []
@@ -148,7 +148,7 @@ def field_power(result: xr.Dataset) -> Figure:
     waves = [np.column_stack([times, wave]) for wave in result["overall_erp"].values]
     bottom.add_collection(LineCollection(waves, colors=GREY, linewidths=0.5))
     bottom.plot(times, result["overall_gfp"], color=INK, linewidth=2)
-    ends = 1000 * reading.main_components(result)[["start", "stop"]].to_numpy(float)
+    ends = 1000 * selections.main_components(result)[["start", "stop"]].to_numpy(float)
     # Lines lie between samples, so that two components that meet share one.
     boundaries = np.unique((ends + np.array([-1, 1]) * style.half_step(times)).round(3))
     dashed = [

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from clusterrsa import wording
-from clusterrsa.report import reading
+from clusterrsa.report import selections
 from clusterrsa.report.colours import GREY, INK, PALE, class_colours
 from clusterrsa.report.figures import style
 from clusterrsa.report.figures.labels import labels
@@ -50,7 +50,7 @@ def word_counts(quality: xr.Dataset) -> Figure:
     >>> word_counts(open_quality("out"))  # doctest: +SKIP
     """
     order = np.argsort(-quality["count_before"].values, kind="stable")
-    classes, quality = reading.word_classes(quality)[order], quality.isel(word=order)
+    classes, quality = selections.word_classes(quality)[order], quality.isel(word=order)
     places, mean, spread = np.arange(len(order)) + 1, quality["kept_mean"], quality["kept_sd"]
     figure, (axes,) = style.panels(1, 1, 2.3)
     edges = np.append(places, len(places) + 1) - 0.5

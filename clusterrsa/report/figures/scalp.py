@@ -9,7 +9,7 @@ from matplotlib.path import Path
 
 from clusterrsa.errors import InputError
 from clusterrsa.labelled.channels import flatten
-from clusterrsa.report import reading
+from clusterrsa.report import selections
 from clusterrsa.report.colours import INK
 from clusterrsa.report.figures.probes import Spots
 
@@ -30,7 +30,7 @@ class Scalp:
     """The channels of known position, and a thin-plate spline through them."""
 
     def __init__(self, result: xr.Dataset) -> None:
-        self._known, self._title = _of_one_type(result, reading.on_scalp(result))
+        self._known, self._title = _of_one_type(result, selections.on_scalp(result))
         if not self._known.any():
             raise InputError("Scalp maps need the positions of at least four channels.")
         positions = _centred(result["channel_position"].values[self._known])
@@ -93,10 +93,10 @@ def _of_one_type(result: xr.Dataset, known: np.ndarray) -> tuple[np.ndarray, str
     """The channels to draw, and a title. No one surface runs through sensors of several types."""
     if "channel_type" in result.coords:
         types = result["channel_type"].values
-        for kind, title in _TITLES.items():
-            own = known & (types == kind)
+        for sensor, title in _TITLES.items():
+            own = known & (types == sensor)
             if own.sum() >= 4:
-                return own, "" if kind != "grad" and own.sum() == known.sum() else title
+                return own, "" if sensor != "grad" and own.sum() == known.sum() else title
     return known, ""
 
 

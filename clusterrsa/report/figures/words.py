@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from clusterrsa.report import reading
+from clusterrsa.report import reading, selections
 from clusterrsa.report.colours import INK, class_colours
 from clusterrsa.report.figures import style
 from clusterrsa.report.figures.labels import label, labels
@@ -45,7 +45,7 @@ def similarity_matrices(result: xr.Dataset, models: Names = None) -> Figure:
     matrices = _ranked_matrices(result, style.shown_models(result, models, 5), order)
     columns = style.columns_for(len(matrices))
     figure, axes = style.panels(len(matrices), columns, 5.5 / columns + 0.1)
-    classes, words = reading.word_classes(result)[order], result["word"].values[order]
+    classes, words = selections.word_classes(result)[order], result["word"].values[order]
     edges = np.flatnonzero([True, *(classes[1:] != classes[:-1]), True]) - 0.5
     places, texts, size = (edges[1:] + edges[:-1]) / 2, pd.unique(classes), 7.0
     if len(words) <= _MOST_NAMED_ROWS * 2 // columns:
@@ -73,7 +73,7 @@ def similarity_matrices(result: xr.Dataset, models: Names = None) -> Figure:
 
 def _commonest(result: xr.Dataset) -> xr.Dataset:
     """The words that a figure has room for. Those of equal count are taken from all over."""
-    counts = reading.word_counts(result)
+    counts = selections.word_counts(result)
     if len(counts) <= MOST_WORDS:
         return result
     scattered = np.arange(len(counts)) * 0.618034 % 1
@@ -83,7 +83,7 @@ def _commonest(result: xr.Dataset) -> xr.Dataset:
 
 def _matrix_order(result: xr.Dataset) -> np.ndarray:
     """By class, the largest first, and then by count. A crowd of words is sorted by likeness."""
-    classes, within = pd.Series(reading.word_classes(result)), -reading.word_counts(result)
+    classes, within = pd.Series(selections.word_classes(result)), -selections.word_counts(result)
     if len(classes) >= CROWD:
         within = _scaled(_ranks(result["model_similarity"].sel(model=_best(result)).values))[:, 0]
     sizes = classes.map(classes.value_counts()).to_numpy()
@@ -130,9 +130,9 @@ def word_map(result: xr.Dataset, models: Names = None) -> Figure:
     >>> word_map(results["main"], "glove")  # doctest: +SKIP
     """
     result = _commonest(result)
-    order = np.argsort(-reading.word_counts(result), kind="stable")
+    order = np.argsort(-selections.word_counts(result), kind="stable")
     matrices = _ranked_matrices(result, style.shown_models(result, models or _best(result)), order)
-    classes, words = reading.word_classes(result)[order], result["word"].values[order]
+    classes, words = selections.word_classes(result)[order], result["word"].values[order]
     colours = class_colours(classes)
     looks: dict[str, dict[str, Any]] = {
         name: {"color": colours[name], "marker": marker, "linewidth": 0, "markeredgewidth": 0}

@@ -31,6 +31,8 @@ PLATES = {
     "pair_similarities",
     "erp": f"erps field_power {MAPS}",
     "behavior": "behavior",
+    "regression": "time_course channel_time_map peak_times",
+    "trf": "channel_scores variance_partition kernels",
 }
 
 
@@ -270,3 +272,19 @@ def test_subjects_are_drawn_in_their_groups():
     found = result("groups")
     first, second = (line.get_ydata() for line in figures.between_subjects(found).axes[0].lines)
     assert second.mean() - first.mean() == pytest.approx(found["between_effect"].item(), abs=1e-6)
+
+
+def test_coefficients_of_unlike_units_get_scales_of_their_own():
+    found = result("regression")
+    largest = abs(found["coefficient_mean"]).max(["channel", "time"]).values
+    images = [axes.images[0] for axes in figures.channel_time_map(found).axes[:2]]
+    np.testing.assert_allclose([image.get_clim()[1] for image in images], largest)
+    first, second = figures.time_course(found).axes
+    assert first.get_ylim()[1] > 100 * second.get_ylim()[1]
+
+
+def test_the_kernel_in_colour_is_that_of_the_best_channel():
+    found = result("trf").sel(model=["a"])
+    best = found["gain_mean"][0].idxmax().item()
+    line = figures.kernels(found).axes[0].lines[0]
+    np.testing.assert_allclose(line.get_ydata(), found["kernel_mean"][0, 0].sel(channel=best))
