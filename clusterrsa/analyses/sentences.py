@@ -56,7 +56,10 @@ def chosen_words(own: Used) -> Iterator[str]:
 
 def chosen_signal(own: Used) -> Iterator[str]:
     """The channels, the window and the baseline, and what was done to the signal."""
-    if own.get("band"):
+    if own.get("given_power"):
+        within = "from {:g} to {:g} Hz".format(*own["band"]) if own.get("band") else "as a whole"
+        yield f"The signal was the given power {within}, in dB."
+    elif own.get("band"):
         low, high = own["band"]
         yield (
             f"The signal was its log power (dB) at {low:g} to {high:g} Hz, from a zero-phase FIR "

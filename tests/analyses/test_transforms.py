@@ -111,7 +111,9 @@ def test_the_power_of_an_epochs_tfr_is_averaged_over_the_band():
     power = np.random.default_rng(0).exponential(1e-12, (24, 4, 4, len(TIMES)))
     tfr = mne.time_frequency.EpochsTFRArray(info, power, TIMES, np.array([6.0, 8, 12, 20]))
     tfr.metadata = table
-    result = clusterrsa.erp(tfr, band=[8, 12], by="half", permutations=0)["erp"]
+    whole = clusterrsa.erp(tfr, band=[8, 12], by="half", permutations=0)
+    assert "the given power from 8 to 12 Hz" in whole.attrs["methods"]
+    result = whole["erp"]
     expected = 10 * np.log10(1e12 * power[:12, [0, 2, 3], 1:3].mean(2)).mean(0)
     np.testing.assert_allclose(result.sel(condition="first"), expected, atol=1e-4)
     assert result.attrs["units"] == "dB"

@@ -52,6 +52,6 @@ def _methods(result: xr.Dataset, own: Used) -> Iterator[str]:
     if "p_words" in result:
         yield (
             "To generalise over words, the signs of the words' shares in the mean coefficient "
-            f"were flipped {own['permutations']:,} times at most (a wild bootstrap with words as "
+            f"were flipped {own['permutations']:,} times (a wild bootstrap with words as "
             "clusters), with the same correction."
         )
