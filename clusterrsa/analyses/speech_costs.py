@@ -29,7 +29,7 @@ def timeline(materials: Materials, samples: int, blocks: int) -> dict[str, Any]:
     """The costs of one subject's timeline. With no blocks, no response is fitted."""
     trials = materials.trial_count
     memory = _EVENT * trials + predictor_memory(samples) * bool(materials.envelope)
-    disk = 40 * trials + 4 * samples * bool(materials.envelope)
+    disk: float = 40 * trials + 4 * samples * bool(materials.envelope)
     seconds = 0.01
     if blocks and samples:
         lags = (RESPONSE[1] - RESPONSE[0]) * sampling_rate(materials.times)

@@ -70,7 +70,7 @@ class Session:
         # Rounded like the onsets, so that a word ends on the sample where the next begins.
         seconds = (self.events["onset"] + self.events["duration"]).to_numpy()
         ends = np.rint(seconds * self.rate).astype(int)
-        rise, first = np.float32(wave / np.abs(wave).sum())[None, None], 0 * ends
+        rise, first = (wave / np.abs(wave).sum()).astype(np.float32)[None, None], 0 * ends
         _superpose(steps, self.samples, rise, first)
         _superpose(steps, np.maximum(ends, self.samples + 1), -rise, first)
         self.add_course(scalp_map, np.cumsum(steps[0], dtype=float).astype(np.float32))

@@ -60,6 +60,7 @@ class Noise:
         A block's sum holds few trials of its word, so that it is mostly noise too.
         """
         used = np.flatnonzero(pooling.groups >= 0)
+        variances: np.ndarray
         if len(pooling.shares) == 1:
             some = read_patterns(trials, _thinned(used), view)
             turned = np.ascontiguousarray((some - some.mean(0)).transpose(1, 2, 0))
