@@ -29,6 +29,7 @@ from clusterrsa.errors import InputError, Problems
 from clusterrsa.labelled.lexicon import Lexicon
 from clusterrsa.schema import columns as table_of
 from clusterrsa.settings import parse
+from clusterrsa.stage import Stage
 from clusterrsa.study.layout import shared_layout
 from clusterrsa.study.materials import gather_materials
 from clusterrsa.study.models import read_models
@@ -179,18 +180,24 @@ def given_materials(
     """The materials of a study whose trials and models are Python objects."""
     layout = shared_layout(datasets.items(), [analysis])
     vocabulary = gather_vocabulary(datasets.values(), choice, analysis.extra_words(), table)
-    trials, surveys = {}, {}
-    for subject, given in datasets.items():
-        both = eeg.split_survey(_respelled(given, layout.channels))
-        trials[subject], surveys[subject] = (relabelled(own, vocabulary.spelling) for own in both)
-    excluded = analysis.exclusions(list(trials), lambda s: table_of(surveys[s], "event"))
+    trials = {
+        subject: eeg.renumbered(relabelled(_respelled(given, layout.channels), vocabulary.spelling))
+        for subject, given in datasets.items()
+    }
+    spelling = {"spelling": vocabulary.spelling}
+    own = {subject: {"trials": dataset} for subject, dataset in trials.items()}
+
+    def load_survey(subject: str) -> xr.Dataset:
+        return _survey(trials[subject], **spelling)
+
+    excluded = analysis.exclusions(list(trials), lambda s: table_of(load_survey(s), "event"))
     kept = holding("trials", trials).only(s for s in trials if s not in excluded)
     return gather_materials(
         trials=kept,
         tables=kept,
-        surveys=holding("events", surveys),
+        surveys=Stage("events", _survey, parameters=spelling, subjects=own),
         load_table=trials.__getitem__,
-        load_survey=surveys.__getitem__,
+        load_survey=load_survey,
         layout=layout,
         vocabulary=vocabulary,
         models=given_models(models, vocabulary.lexicon, runner, seed),
@@ -244,3 +251,7 @@ def _respelled(dataset: xr.Dataset, channels: tuple[str, ...]) -> xr.Dataset:
     return dataset.isel(channel=match(channels, own)).assign_coords(
         channel=np.array(channels, object)
     )
+
+
+def _survey(trials: xr.Dataset, spelling: Mapping[str, str]) -> xr.Dataset:
+    return relabelled(eeg.given_survey(trials), spelling)

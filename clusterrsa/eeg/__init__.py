@@ -3,7 +3,7 @@
 from clusterrsa.eeg.arrays import split_subjects
 from clusterrsa.eeg.continuous import continuous_stage
 from clusterrsa.eeg.discovery import NoRecordings, Recording, find_recordings
-from clusterrsa.eeg.given import given_trials, split_survey
+from clusterrsa.eeg.given import given_survey, given_trials, renumbered
 from clusterrsa.eeg.settings import EegSettings, EventSettings, PreprocessSettings
 from clusterrsa.eeg.survey import survey_stage
 from clusterrsa.eeg.trials import scan, trials_stage
@@ -16,10 +16,11 @@ __all__ = [
     "Recording",
     "continuous_stage",
     "find_recordings",
+    "given_survey",
     "given_trials",
+    "renumbered",
     "scan",
     "split_subjects",
-    "split_survey",
     "survey_stage",
     "trials_stage",
 ]

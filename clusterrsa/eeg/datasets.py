@@ -34,7 +34,12 @@ def with_axes(
         "channel_unit": ("channel", np.array(units, object)),
         "channel_position": (("channel", "axis"), positions),
     }
-    return xr.Dataset(variables, axes | coords, attrs)
+    return xr.Dataset(_as_they_are(variables), _as_they_are(axes | coords), attrs)
+
+
+def _as_they_are(arrays: Labelled) -> dict[str, xr.Variable]:
+    """Otherwise xarray searches every array of text for dates, which takes most of its time."""
+    return {name: xr.Variable(*array, fastpath=True) for name, array in arrays.items()}
 
 
 def trial_labels(table: Columns, reasons: np.ndarray, subject: str) -> Labelled:

@@ -149,25 +149,27 @@ def _kept(table: Columns, subject: str, origin: str) -> tuple[np.ndarray, Labell
     return order[table["skipped"] == ""], labels
 
 
-def split_survey(trials: xr.Dataset) -> tuple[xr.Dataset, xr.Dataset]:
-    """`given_trials` as a study's trials, and the survey whose rows their `event` numbers."""
+def renumbered(trials: xr.Dataset) -> xr.Dataset:
+    """`given_trials` whose `event` is the trial's row in their `given_survey`."""
+    rows = np.arange(trials.sizes["trial"])
+    if _UNKEPT + "word" in trials or np.array_equal(trials.variables["event"].values, rows):
+        return trials
+    return trials.assign_coords(event=("trial", rows))
+
+
+def given_survey(trials: xr.Dataset) -> xr.Dataset:
+    """The events of `given_trials`: the trials, and all others if any of those is a word."""
+    variables = trials.variables
     columns = {
         str(name): variable.values
-        for name, variable in trials.variables.items()
+        for name, variable in variables.items()
         if variable.dims == ("trial",) and name not in ("event", "subject")
     }
     columns["skipped"] = cols.filled(trials.sizes["trial"], "")
-    unkept = [str(name) for name in trials.variables if str(name).startswith(_UNKEPT)]
-    if unkept:
-        order = np.argsort(np.concatenate([trials["event"], trials["dropped_event"]]))
+    if _UNKEPT + "word" in trials:
+        order = np.argsort(np.concatenate([variables["event"], variables["dropped_event"]]))
         for name, kept in columns.items():
-            columns[name] = np.concatenate([kept, trials[_UNKEPT + name].values])[order]
-    rows = np.flatnonzero(columns["skipped"] == "")
-    axes = {name: own for name, own in trials.coords.variables.items() if _is_axis(own)}
-    along = {name: ("event", column) for name, column in columns.items()}
-    survey = xr.Dataset(coords=axes | along, attrs=trials.attrs)
-    return trials.drop_vars(unkept).assign_coords(event=("trial", rows)), survey
-
-
-def _is_axis(coordinate: xr.Variable) -> bool:
-    return not {"trial", "dropped"} & set(coordinate.dims)
+            columns[name] = np.concatenate([kept, variables[_UNKEPT + name].values])[order]
+    along: Labelled = {name: ("event", column) for name, column in columns.items()}
+    channels, times = variables["channel"].values.tolist(), variables["time"].values
+    return with_axes({}, along, channels, variables["channel_position"].values, times, trials.attrs)

@@ -63,6 +63,10 @@ def group_sums(
     used = np.flatnonzero(groups >= 0)
     restored = not view.baseline and "baseline" in trials
     baseline = view.baseline if isinstance(view.baseline, range) else range(0)
+    if shared is not None and not restored:
+        # The prediction has to lose the trials' baseline. Taking it from the trials again changes
+        # nothing, and keeps the two alike where that window's mean is merely close to 0.
+        baseline = baseline or shared.baseline
     for piece, eeg in pieces(trials, used):
         rows = used[slice(*np.searchsorted(used, [piece.start, piece.stop]))]
         local = (rows - piece.start)[:, None]
@@ -70,8 +74,6 @@ def group_sums(
         offsets = trials.variables["baseline"][piece].values[local, channels] if restored else 0
         sums.add(eeg, starts, groups[rows], weights[rows], baseline, offsets)
     if shared is not None:
-        # The prediction has to lose the same baseline as the trials.
-        baseline = baseline or (range(0) if restored else shared.baseline)
         for rows, signal, first_samples in shared.predictions(used, channels):
             starts = first_samples[:, None] + np.arange(len(channels)) * signal.shape[1]
             sums.add(signal, starts, groups[rows], -weights[rows], baseline)

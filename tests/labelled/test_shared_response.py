@@ -64,6 +64,18 @@ def test_a_response_to_sound_goes_whole_whatever_the_baseline(stored, asked):
     assert np.abs(left).max() < 0.01 * eeg.std()
 
 
+def test_a_high_passed_response_with_no_baseline_goes_whole():
+    """Its mean over a long window is near 0, as if that were its baseline."""
+    rng = np.random.default_rng(0)
+    events, designs = speech(rng)
+    kernels = np.diff(rng.random((2, len(LAGS) - 1, 2)), axis=1, prepend=0, append=0)
+    kernels[1] = 0
+    eeg = epochs_of([design @ kernels.reshape(-1, 2) for design in designs], events)
+    assert find_baseline(eeg[:, 0])
+    timeline = Timeline.of(events, events.index, EPOCH / RATE)
+    assert np.abs(cleaned(eeg, timeline, np.zeros(len(eeg), int))).max() < 0.01 * eeg.std()
+
+
 def test_a_restored_baseline_is_restored_in_the_prediction_too():
     rng = np.random.default_rng(1)
     events, designs = speech(rng)
@@ -97,8 +109,9 @@ def test_a_block_that_is_too_short_is_left_as_it_is():
     rng = np.random.default_rng(3)
     events = speech(rng, words=6)[0]
     eeg = rng.normal(size=(12, 2, len(EPOCH))).astype("f4")
+    eeg -= eeg[:, :, :5].mean(2, keepdims=True)
     timeline = Timeline.of(events, events.index, EPOCH / RATE)
-    np.testing.assert_array_equal(cleaned(eeg, timeline, np.arange(12) // 3), eeg)
+    np.testing.assert_allclose(cleaned(eeg, timeline, np.arange(12) // 3), eeg, atol=1e-6)
 
 
 @given(seed=st.integers(0, 10**6), start=st.integers(0, 20), length=st.integers(0, 20))

@@ -45,7 +45,7 @@ def cover(trials: xr.Dataset, recipe: Recipe, subject: str) -> Coverage:
 
 def cover_codes(codes: np.ndarray, sizes: np.ndarray, recipe: Recipe, subject: str) -> Coverage:
     """From each trial's place among the recipe's words (or -1), and the trials it stands for."""
-    present = np.isin(np.arange(len(recipe.words)), codes)
+    present = np.bincount(codes[codes >= 0], minlength=len(recipe.words)) > 0
     words = [word for word, there in zip(recipe.words, present, strict=True) if there]
     # Renumber among the subject's own words. -1 picks the last entry, and so stays -1.
     codes = np.append(np.cumsum(present) - 1, -1)[codes]

@@ -185,10 +185,12 @@ class _Session:
 
 def _power_unless_flat(sums: np.ndarray, words: list[str]) -> float:
     """The rough power of sums (channel, block, word, time). A constant average is refused."""
-    averages = sums[:, 0] if sums.shape[1] == 1 else sums.sum(1)
-    lowest, highest = extremes(averages)
+    # One channel nearly always shows that every word varies, and spares a pass over the rest.
+    lowest, highest = extremes(sums[:1].sum(1))
+    if (highest == lowest).any():
+        lowest, highest = extremes(sums.sum(1))
     flat = highest == lowest
-    if averages.size > 2 * len(words) and flat.any():
+    if len(sums) * sums.shape[3] > 2 and flat.any():
         raise InputError(
             f"the response to {listing(np.array(words)[flat])} is flat: it has one value at every "
             "channel and time. Reject those trials, or list the words in `exclude`."

@@ -31,7 +31,7 @@ def linear_influence(
     span: range,
 ) -> xr.Dataset:
     """The mean score is a product with the mean of the subjects' standardised similarities."""
-    total = np.zeros((), np.float32)
+    total: np.ndarray = np.zeros((), np.float32)
     for own, kept, comparison in each_subject(geometry.values(), comparator, [], covariates):
         total = total + filled(on_map(comparison.directions(rows_of(own)), own), kept)
     grid, pairs = total.shape[:-1], total.shape[-1]
