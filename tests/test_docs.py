@@ -88,5 +88,6 @@ def test_the_examples_run(tmp_path, monkeypatch):
     follow("tutorial.md")
     shutil.move("demo/out", "out")
     follow("results.md")
+    follow("report.md")
     follow("python.md")
     assert Path("figure.pdf").exists() and Path("time_course.png").exists()

@@ -19,17 +19,6 @@ KINDS = {
     "regression": "clusterrsa.analyses.regression:Regression",
     "trf": "clusterrsa.analyses.trf:Trf",
 }
-# How each kind's results describe themselves.
-PRESENTATIONS = {
-    "rsa": "clusterrsa.analyses.rsa.presentation:present",
-    "trial_rsa": "clusterrsa.analyses.trial_rsa.presentation:present",
-    "priming": "clusterrsa.analyses.priming.presentation:present",
-    "erp": "clusterrsa.analyses.erp_presentation:present",
-    "behavior": "clusterrsa.analyses.behavior_presentation:present",
-    "regression": "clusterrsa.analyses.regression.presentation:present",
-    "trf": "clusterrsa.analyses.trf.presentation:present",
-    "encoding": "clusterrsa.analyses.encoding.presentation:present",
-}
 
 
 def analysis_class(kind: str) -> type[Analysis]:

@@ -10,6 +10,7 @@ import xarray as xr
 from pydantic import Field, ValidationError, field_validator
 
 from clusterrsa.analyses.materials import Materials, Model
+from clusterrsa.analyses.presentation import Presentation
 from clusterrsa.errors import InputError, listing, suggestion
 from clusterrsa.labelled.trials import View
 from clusterrsa.schema import Variable
@@ -33,6 +34,11 @@ class Analysis(Significance):
     """The parameters of one analysis, and the stages that carry it out."""
 
     variables: ClassVar[Mapping[str, Variable]]
+
+    @staticmethod
+    @abstractmethod
+    def present(result: xr.Dataset) -> Presentation:
+        """What a result claims, its methods text, and its figures."""
 
     @abstractmethod
     def stages(self, name: str, materials: Materials) -> list[Stage]:

@@ -10,6 +10,7 @@ import xarray as xr
 from pydantic import Field
 
 from clusterrsa.analyses.base import find_column, holds
+from clusterrsa.analyses.behavior_presentation import present
 from clusterrsa.analyses.conditions import (
     described_events,
     sort_into_conditions,
@@ -66,6 +67,7 @@ class Behavior(BetweenChoice, PairChoice):
     """Responses in all trials, whether or not their EEG was kept."""
 
     variables: ClassVar = VARIABLES
+    present: ClassVar = staticmethod(present)
 
     by: OneOrMore[str] | None = Field(
         None,

@@ -3,12 +3,11 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
-from pkgutil import resolve_name
 from typing import Any
 
 import xarray as xr
 
-from clusterrsa.analyses import PRESENTATIONS, sentences
+from clusterrsa.analyses import KINDS, analysis_class, sentences
 from clusterrsa.analyses.presentation import (
     SCORE_FIGURES,
     Presentation,
@@ -39,7 +38,7 @@ def presented(result: xr.Dataset, planned: Mapping[str, Any]) -> xr.Dataset:
     if "band" in result.dims:
         return _with_all_bands(result)
     result = _with_test_attributes(result)
-    own = resolve_name(PRESENTATIONS[result.attrs["kind"]])(result)
+    own = analysis_class(result.attrs["kind"]).present(result)
     presentation = replace(
         own,
         methods=[*own.methods, *sentences.further_tests(result, used(result))],
@@ -56,7 +55,7 @@ def described(result: xr.Dataset) -> xr.Dataset:
         return _of_one_band(result)
     if "presentation" in result.attrs:
         return result
-    if result.attrs.get("kind") in PRESENTATIONS:
+    if result.attrs.get("kind") in KINDS:
         return presented(result, {})
     if "score_mean" not in result:
         return result

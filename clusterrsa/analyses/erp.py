@@ -13,6 +13,7 @@ from clusterrsa.analyses import erp_contrasts, erp_costs
 from clusterrsa.analyses.base import SignalChoice, Value, WordChoice, holds
 from clusterrsa.analyses.conditions import paired_trials, sort_into_conditions, with_subject_columns
 from clusterrsa.analyses.erp_contrasts import MAP, Contrasts
+from clusterrsa.analyses.erp_presentation import present
 from clusterrsa.analyses.inference import MapInference, ResultStage, Scores, Size, map_coordinates
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.roles import PairChoice
@@ -57,6 +58,7 @@ class Erp(MapInference, PairChoice, SignalChoice, WordChoice):
     """Average trials by condition. Fillers are left out."""
 
     variables: ClassVar = VARIABLES
+    present: ClassVar = staticmethod(present)
     runs_each_condition: ClassVar = False
 
     by: OneOrMore[str] | None = Field(
@@ -227,9 +229,9 @@ def _gaps(result: xr.Dataset, contrasts: Contrasts) -> list[str]:
             f"No subject has both conditions of {listing(contrasts.groups)}, so the groups are "
             "compared by Welch's test."
         )
-    for condition, present in zip(result["condition"].values, has.T, strict=True):
-        if not present.all() and not contrasts.groups:
-            absent = listing(subjects[~present])
+    for condition, there in zip(result["condition"].values, has.T, strict=True):
+        if not there.all() and not contrasts.groups:
+            absent = listing(subjects[~there])
             notes.append(f"These subjects have no trial in {condition!r}: {absent}.")
     if result.sizes["channel"] == 1:
         notes.append("One channel has no field power, and so no components.")

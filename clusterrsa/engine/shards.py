@@ -1,4 +1,4 @@
-"""How a shard's function is called, and how pieces become a block again."""
+"""How a shard's function is called, and how pieces become a dataset again."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ if TYPE_CHECKING:
     import numpy as np
     import xarray as xr
 
-# Gives a part's block, or a stretch of its span.
+# Gives a part's dataset, or a stretch of its span.
 Load = Callable[[Part, range], "xr.Dataset"]
 
 
 class BySubject(Mapping[str, "xr.Dataset"]):
-    """Loads each subject's block when asked, and keeps none."""
+    """Loads each subject's dataset when asked, and keeps none."""
 
     def __init__(self, parts: Mapping[str, Part], load: Callable[[Part], xr.Dataset]) -> None:
         self._parts, self._load = parts, load
@@ -36,7 +36,7 @@ class BySubject(Mapping[str, "xr.Dataset"]):
         return len(self._parts)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Another process cannot call back to load a block.
+        # Another process cannot call back to load a dataset.
         return dict, (dict(self),)
 
 
@@ -44,7 +44,7 @@ def bind(shard: Shard, load: Load) -> Callable[[], xr.Dataset | Stream]:
     """The stage's function, with all the arguments of this shard."""
     part, span = shard.part, shard.part.stage.span
 
-    def block(upstream: Part) -> xr.Dataset:
+    def dataset(upstream: Part) -> xr.Dataset:
         other = upstream.stage.span
         same = span and other and (span.dim, span.size) == (other.dim, other.size)
         return load(upstream, shard.piece if same else upstream.extent)
@@ -52,7 +52,7 @@ def bind(shard: Shard, load: Load) -> Callable[[], xr.Dataset | Stream]:
     def gather(source: Source | list[Source]) -> Any:
         if isinstance(source, list):
             return [gather(one) for one in source]
-        return BySubject(source, block) if isinstance(source, dict) else block(source)
+        return BySubject(source, dataset) if isinstance(source, dict) else dataset(source)
 
     return partial(
         part.stage.function,
@@ -63,7 +63,7 @@ def bind(shard: Shard, load: Load) -> Callable[[], xr.Dataset | Stream]:
 
 
 def whole(output: xr.Dataset | Stream) -> xr.Dataset:
-    """A function's output as one block in memory."""
+    """A function's output as one dataset in memory."""
     import numpy as np
 
     if not isinstance(output, Stream):
@@ -84,34 +84,34 @@ def join(
     """The wanted stretch of a span, from pieces that cover it in order."""
     if span is None or list(pieces) == [wanted]:
         return read(pieces[0])
-    blocks: list[xr.Dataset] = []
+    datasets: list[xr.Dataset] = []
     totals: dict[str, np.ndarray] = {}
     for piece in pieces:
         start, stop = max(piece.start, wanted.start), min(piece.stop, wanted.stop)
         if start >= stop and not span.summed:
             continue
-        block = read(piece)
+        dataset = read(piece)
         # Sums cover the whole span, or they would depend on where it was cut.
-        for name in set(span.summed) & set(block.variables):
-            totals[name] = totals.get(name, 0) + block.variables[name].values
+        for name in set(span.summed) & set(dataset.variables):
+            totals[name] = totals.get(name, 0) + dataset.variables[name].values
         if start < stop:
-            block = block.drop_vars(totals) if blocks and totals else block
+            dataset = dataset.drop_vars(totals) if datasets and totals else dataset
             if stop - start < len(piece):
                 inside = slice(start - piece.start, stop - piece.start)
-                block = block.isel({span.dim: inside}, missing_dims="ignore")
-            blocks.append(block)
-    return _concatenate(blocks, span.dim, totals)
+                dataset = dataset.isel({span.dim: inside}, missing_dims="ignore")
+            datasets.append(dataset)
+    return _concatenate(datasets, span.dim, totals)
 
 
 def _concatenate(
-    blocks: Sequence[xr.Dataset], dim: str, totals: Mapping[str, np.ndarray]
+    datasets: Sequence[xr.Dataset], dim: str, totals: Mapping[str, np.ndarray]
 ) -> xr.Dataset:
     """Like `xr.concat`, without the cost of aligning labels that are known to agree."""
     import numpy as np
     import xarray as xr
 
-    first = blocks[0]
-    if len(blocks) == 1 and not totals:
+    first = datasets[0]
+    if len(datasets) == 1 and not totals:
         return first
 
     def joined(name: Any) -> xr.Variable:
@@ -120,7 +120,7 @@ def _concatenate(
             return xr.Variable(variable.dims, totals[name], variable.attrs)
         if dim not in variable.dims:
             return variable
-        arrays = [block.variables[name].values for block in blocks]
+        arrays = [dataset.variables[name].values for dataset in datasets]
         values = np.concatenate(arrays, variable.get_axis_num(dim))
         return xr.Variable(variable.dims, values, variable.attrs)
 

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import clusterrsa
-from clusterrsa.analyses import KINDS, PRESENTATIONS
 from clusterrsa.analyses.rsa import presentation
 from clusterrsa.eeg.settings import PreprocessSettings
 from clusterrsa.kernels.comparators import COMPARATORS
@@ -17,7 +16,6 @@ from tests.report.helpers import finished, result, story
 
 
 def test_every_choice_has_its_words():
-    assert set(PRESENTATIONS) == set(KINDS)
     assert set(presentation.METRICS) == set(METRICS)
     assert set(presentation.COMPARATORS) == set(COMPARATORS)
 
@@ -28,7 +26,7 @@ def test_every_choice_has_its_words():
         ("waveform", ["10 blocks", "permuted 499 times", "(99 resamples)", "Wilcoxon"]),
         ("time", ["at each sample", "false discovery rate"]),
         ("searchlight", ["every 200 ms", "cluster mass"]),
-        ("trial_rsa", ["less than 10 s apart or of the same word"]),
+        ("trial_rsa", ["less than 10 s apart, of the same word or within one of"]),
         ("encoding", ["200 to 500 ms", "3 parts"]),
         ("priming", ["same word as prime", "199 times", "swapping"]),
         ("erp", ["“prime” and “target”", "t-test"]),

@@ -167,7 +167,8 @@ def test_stored_averages_give_what_the_trials_give(folder, words, settings):
 def test_check_counts_a_model_that_no_analysis_uses(folder):
     before = clusterrsa.check(folder / "study.toml").forecast
     (folder / "study.toml").write_text(STUDY + 'models = ["first"]\n' + SECOND_MODEL)
-    assert clusterrsa.check(folder / "study.toml").forecast.shards == before.shards + 1
+    # One shard reads the model, and one stores it for `open_model`.
+    assert clusterrsa.check(folder / "study.toml").forecast.shards == before.shards + 2
 
 
 def test_a_word_without_a_vector_is_listed_or_dropped(tmp_path):

@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from clusterrsa.analyses import trial_tests
+from clusterrsa.analyses.encoding.presentation import present
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.single_trials import SingleTrials
 from clusterrsa.labelled import group
@@ -35,6 +36,7 @@ class Encoding(SingleTrials, trial_tests.WordTests):
     """How well word vectors predict the EEG of words and times that the fit has not seen."""
 
     variables: ClassVar[Mapping[str, Variable]] = VARIABLES
+    present: ClassVar = staticmethod(present)
 
     folds: int | None = Field(
         None,

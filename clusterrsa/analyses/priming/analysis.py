@@ -19,6 +19,7 @@ from clusterrsa.analyses.priming.predictors import (
     covered_items,
     predictor_stages,
 )
+from clusterrsa.analyses.priming.presentation import present
 from clusterrsa.analyses.roles import PairChoice
 from clusterrsa.errors import InputError, suggestion
 from clusterrsa.settings import OneOrMore
@@ -33,6 +34,7 @@ class Priming(MapInference, PairChoice, SignalChoice, WordChoice, ControlChoice)
     """Correlate each pair's priming effect with its similarity, at every channel and time."""
 
     variables: ClassVar = result.VARIABLES | speech.VARIABLES
+    present: ClassVar = staticmethod(present)
 
     contrast: Literal["auto", "difference", "target"] = Field(
         "auto",

@@ -22,6 +22,7 @@ from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.regression import costs, result
 from clusterrsa.analyses.regression.design import MOST_COLUMNS, Terms, design_matrix
 from clusterrsa.analyses.regression.fit import Fit, fit_subject
+from clusterrsa.analyses.regression.presentation import present
 from clusterrsa.analyses.single_trials import Predictor, SingleTrials, lookups, untimed
 from clusterrsa.errors import InputError, listing, suggestion
 from clusterrsa.labelled.group import GroupTests
@@ -45,6 +46,7 @@ class Regression(SingleTrials):
     """The signed effect of a few predictors, fitted together, at every channel and time."""
 
     variables: ClassVar[Mapping[str, Variable]] = result.VARIABLES
+    present: ClassVar = staticmethod(present)
 
     models: OneOrMore[str] | None = Field(
         default=None,

@@ -5,6 +5,7 @@ from typing import ClassVar
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.rsa.parameters import RsaSettings
 from clusterrsa.analyses.rsa.plan import Plan
+from clusterrsa.analyses.rsa.presentation import present
 from clusterrsa.analyses.rsa.variables import VARIABLES
 from clusterrsa.stage import Stage
 
@@ -13,6 +14,7 @@ class Rsa(RsaSettings):
     """Compares the similarity of words' average responses with each model's."""
 
     variables: ClassVar = VARIABLES
+    present: ClassVar = staticmethod(present)
 
     def modelled_words(self, materials: Materials) -> list[str]:
         return self.chosen_words(materials)

@@ -12,6 +12,7 @@ from clusterrsa.analyses.single_trials import Predictor, SingleTrials, untimed
 from clusterrsa.analyses.trf import result
 from clusterrsa.analyses.trf.fit import Fit
 from clusterrsa.analyses.trf.plan import Plan
+from clusterrsa.analyses.trf.presentation import present
 from clusterrsa.errors import InputError, listing
 from clusterrsa.schema import Variable
 from clusterrsa.settings import OneOrMore, Window
@@ -22,6 +23,7 @@ class Trf(SingleTrials):
     """How well words and sound predict the continuous EEG that the fit has not seen."""
 
     variables: ClassVar[Mapping[str, Variable]] = result.VARIABLES
+    present: ClassVar = staticmethod(present)
     fits_neighbours: ClassVar = True
 
     window: Window | None = Field(

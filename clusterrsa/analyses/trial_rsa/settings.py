@@ -8,6 +8,7 @@ from pydantic import Field
 from clusterrsa.analyses import trial_tests
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.single_trials import SingleTrials
+from clusterrsa.analyses.trial_rsa.presentation import present
 from clusterrsa.labelled import group
 from clusterrsa.labelled.group import brief_variables, estimate_variables
 from clusterrsa.schema import Variable
@@ -34,6 +35,7 @@ class TrialRsa(SingleTrials, trial_tests.WordTests):
     """Spearman correlation between EEG and model similarities over pairs of single trials."""
 
     variables: ClassVar[Mapping[str, Variable]] = VARIABLES
+    present: ClassVar = staticmethod(present)
 
     min_gap: float = Field(
         10, ge=0, description="Leave out pairs whose onsets are fewer seconds apart than this."
