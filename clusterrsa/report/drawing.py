@@ -115,8 +115,9 @@ def drawing_stage(
         "colours": colours,
         "origins": [dataset.attrs["origin"] for dataset in shown],
     }
+    name = orders[0].places[0].removeprefix(RESULTS).removesuffix(".zarr")
     return Stage(
-        f"{orders[0].places[0].removeprefix(RESULTS)}: figures",
+        f"{name}: figures",
         _draw_stored,
         parameters=parameters,
         memory=costs.drawing_memory(shown),

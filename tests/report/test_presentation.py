@@ -49,5 +49,6 @@ def test_a_folder_of_format_1_is_reported_and_drawn(tmp_path):
     assert figures.scores(stored).axes[0].get_xlabel() == "Spearman ρ"
     report = clusterrsa.write_report(tmp_path)
     assert not report.problems
+    assert any("Run the study again" in text for text in report.findings["main"])
     assert f"ρ = {stored['score_mean'].item():.3f}".replace("-", "−") in report.findings["main"][0]
     assert "neural similarity was the Pearson correlation" in report.path.read_text("utf-8")

@@ -169,5 +169,11 @@ def _limits(result: xr.Dataset, own: Used) -> Iterator[str]:
             "The plain estimator met unequal trial counts, which alone raise the score of a model "
             "that encodes frequency. The tests do not allow for that."
         )
+    # Only a result of format 1 lacks the setting.
+    if "remove_shared" not in own:
+        yield (
+            "This result holds the response to the sound and to neighbouring words. Where epochs "
+            "overlap, that alone can resemble a model. Run the study again to remove it."
+        )
     if own["comparator"] == "cosine":
         yield "A cosine is above zero by chance, so the tests are of its excess over that level."
