@@ -81,7 +81,7 @@ def test_dots_are_the_subjects_scores_and_the_band_is_the_ceiling():
 
 def test_bars_cover_the_significant_samples():
     found = result("time")
-    (axes,) = figures.time_course(found).axes
+    axes = figures.time_course(found).axes[0]
     ((start, _), (stop, _)) = axes.collections[-1].get_segments()[0]
     assert start == pytest.approx(1000 * found["interval_start"].item() - 10)
     assert stop == pytest.approx(1000 * found["interval_stop"].item() + 10)
