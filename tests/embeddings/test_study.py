@@ -88,7 +88,7 @@ def test_the_planted_model_is_picked_out_by_word_and_by_trial(listening, planted
         (path := folder / f"sub-{subject}-epo.fif").unlink(missing_ok=True)
         session.write_epochs(path, (0, (SAMPLES - 1) / RATE))
 
-    clusterrsa.run(folder / "study.toml", folder / "out", workers=1)
+    clusterrsa.run(folder / "study.toml", folder / "out", workers=1, report=False)
     results = clusterrsa.open_results(folder / "out")
     layers = [f"gpt:{layer}" for layer in [*range(7), "mean"]]
     by_word, by_trial = (
