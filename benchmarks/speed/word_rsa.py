@@ -153,8 +153,8 @@ def default_estimator(subjects):
             ("scores alone", alone, None),
         ):
             call = partial(clusterrsa.rsa, trials, models, features=features, **settings)
-            plain, theirs = timed(partial(call, estimator="plain"), 1 if target else 2)
-            default, result = timed(call, 1 if target else 2)
+            plain, theirs = timed(partial(call, estimator="plain"), 2)
+            default, result = timed(call, 2)
             scores = (own["score"].values.ravel() for own in (theirs, result))
             same = np.corrcoef(*scores)[0, 1] > 0.8
             work, note = f"Default estimator, {features}", f"{subjects} subjects, {note}"
