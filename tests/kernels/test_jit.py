@@ -18,6 +18,8 @@ def folder(tmp_path, monkeypatch):
     return private_folder()
 
 
+# Not "kernels": transformers imports a package of that name if it finds one.
+MODULE = "kernels_under_test"
 KERNELS = """
 from clusterrsa.kernels.jit import jit
 
@@ -34,18 +36,18 @@ def odd(x):
 @pytest.fixture
 def fresh(tmp_path, folder, monkeypatch):
     """Gives a kernel that calls another, as a new process would find it."""
-    (tmp_path / "kernels.py").write_text(KERNELS)
+    (tmp_path / f"{MODULE}.py").write_text(KERNELS)
     monkeypatch.setattr(jit, "_private_folder", private_folder)
 
     def load():
         monkeypatch.setattr(jit, "_CACHE_FAILED", threading.Event())
         jit._remove_damaged.cache_clear()
-        monkeypatch.delitem(sys.modules, "kernels", raising=False)
-        return importlib.import_module("kernels").odd
+        sys.modules.pop(MODULE, None)
+        return importlib.import_module(MODULE).odd
 
     monkeypatch.syspath_prepend(tmp_path)
     yield load
-    sys.modules.pop("kernels", None)
+    sys.modules.pop(MODULE, None)
 
 
 @pytest.mark.parametrize("files", ["*/*.nbi", "*/*.nbc"])
