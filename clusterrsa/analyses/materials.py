@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from clusterrsa.errors import InputError, listing, suggestion
-from clusterrsa.labelled.channels import known_positions
+from clusterrsa.labelled.channels import SOURCES, known_positions
 from clusterrsa.labelled.frequency import corpus_frequency
+from clusterrsa.labelled.montages import links_among
 from clusterrsa.labelled.trials import View
 from clusterrsa.stage import Stage
 
@@ -95,6 +96,13 @@ class Materials:
         Loads the subjects' columns, indexed by subject, if the study has a table of them.
     notes
         Sentences for the result, on subjects whom the choice of trials left out.
+    lacking
+        The channels that a subject lacks, for the subjects who lack any. `channels` are those that
+        anyone has.
+    links
+        The neighbours among `channels`, if the user gave them. See `labelled.montages`.
+    aligned
+        False if a channel is another place in each subject, as in sources that were not morphed.
     """
 
     trials: Stage
@@ -122,6 +130,9 @@ class Materials:
     language: str | None = None
     subject_table: Callable[[], pd.DataFrame] | None = None
     notes: tuple[str, ...] = ()
+    lacking: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    links: np.ndarray | None = None
+    aligned: bool = True
 
     @property
     def envelope(self) -> Model | None:
@@ -154,7 +165,25 @@ class Materials:
 
     def positions_of(self, channels: Sequence[str]) -> np.ndarray:
         """The stored positions, else those of the channels' standard names, else NaN."""
-        return known_positions(channels, self.positions[list(map(self.channels.index, channels))])
+        rows = pd.Index(self.channels).get_indexer(list(channels))
+        if self._holds_sources:
+            return self.positions[rows]  # The region A1 is not the electrode A1.
+        return known_positions(channels, self.positions[rows])
+
+    def links_of(self, channels: Sequence[str]) -> np.ndarray | None:
+        """The given neighbours among some channels, in their order. None leaves it to positions."""
+        if self.links is not None:
+            return links_among(self.links, pd.Index(self.channels).isin(channels))
+        return np.empty((2, 0), int) if self._holds_sources else None
+
+    def recorded(self, channels: Sequence[str]) -> np.ndarray:
+        """Which subject (row) has which of these channels (column)."""
+        names = pd.Index(channels)
+        return np.array([~names.isin(self.lacking.get(subject, ())) for subject in self.subjects])
+
+    @property
+    def _holds_sources(self) -> bool:
+        return set(self.channel_types) <= set(SOURCES)
 
     def find_models(self, names: Sequence[str]) -> list[Model]:
         """Models by label. The name of an entry stands for all its layers."""

@@ -31,7 +31,7 @@ def continuous_stage(
         survey, recording = surveyed[subject], parameters["recording"]
         if not survey.attrs["longest_run"]:
             return None
-        own[subject] = {"recording": recording}
+        own[subject] = {"recording": recording, "channels": parameters["channels"]}
         steps = trials.parameters["preprocess"]
         subject_costs.append(costs.of_continuous(survey, steps, len(recording.runs)))
     return Stage(

@@ -41,7 +41,11 @@ def trials_stage(
     own, subject_costs, unused = {}, [], set()
     for subject, recording in recordings.items():
         survey = surveyed[subject]
-        own[subject] = {"recording": recording, "spelling": _changes(spelling, survey)}
+        own[subject] = {
+            "recording": recording,
+            "spelling": _changes(spelling, survey),
+            "channels": own_channels(channels, survey),
+        }
         subject_costs.append(costs.of_trials(survey, preprocess))
         unused |= {*survey.attrs["unused_channels"], preprocess.online_reference or ""}
     # A channel to ignore may be in only some subjects' files, so no one survey can tell.
@@ -55,7 +59,6 @@ def trials_stage(
         inputs={"survey": surveys},
         parameters={
             **shared_settings(eeg, preprocess),
-            "channels": tuple(channels),
             "seed": seed if preprocess.ica else 0,
         },
         subjects=own,
@@ -63,6 +66,12 @@ def trials_stage(
         version=2,
         **costs.of_stage(subject_costs),
     )
+
+
+def own_channels(channels: Sequence[str], survey: xr.Dataset) -> tuple[str, ...]:
+    """Those of the study's channels that a subject has, in the study's order and spelling."""
+    places = match(channels, survey.variables["channel"].values.tolist())
+    return tuple(name for name, place in zip(channels, places, strict=True) if place >= 0)
 
 
 def trials(

@@ -15,6 +15,8 @@ from clusterrsa.text import match
 # The unit in which the signal of each of MNE's channel types is held.
 UNITS = {"eeg": "µV", "mag": "fT", "grad": "fT/cm"}
 DECIBELS = "dB"
+# The types of the channels that lie in the brain: vertices or voxels, and regions of interest.
+SOURCES = ("source", "region")
 
 
 def types_and_units(dataset: xr.Dataset) -> tuple[tuple[str, ...], tuple[str, ...]]:

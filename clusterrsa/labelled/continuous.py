@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from clusterrsa.kernels.deconvolution import remove_means
+from clusterrsa.labelled.montages import widened
 
 DIMS = ("sample", "channel")
 _SAMPLES_AT_ONCE = 2048
@@ -103,7 +105,8 @@ def fitted_signal(
     Returns
     -------
     signal
-        A new array (channel, sample) in double precision, 0 where it is not clean.
+        A new array (channel, sample) in double precision. It is 0 where it is not clean, and at a
+        channel that the subject lacks.
     clean
         The samples that are clean and `wanted`.
     levelled
@@ -113,7 +116,8 @@ def fitted_signal(
     """
     clean = continuous["clean"].values & wanted
     stored, names = continuous["eeg"].values, continuous["channel"].values.tolist()
-    columns = [names.index(channel) for channel in channels]
+    recorded = np.isin(channels, names)
+    columns = [names.index(channel) for channel in compress(channels, recorded)]
     signal = np.zeros((len(columns), len(clean)))
     parts = stretches(clean)
     for first, stop in parts:
@@ -125,4 +129,4 @@ def fitted_signal(
     has_offset = np.any(2 * of_means > np.einsum("cs,cs->c", signal, signal))
     levelled = parts if continuous.attrs["offsets"] or has_offset else parts[:0]
     remove_means(signal, levelled)
-    return signal, clean, levelled
+    return widened(signal, recorded, 0, fill=0), clean, levelled

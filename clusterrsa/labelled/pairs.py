@@ -42,7 +42,7 @@ def neural_similarity(
     of the response to the sound. Without such a fit, each trial is a block of its own.
     """
     shared = None if timeline is None else SharedResponse.from_dataset(timeline)
-    patterns = read_patterns(trials, rows, view, shared)
+    patterns = read_patterns(trials, rows, view.own(trials), shared)
     usable = np.array([(pattern != pattern.flat[0]).any() for pattern in patterns], bool)
     if usable.any():
         patterns -= patterns.mean(0, float, where=usable[:, None, None]).astype(np.float32)

@@ -1,8 +1,8 @@
 """Reading a subject's trials a piece at a time, as an analysis wants to see them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import repeat
+from dataclasses import dataclass, replace
+from itertools import compress, repeat
 from math import prod
 
 import numpy as np
@@ -34,11 +34,23 @@ class View:
     def size(self) -> int:
         return len(self.channels) * len(self.samples)
 
+    def recorded(self, signal: xr.Dataset) -> np.ndarray:
+        """Which of the channels a subject's trials or continuous signal have."""
+        own = set(signal.variables["channel"].values.tolist())
+        return np.array([name in own for name in self.channels], bool)
+
+    def own(self, signal: xr.Dataset) -> "View":
+        """The view without the channels that this subject lacks."""
+        return replace(self, channels=tuple(compress(self.channels, self.recorded(signal))))
+
 
 def read_patterns(
     trials: xr.Dataset, rows: np.ndarray, view: View, shared: SharedResponse | None = None
 ) -> np.ndarray:
-    """The trials at the distinct `rows`, as a new float32 array (trial, channel, time)."""
+    """The trials at the distinct `rows`, as a new float32 array (trial, channel, time).
+
+    A channel that the subject lacks is 0.
+    """
     groups = np.full(trials.sizes["trial"], -1)
     groups[rows] = np.arange(len(rows))
     return group_sums(trials, groups, np.ones(len(groups)), len(rows), view, shared=shared)
@@ -55,11 +67,12 @@ def group_sums(
 ) -> np.ndarray:
     """Weighted sums of trials as float32 (group, channel, time), less any `shared` response.
 
-    `groups` and `weights` are (trial), and group -1 is left out.
+    `groups` and `weights` are (trial), and group -1 is left out. A channel that the subject lacks
+    is 0.
     """
     stored = {name: place for place, name in enumerate(trials.variables["channel"].values)}
-    channels = np.array([stored[name] for name in view.channels])
-    sums = _Sums(count, view, channel_first)
+    channels = np.array([stored[name] for name in view.channels if name in stored], int)
+    sums = _Sums(count, view, view.recorded(trials), channel_first)
     used = np.flatnonzero(groups >= 0)
     restored = not view.baseline and "baseline" in trials
     baseline = view.baseline if isinstance(view.baseline, range) else range(0)
@@ -83,11 +96,12 @@ def group_sums(
 def group_means(
     trials: xr.Dataset, groups: np.ndarray, count: int, view: View
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each group's average (NaN if it is empty) and its number of trials."""
+    """Each group's average, NaN if it is empty or a channel is lacking, and its trial count."""
     sizes = trial_weights(trials)
     totals = np.bincount(groups + 1, sizes, count + 1)[1:]
     means = group_sums(trials, groups, sizes / np.maximum(totals, 1)[groups], count, view)
     means[totals == 0] = np.nan
+    means[:, ~view.recorded(trials)] = np.nan
     return means, totals.astype(np.int64)
 
 
@@ -122,12 +136,12 @@ def pieces(trials: xr.Dataset, rows: np.ndarray) -> Iterator[tuple[slice, np.nda
 class _Sums:
     """Running sums of a view of epochs, by group."""
 
-    def __init__(self, count: int, view: View, channel_first: bool) -> None:
+    def __init__(self, count: int, view: View, recorded: np.ndarray, channel_first: bool) -> None:
         channels, samples = view.shape
         shape = (channels, count) if channel_first else (count, channels)
         self.values = np.zeros((*shape, samples), np.float32)
         rows = np.arange(count * channels).reshape(shape)
-        self._rows = rows.T if channel_first else rows
+        self._rows = (rows.T if channel_first else rows)[:, recorded]
         self._first_sample = view.samples.start
 
     def add(

@@ -22,7 +22,7 @@ def noise_level(trials: xr.Dataset, view: View) -> xr.Dataset:
 
     Where too few words repeat, successive trials stand in for those.
     """
-    codes = pd.factorize(trials["word"].values)[0]
+    view, codes = view.own(trials), pd.factorize(trials["word"].values)[0]
     order = np.argsort(codes, kind="stable")
     alike = np.flatnonzero(np.diff(codes[order]) == 0)
     if len(alike) < _FEWEST_REPEATS:

@@ -36,8 +36,10 @@ def lend(
     subjects = sorted(rows)
     sums = np.zeros((len(subjects), items.sizes["item"], signal.view.size), np.float32)
     counts = np.zeros(sums.shape[:2], np.float32)
+    recorded = np.zeros((len(subjects), len(signal.view.channels)), np.float32)
     for number, subject in enumerate(subjects):
         own = trials[subject]
+        recorded[number] = signal.view.recorded(own)
         table = signal.folds.assign(columns(own, "trial").iloc[rows[subject]])
         if len(table):
             fit = timeline[subject] if timeline else None
@@ -50,7 +52,9 @@ def lend(
     lent_counts = partners @ counts
     weights = _weights(sums, counts, lent_counts, items)
     response = np.tensordot(partners, sums, 1)
-    response /= np.maximum(lent_counts, 1)[:, :, None]
+    by_channel = response.reshape(*response.shape[:2], *signal.view.shape)
+    for own_partners, own_response in zip(partners, by_channel, strict=True):
+        own_response /= np.maximum((counts.T * own_partners) @ recorded, 1)[:, :, None]
     variables = {
         "response": (("borrower", "item", "target"), response),
         "weight": ("borrower", weights),

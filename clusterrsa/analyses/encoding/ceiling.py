@@ -27,7 +27,7 @@ def noise_ceiling(
     is only one, the trial. `items` numbers the word or token of each of the `rows`.
     """
 
-    def each_subject() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def each_subject() -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         for subject, own_rows in rows.items():
             own = trials[subject]
             table = signal.folds.assign(columns(own, "trial").iloc[own_rows])
@@ -35,22 +35,27 @@ def noise_ceiling(
                 fit = timeline[subject] if timeline else None
                 patterns = signal.read(own, fit, table, signal.folds.grid(table))
                 numbers = items[subject][np.searchsorted(own_rows, table.index)]
-                yield standardise(patterns.reshape(len(table), -1)), numbers
+                yield (
+                    standardise(patterns.reshape(len(table), -1)),
+                    numbers,
+                    signal.view.recorded(own),
+                )
 
     size = 1 + max(own.max(initial=0) for own in items.values())
-    sums, counts = np.zeros((size, signal.view.size), np.float32), np.zeros(size)
-    for targets, numbers in each_subject():
+    sums = np.zeros((size, signal.view.size), np.float32)
+    counts = np.zeros((size, len(signal.view.channels)))
+    for targets, numbers, recorded in each_subject():
         add_rows(sums, numbers, targets)
-        counts += np.bincount(numbers, minlength=size)
+        counts += np.outer(np.bincount(numbers, minlength=size), recorded)
 
     bounds = []
-    for targets, numbers in each_subject():
+    for targets, numbers, recorded in each_subject():
         left_out, places = targets, np.arange(len(targets))
         if len(rows) > 1:
             present, places = np.unique(numbers, return_inverse=True)
             left_out = np.zeros((len(present), signal.view.size), np.float32)
             add_rows(left_out, places, targets)
-        others = counts[numbers] - np.bincount(places)[places]
+        others = counts[numbers] - np.outer(np.bincount(places)[places], recorded)
         bounds.append(_bounds(targets, sums, numbers, counts[numbers], left_out, places, others))
     ceiling = group.mean(np.array(bounds)).reshape(2, *signal.view.shape)
     return xr.Dataset({"noise_ceiling": (("bound", "channel", "time"), ceiling)})
@@ -66,15 +71,20 @@ def _bounds(
     places: np.ndarray,
     others: np.ndarray,
 ) -> np.ndarray:
-    """Cosines (bound, target). A trial's item has `counts` trials, of which `others` remain."""
-    size = targets.shape[1]
+    """Cosines (bound, target). An item has `counts` (trial, channel) trials; `others` remain."""
+    size, channels = targets.shape[1], counts.shape[1]
+    samples = size // channels
     products, powers, own_powers = np.zeros((3, 2, size))
     for trial in range(len(targets)):
         seen, total, dropped = targets[trial], sums[items[trial]], left_out[places[trial]]
         for bound in range(2):
-            count = counts[trial] if bound else others[trial]
-            if count:
-                for target in range(size):
+            for channel in range(channels):
+                count = counts[trial, channel] if bound else others[trial, channel]
+                if not count:
+                    continue
+                for target in range(
+                    np.uint64(channel * samples), np.uint64((channel + 1) * samples)
+                ):
                     mean = (total[target] - (1 - bound) * dropped[target]) / count
                     products[bound, target] += mean * seen[target]
                     powers[bound, target] += mean * mean

@@ -76,7 +76,8 @@ def fit_subject(
         influence[:] = 0
     if CONTROLLED in found and encoder.adds_nothing(own, [*held, control_band]):
         found[CONTROLLED][:] = np.nan
-    return _dataset(found, influence, full[:, own], len(table), _notes(found["score"], model.layer))
+    notes = _notes(found["score"][signal.view.recorded(trials)], model.layer)
+    return _dataset(found, influence, full[:, own], len(table), notes)
 
 
 def partition_subject(

@@ -13,6 +13,7 @@ from clusterrsa.kernels.whitening import channel_whitener
 from clusterrsa.labelled.encoding import Folds, centre, narrowed, remove_fit
 from clusterrsa.labelled.lexicon import token_keys
 from clusterrsa.labelled.models import trial_features
+from clusterrsa.labelled.montages import widened
 from clusterrsa.labelled.shared_response import SharedResponse
 from clusterrsa.labelled.timeline import RESPONSE, presented_words
 from clusterrsa.labelled.trials import View, read_patterns, session_clock
@@ -38,13 +39,17 @@ class Signal:
     def read(
         self, trials: xr.Dataset, timeline: xr.Dataset | None, assigned: pd.DataFrame, grid: Grid
     ) -> np.ndarray:
-        """The centred EEG (trial, channel, time) of the trials that have folds."""
+        """The centred EEG (trial, channel, time) of the trials that have folds.
+
+        A channel that the subject lacks is 0.
+        """
         shared = None if timeline is None else SharedResponse.from_dataset(timeline)
-        patterns = centre(read_patterns(trials, assigned.index.to_numpy(), self.view, shared), grid)
+        rows, view = assigned.index.to_numpy(), self.view.own(trials)
+        patterns = centre(read_patterns(trials, rows, view, shared), grid)
         if self.whiten:
             covariance = np.einsum("nct,ndt->cd", patterns, patterns, optimize=True)
             patterns = channel_whitener(covariance.astype(float) / len(patterns)) @ patterns
-        return patterns
+        return widened(patterns, self.view.recorded(trials), 1, fill=0)
 
     def remove_neighbours(
         self,

@@ -61,6 +61,7 @@ def fit_subject(
         if np.isnan(coefficients[0]).any():
             notes.append(_INSEPARABLE)
     coefficients[1:][lost], shares[:, 1:][:, lost] = np.nan, 0
+    coefficients[:, ~fit.view.recorded(trials)] = np.nan
     if lost.any():
         notes.append(
             f"{listing(names[lost])} has no coefficient: it is constant or collinear with other "

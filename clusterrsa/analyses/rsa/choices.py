@@ -33,7 +33,8 @@ def make_recipe(
     words = _with_enough_trials(analysis, materials, words)
     view = analysis.view(materials, from_onset=analysis.features == "waveform")
     patches = _patches(analysis, materials, view)
-    metric = _metric(analysis, patches.width * len(view.channels))
+    fewest_channels = int(materials.recorded(view.channels).sum(1).min())
+    metric = _metric(analysis, patches.width * fewest_channels)
     recipe = Recipe(
         words=tuple(words),
         view=view,
@@ -97,10 +98,14 @@ def _patches(analysis: RsaSettings, materials: Materials, view: View) -> Patches
     starts = range(0, len(times) - 2 * reach, max(1, round(analysis.step / period)))
     if not starts:
         raise InputError(f"width: {analysis.width:g} s is longer than the window. Shorten it.")
-    positions = locate(view.channels, materials.positions_of(view.channels), 'features = "time"')
+    positions, links = materials.positions_of(view.channels), materials.links_of(view.channels)
+    if links is None:
+        positions = locate(view.channels, positions, 'features = "time"')
+    elif analysis.radius is not None:
+        raise InputError("radius: `adjacency` gives the neighbours of these data. Remove it.")
     centres = times[reach:][starts]
     dims = "time", "channel"
-    return Patches(dims, starts, 2 * reach + 1, centres, rate, positions, analysis.radius)
+    return Patches(dims, starts, 2 * reach + 1, centres, rate, positions, analysis.radius, links)
 
 
 def _metric(analysis: RsaSettings, features: int) -> Metric:

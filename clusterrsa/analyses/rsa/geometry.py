@@ -73,8 +73,10 @@ def geometry(
 ) -> xr.Dataset:
     """The kept pairs' `values` in the comparator's form and, if `raw`, their `similarity`.
 
-    Both are (time, channel, repeat, kept_pair), and `kept` marks those pairs among all.
+    Both are (time, channel, repeat, kept_pair), and `kept` marks those pairs among all. See
+    `sites` for a subject who lacks some of a searchlight's channels.
     """
+    recorded, recipe = recipe.view.recorded(trials), recipe.own(trials)
     coverage = cover(trials, recipe, subject)
     session = _Session(trials, recipe, coverage, residuals, timing)
     shape = (len(span), *recipe.grid[1:], int(coverage.own.sum()))
@@ -90,6 +92,8 @@ def geometry(
     variables = {"values": (dims, values), "kept": (("pair",), coverage.kept)}
     if raw:
         variables["similarity"] = dims, similarity
+    if "channel" in recipe.patches.dims and not recorded.all():
+        variables["recorded"] = ("site",), recorded
     return xr.Dataset(variables)
 
 

@@ -6,6 +6,7 @@ import xarray as xr
 from clusterrsa.analyses.rsa import inference_costs
 from clusterrsa.analyses.rsa.scope import MAP, Scope, Subjects
 from clusterrsa.analyses.rsa.scoring import compared, each_subject, model_values, on_map, rows_of
+from clusterrsa.analyses.rsa.sites import recorded_sites
 from clusterrsa.kernels import group
 from clusterrsa.kernels.comparators import Comparator
 from clusterrsa.kernels.influence import FUNCTION_GROUPS, word_influence
@@ -31,11 +32,12 @@ def linear_influence(
     span: range,
 ) -> xr.Dataset:
     """The mean score is a product with the mean of the subjects' standardised similarities."""
-    total: np.ndarray = np.zeros((), np.float32)
+    total = subjects = np.zeros((), np.float32)
     for own, kept, comparison in each_subject(geometry.values(), comparator, [], covariates):
-        total = total + filled(on_map(comparison.directions(rows_of(own)), own), kept)
+        total = total + filled(on_map(comparison.directions(rows_of(own)), own, 0), kept)
+        subjects = subjects + recorded_sites(own)
     grid, pairs = total.shape[:-1], total.shape[-1]
-    mean = total.reshape(-1, pairs) / np.float32(len(geometry))
+    mean = (total / np.maximum(subjects, 1)[:, None]).reshape(-1, pairs)
     comparison = compared(comparator, models, covariates, np.ones(pairs, bool))
     influence = [word_influence(mean, model) for model in comparison.directions(comparison.models)]
     return xr.Dataset(

@@ -18,6 +18,7 @@ from clusterrsa.kernels.whitening import (
     cosine_amplitudes,
 )
 from clusterrsa.labelled.channels import adjacency
+from clusterrsa.labelled.montages import neighbourhoods
 from clusterrsa.labelled.trials import PIECE_BYTES, View, group_means, read_patterns, word_codes
 
 # The noise is estimated from at most this many rows, and from this many values of them.
@@ -109,7 +110,7 @@ def features(recipe: Recipe, signal: np.ndarray) -> np.ndarray:
 
 def residual_covariance(trials: xr.Dataset, words: tuple[str, ...], view: View) -> xr.Dataset:
     """How channels covary in what is left of the trials after their words' averages."""
-    codes = word_codes(trials, words)
+    view, codes = view.own(trials), word_codes(trials, words)
     means, counts = group_means(trials, codes, len(words), view)
     rows = np.flatnonzero((codes >= 0) & (counts[codes] > 1))
     if not len(rows):
@@ -124,6 +125,8 @@ def _sites(recipe: Recipe) -> list[np.ndarray]:
     positions, radius = recipe.patches.positions, recipe.patches.radius
     if positions is None or len(positions) == 1:
         return [np.arange(len(recipe.view.channels))]
+    if recipe.patches.links is not None:
+        return neighbourhoods(recipe.patches.links, len(positions))
     if radius is None:
         return [np.flatnonzero(row) for row in adjacency(recipe.view.channels, positions)]
     return [np.flatnonzero(np.linalg.norm(positions - own, axis=1) <= radius) for own in positions]

@@ -73,7 +73,7 @@ def summed_directions(
         in_turn = each_subject(datasets, comparator, [], covariates)
         for subjects, kept in zip(groups.values(), masks, strict=True):
             members = islice(in_turn, len(subjects))
-            total = sum(on_map(by.directions(rows_of(own)), own) for own, _, by in members)
+            total = sum(on_map(by.directions(rows_of(own)), own, 0) for own, _, by in members)
             yield filled(np.asarray(total), kept)[None]
 
     rest = xr.Dataset(

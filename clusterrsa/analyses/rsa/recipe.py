@@ -1,10 +1,12 @@
 """All that decides the neural side of an analysis. No model has a part in it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import xarray as xr
 
 from clusterrsa.kernels.metrics import Metric
+from clusterrsa.labelled.montages import links_among
 from clusterrsa.labelled.trials import View
 
 FEWEST_WORDS, MOST_WORDS = 3, 10_000
@@ -15,7 +17,8 @@ class Patches:
     """Windows of `width` samples from each of `starts`, on all channels or around each one.
 
     `starts` count from the view's first sample, and `times` are the windows' centres. `dims` are
-    the dimensions that results keep. `rate` is the signal's, in samples per second.
+    the dimensions that results keep. `rate` is the signal's, in samples per second. `links`
+    are the neighbours that the user gave, in the place of those by `positions`.
     """
 
     dims: tuple[str, ...]
@@ -25,6 +28,7 @@ class Patches:
     rate: float
     positions: np.ndarray | None = None
     radius: float | None = None
+    links: np.ndarray | None = None
 
     @property
     def sites(self) -> int:
@@ -58,6 +62,15 @@ class Recipe:
     remove_overlap: bool = False
     whiten: bool = False
     emphasis: np.ndarray | None = None
+
+    def own(self, trials: xr.Dataset) -> "Recipe":
+        """The recipe on the channels that one subject has."""
+        recorded, patches = self.view.recorded(trials), self.patches
+        if patches.positions is not None:
+            patches = replace(patches, positions=patches.positions[recorded])
+        if patches.links is not None:
+            patches = replace(patches, links=links_among(patches.links, recorded))
+        return replace(self, view=self.view.own(trials), patches=patches)
 
     @property
     def waveform(self) -> bool:

@@ -180,7 +180,11 @@ def _notes(result: xr.Dataset, among: xr.Dataset, design: xr.Dataset | None) -> 
     notes = [] if design is None else list(design.attrs["notes"])
     notes += among.attrs["notes"]
     subjects, labels = result["subject"].values, result["model"].values
-    lacking = np.isnan(result["score"].values).reshape(len(subjects), len(labels), -1).any(2)
+    undefined = result["score"].isnull()
+    if "channel" in undefined.dims:
+        # A site with no score at all is one that the subject lacks.
+        undefined &= ~undefined.all(["model", "time"]) | undefined.all(["model", *MAP])
+    lacking = undefined.values.reshape(len(subjects), len(labels), -1).any(2)
     # A model that is undefined for everyone has its note already.
     lacking &= np.isfinite(np.diag(among["among"].values))
     notes += [

@@ -13,12 +13,14 @@ import xarray as xr
 from clusterrsa.analyses.materials import Model
 from clusterrsa.analyses.rsa import scoring_costs
 from clusterrsa.analyses.rsa.scope import MAP, Scope, Subjects
+from clusterrsa.analyses.rsa.sites import alike_sites, recorded_sites
 from clusterrsa.kernels import draws, group, regression
 from clusterrsa.kernels.comparators import Comparator
 from clusterrsa.kernels.comparison import Comparison, in_form
 from clusterrsa.kernels.relabelling import Chance, filled, word_count
 from clusterrsa.kernels.user_functions import relabelled_scores
 from clusterrsa.labelled.models import word_similarity
+from clusterrsa.labelled.montages import widened
 from clusterrsa.stage import Stage
 
 
@@ -103,11 +105,15 @@ def rows_of(geometry: xr.Dataset, name: str = "values") -> np.ndarray:
     return values.reshape(-1, values.shape[-1])
 
 
-def on_map(rows: np.ndarray, geometry: xr.Dataset) -> np.ndarray:
-    """Results (row, ...) for `rows_of`, as (time, channel, ...) with the repeats averaged."""
+def on_map(rows: np.ndarray, geometry: xr.Dataset, fill: float = np.nan) -> np.ndarray:
+    """Results (row, ...) for `rows_of`, as (time, channel, ...) with the repeats averaged.
+
+    A channel that the subject lacks has the value `fill`.
+    """
     times, channels, repeats = geometry.variables["values"].shape[:3]
     gridded = rows.reshape(times, channels, repeats, *rows.shape[1:])
-    return gridded[:, :, 0] if repeats == 1 else gridded.mean(2)
+    averaged = gridded[:, :, 0] if repeats == 1 else gridded.mean(2)
+    return widened(averaged, recorded_sites(geometry), 1, fill)
 
 
 def scores(
@@ -204,6 +210,18 @@ def ceiling(
 
     The upper bound takes the mean of all subjects, and the lower bound that of the other subjects.
     """
+    parts = [_bounds(own, covariates, comparator, raw, identical) for own in alike_sites(geometry)]
+    return xr.Dataset({"noise_ceiling": ((*MAP, "bound"), np.fmax.reduce(parts))})
+
+
+def _bounds(
+    geometry: Subjects,
+    covariates: list[xr.Dataset],
+    comparator: Comparator,
+    raw: bool,
+    identical: float,
+) -> np.ndarray:
+    """The ceiling (time, channel, bound) of subjects who have the same sites."""
     total, holders = pooled(geometry, comparator, raw)
     origin = identical if raw else 0
     bounds = []
@@ -229,7 +247,7 @@ def ceiling(
         else:
             lower = np.full(len(rows), np.nan)
         bounds.append(on_map(np.column_stack([lower, upper]), own))
-    return xr.Dataset({"noise_ceiling": ((*MAP, "bound"), group.mean(np.array(bounds)))})
+    return group.mean(np.array(bounds))
 
 
 def pooled(geometry: Subjects, comparator: Comparator, raw: bool) -> tuple[np.ndarray, np.ndarray]:

@@ -12,6 +12,7 @@ import xarray as xr
 from clusterrsa.analyses.rsa import inference_costs
 from clusterrsa.analyses.rsa.scope import MAP, Scope, Subjects
 from clusterrsa.analyses.rsa.scoring import each_subject, on_map, rows_of
+from clusterrsa.analyses.rsa.sites import recorded_sites
 from clusterrsa.kernels import draws, group
 from clusterrsa.kernels.comparators import Comparator
 from clusterrsa.kernels.correction import fdr
@@ -34,7 +35,7 @@ def two_factor_stage(scope: Scope, count: int, seed: int) -> Stage:
         memory=memory,
         span=span,
     )
-    return replace(stage, version=2)
+    return replace(stage, version=3)
 
 
 def resample_words(
@@ -50,7 +51,7 @@ def resample_words(
     """The covariance of the models' mean scores when words are resampled, and subjects too."""
     drawn = draws.resamples(seed, "words", range(count), words)
     weights = np.array([np.bincount(row, minlength=words) for row in drawn], np.float32)
-    total = products = np.zeros(())
+    total = products = holders = np.zeros(())
     last = None
     for own, kept, comparison in each_subject(geometry.values(), comparator, models, covariates):
         if comparison is not last:
@@ -60,15 +61,20 @@ def resample_words(
             their_moments = _moments(theirs, weights, size)
         rows = filled(comparison.directions(rows_of(own)), kept)
         flat = [_correlations(row, theirs, their_moments, weights, size) for row in rows]
-        scores = on_map(np.array(flat), own)  # (time, channel, model, resample)
+        scores = on_map(np.array(flat), own, 0)  # (time, channel, model, resample)
         total = total + scores
         products = products + _gram(scores)
-    subjects = len(geometry)
+        holders = holders + recorded_sites(own)
+    subjects = np.where(holders > 1, holders, np.nan)[:, None, None]
     mean = total / subjects
     over_words = _gram(mean - mean.mean(-1, keepdims=True)) / (count - 1)
     over_subjects = (products / subjects - _gram(mean)) / count / subjects
     return xr.Dataset(
-        {"words": (_MODELS, over_words), "both": (_MODELS, over_words + over_subjects)},
+        {
+            "words": (_MODELS, over_words),
+            "both": (_MODELS, over_words + over_subjects),
+            "subjects": ("channel", subjects.ravel()),
+        },
         attrs={"resamples": count},
     )
 
@@ -77,13 +83,13 @@ def two_factor_tests(score: np.ndarray, resampled: xr.Dataset, words: int, alpha
     """Intervals and t-tests of scores (subject, time, channel, model) and of their differences."""
     from scipy.special import stdtr, stdtrit
 
-    subjects, mean = len(score), group.mean(score)
+    subjects, mean = resampled["subjects"].values[:, None], group.mean(score)
     deviations = np.moveaxis(np.nan_to_num(score - mean), 0, -1)
-    over_subjects = _gram(deviations) / subjects**2
+    over_subjects = _gram(deviations) / subjects[..., None] ** 2
     covariances = [over_subjects, resampled["words"].values, resampled["both"].values]
     variances = [np.diagonal(covariance, 0, -2, -1) for covariance in covariances]
-    freedom = min(subjects, words) - 1
-    reach = np.array([-1, 1]) * stdtrit(freedom, 1 - alpha / 2)
+    freedom = np.minimum(subjects, words) - 1
+    reach = np.array([-1, 1]) * stdtrit(freedom, 1 - alpha / 2)[..., None]
 
     error = _standard_error(variances, subjects, words)
     p = stdtr(freedom, -mean / error)
@@ -97,10 +103,10 @@ def two_factor_tests(score: np.ndarray, resampled: xr.Dataset, words: int, alpha
     if score.shape[-1] > 1:
         paired = zip(variances, covariances, strict=True)
         apart = [v[..., None] + v[..., None, :] - 2 * covariance for v, covariance in paired]
-        error = _standard_error(apart, subjects, words)
+        error = _standard_error(apart, subjects[..., None], words)
         difference = mean[..., None] - mean[..., None, :]
-        p = 2 * stdtr(freedom, -np.abs(difference) / error)
-        bounds = difference[..., None] + error[..., None] * reach
+        p = 2 * stdtr(freedom[..., None], -np.abs(difference) / error)
+        bounds = difference[..., None] + error[..., None] * reach[:, None]
         found["two_factor_difference_interval"] = ((*_MODELS, "bound"), bounds)
         # Each pair appears twice, which leaves Benjamini and Hochberg's values as they are.
         found["p_two_factor_difference"] = (_MODELS, fdr(p), _about("difference", 2, "fdr"))
@@ -117,7 +123,7 @@ def _gram(rows: np.ndarray) -> np.ndarray:
     return rows @ rows.swapaxes(-1, -2)
 
 
-def _standard_error(variances: list[np.ndarray], subjects: int, words: int) -> np.ndarray:
+def _standard_error(variances: list[np.ndarray], subjects: np.ndarray, words: int) -> np.ndarray:
     """The corrected error, from the variances when subjects, words and both are resampled.
 
     Resampling both counts the noise three times. Its excess over the sum of the two single

@@ -9,6 +9,7 @@ import xarray as xr
 from clusterrsa.analyses.word_groups import pooled_table
 from clusterrsa.kernels.group import mean
 from clusterrsa.labelled.continuous import epoch_samples, fitted_signal
+from clusterrsa.labelled.montages import alike_columns
 
 
 def noise_ceiling(
@@ -25,6 +26,25 @@ def noise_ceiling(
     since its onset. The lower bound leaves the subject out of the group. An epoch has `width`
     samples.
     """
+    names, subjects = np.array(channels, object), np.array(list(rows), object)
+    recorded = np.array([np.isin(names, tables[name]["channel"].values) for name in subjects])
+    bounds = np.full((2, len(channels)), np.nan)
+    for holders, some in alike_columns(recorded):
+        own = {subject: rows[subject] for subject in subjects[holders]}
+        if sum(len(trials) > 0 for trials in own.values()) > 1:
+            bounds[:, some] = _bounds(continuous, tables, own, tuple(names[some]), width, key)
+    return xr.Dataset({"noise_ceiling": (("bound", "channel"), bounds)})
+
+
+def _bounds(
+    continuous: Mapping[str, xr.Dataset],
+    tables: Mapping[str, xr.Dataset],
+    rows: Mapping[str, np.ndarray],
+    channels: tuple[str, ...],
+    width: int,
+    key: str,
+) -> np.ndarray:
+    """The ceiling (bound, channel) of subjects who all have these channels."""
     table = pooled_table(tables, rows)
     stops = np.cumsum([len(own) for own in rows.values()])[:-1]
     events = np.split(table["event"].to_numpy(), stops)
@@ -45,7 +65,7 @@ def noise_ceiling(
     for signal, moments in subjects():
         others = totals - _sums(signal, moments, size)
         bounds.append([_correlations(signal, sums[:, moments]) for sums in (others, totals)])
-    return xr.Dataset({"noise_ceiling": (("bound", "channel"), mean(np.array(bounds)))})
+    return mean(np.array(bounds))
 
 
 def _matched(

@@ -70,12 +70,14 @@ def fit_subject(
     own["covariate_score"][:] = ridge.score([penalties[:-1] for penalties in chosen])
     own["penalty"][:] = [penalties[-1] for penalties in chosen]
     own["fitted_seconds"] = sum(fold.count for fold in sums) / continuous.attrs["rate"]
-    if own["score"].isnull().any():
+    recorded = fit.view.recorded(continuous)
+    if own["score"][recorded].isnull().any():
         notes.append("there is no score where the EEG is flat.")
 
     usual = tuple(np.quantile(chosen, 0.5, axis=0, method="higher"))
     kernels = ridge.weights(usual).T.reshape(channels, -1, lags)
     own["kernel"][:] = kernels[:, -features:].swapaxes(0, 1)
+    own["kernel"][:, ~recorded] = np.nan
     if fit.groups:
         if len(counts) > 1:
             held = ridge.weights(usual[:-1]).T.reshape(channels, -1, lags)
