@@ -60,6 +60,7 @@ COORDINATES = {
     "channel_unit": Variable("Unit of the channel's signal"),
     "axis": Variable("Direction: right, front or up"),
     "time": Variable("Time from word onset", "s"),
+    "other_time": Variable("Second time of a pair of times", "s"),
     "bound": Variable("End of a range"),
 }
 

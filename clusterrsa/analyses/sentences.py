@@ -202,6 +202,8 @@ def corrected(result: xr.Dataset, own: Used) -> Iterator[str]:
     over = joined([name for dim, name in axes.items() if dim in test.dims])
     if not over:
         return
+    if "other_time" in test.dims:
+        over = "all pairs of times"
     yield f"The p-values {_correction(test, over, own)}."
     if "flips" in own:
         yield (

@@ -238,6 +238,8 @@ class GroupTests(MapTest):
         self, score: xr.DataArray, mean: xr.DataArray, significant: xr.DataArray
     ) -> xr.Dataset:
         result = intervals.interval_table(mean, significant, self.min_duration)
+        if "other_time" in score.dims:
+            return result
         result["onset_time"] = "model", timing.onsets(result, score["model"].values)
         result.update(timing.latencies(score, self._weights(len(score)), self.alpha, self.tails))
         return result

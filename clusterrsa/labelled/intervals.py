@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from clusterrsa.labelled.correction import Clusters
+from clusterrsa.labelled.nulls import MAP_DIMS
 from clusterrsa.schema import Variable
 
 _COLUMNS = {
@@ -16,6 +17,9 @@ _COLUMNS = {
     "contrast": Variable("Difference between conditions"),
     "condition": Variable("Condition"),
     "channel": Variable("Channel"),
+    "other_time": Variable("Second time of the pairs of times", "s"),
+    "other_start": Variable("First of the other times", "s"),
+    "other_stop": Variable("Last of the other times", "s"),
     "start": Variable("First sample", "s"),
     "stop": Variable("Last sample", "s"),
     "peak_time": Variable("Time of the largest absolute value", "s"),
@@ -28,6 +32,7 @@ _COLUMNS = {
 }
 _TYPES: dict[str, type] = {"size": int}
 _TYPES |= dict.fromkeys(["start", "stop", "peak_time", "peak", "mass", "p"], float)
+_TYPES |= dict.fromkeys(["other_time", "other_start", "other_stop"], float)
 
 
 def table_variables(name: str, row: str) -> dict[str, Variable]:
@@ -80,17 +85,20 @@ def cluster_table(
     """Each map's clusters with p under 1, heaviest first.
 
     `score` has labels such as `model`, and then `channel`, `time` or both. `clusters` has an
-    entry for each combination of the labels.
+    entry for each combination of the labels. A plane of times is symmetric, so a cluster and its
+    mirror image are listed once, with `other_time` as the earlier time.
     """
-    dims = [str(dim) for dim in score.dims if dim not in ("channel", "time")]
+    dims = [str(dim) for dim in score.dims if dim not in MAP_DIMS]
     columns = [*dims]
+    if "other_time" in score.dims:
+        columns += ["other_start", "other_stop"]
     if "time" in score.dims:
         columns += ["start", "stop", "peak_time"]
     columns += ["peak", "size", "mass", "p"]
     if "channel" in score.dims:
         columns += ["peak_channel", "channels"]
     names = product(*(score[dim].values for dim in dims))
-    maps = score.transpose(*dims, "channel", "time", missing_dims="ignore").values
+    maps = score.transpose(*dims, *MAP_DIMS, missing_dims="ignore").values
     rows = []
     for labels, values, own in zip(names, maps.reshape(len(clusters), -1), clusters, strict=True):
         for cells in _described(own, values, score):
@@ -110,7 +118,14 @@ def _described(clusters: Clusters, values: np.ndarray, score: xr.DataArray) -> I
         points = inside[ends[number] : ends[number + 1]]
         where, when = np.divmod(points, len(times))
         peak = np.abs(values[points]).argmax()
-        yield {
+        if "other_time" in score.dims:
+            if where.min() > when.min():
+                continue
+            rows = {"other_start": times[where.min()], "other_stop": times[where.max()]}
+        else:
+            listed = ", ".join(channels[np.unique(where)])
+            rows = {"peak_channel": channels[where[peak]], "channels": listed}
+        yield rows | {
             "start": times[when.min()],
             "stop": times[when.max()],
             "peak_time": times[when[peak]],
@@ -118,8 +133,6 @@ def _described(clusters: Clusters, values: np.ndarray, score: xr.DataArray) -> I
             "size": len(points),
             "mass": clusters.masses[number],
             "p": clusters.p[number],
-            "peak_channel": channels[where[peak]],
-            "channels": ", ".join(channels[np.unique(where)]),
         }
 
 

@@ -1,8 +1,9 @@
 """Null distributions of maps, gathered shard by shard without keeping the null maps.
 
-A map has the shape (row, time), where rows are channels. A time course has one row, and a single
-score is a map of one point. Every permutation test feeds its null maps to a `Tally`, whatever it
-resamples, and `verdict.Verdict` turns the tallies into p-values.
+A map has the shape (row, time), where rows are channels, or the other times of a plane of times. A
+time course has one row, and a single score is a map of one point. Every permutation test feeds its
+null maps to a `Tally`, whatever it resamples, and `verdict.Verdict` turns the tallies into
+p-values.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -17,7 +18,7 @@ from clusterrsa.kernels.correction import TIE, count_exceedances
 from clusterrsa.labelled.channels import adjacency
 from clusterrsa.labelled.correction import NEEDS_NEIGHBOURS, NEEDS_NULL, Correction, Method
 
-MAP_DIMS = ("channel", "time")
+MAP_DIMS = ("channel", "other_time", "time")
 _NULL_POINTS_AT_ONCE = 16_000_000
 _TILE = 1024
 # Gives the value of the statistic that has this one-tailed p.
@@ -38,6 +39,8 @@ class MapTest:
         The pointwise p under which points join a cluster.
     channels, positions
         The maps' rows. Positions are given only where the correction needs neighbours.
+    plane
+        Whether the rows are times too, so that each touches the next.
     """
 
     method: Method = "fdr"
@@ -47,6 +50,7 @@ class MapTest:
     seed: int = 0
     channels: tuple[str, ...] = ()
     positions: np.ndarray | None = None
+    plane: bool = False
 
     @property
     def needs_null(self) -> bool:
@@ -56,6 +60,8 @@ class MapTest:
     def correction(self, height: float, rows: int) -> Correction:
         """The correction for maps with this many rows, whose clusters form above `height`."""
         neighbours = self._adjacency if rows > 1 else None
+        if self.plane:
+            neighbours = np.abs(np.arange(rows) - np.arange(rows)[:, None]) <= 1
         return Correction(self.method, self.tails == 2, height, neighbours)
 
     @cached_property
@@ -101,7 +107,8 @@ def in_order(values: xr.DataArray) -> xr.DataArray:
 
 def as_maps(values: xr.DataArray) -> np.ndarray:
     """Subjects' labelled values as an array (subject, map, row, time)."""
-    rows, times = (values.sizes.get(dim, 1) for dim in MAP_DIMS)
+    channels, other_times, times = (values.sizes.get(dim, 1) for dim in MAP_DIMS)
+    rows = channels * other_times
     return in_order(values).values.reshape(values.sizes["subject"], -1, rows, times)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import xarray as xr
 
 from clusterrsa.analyses.presentation import subject_count
-from clusterrsa.report import gallery, quality, reading, tables, views
+from clusterrsa.report import gallery, planes, quality, reading, tables, views
 from clusterrsa.report.drawing import RESULTS, Order
 from clusterrsa.report.findings import Finding, findings
 from clusterrsa.report.findings.models import is_uncorrected
@@ -146,7 +146,7 @@ def _comparisons(result: xr.Dataset) -> dict[str, list[views.View]]:
 def result_plates(name: str, result: xr.Dataset) -> Iterator[tuple[Order, Plate]]:
     """The figures of a result and of its first few views. Their files are numbered by view."""
     places = (RESULTS + name,)
-    if reading.has_conditions(result):
+    if reading.has_conditions(result) and not planes.is_plane(result):
         order = Order(f"{name}-condition_scores", "condition_scores", places)
         yield order, gallery.conditions_plate(result)
     drawn = {"": views.scored(result)}

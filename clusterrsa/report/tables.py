@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clusterrsa.report import reading, selections, views
+from clusterrsa.analyses.presentation import used
+from clusterrsa.report import planes, reading, selections, views
 from clusterrsa.report.findings import phrases
 from clusterrsa.report.rows import Columns, Row, Table, cells, rows_of
-from clusterrsa.wording import MISSING, bounds, ms, number, p_value
+from clusterrsa.wording import MISSING, bounds, ms, number, p_value, span
 
 # Pairs grow with the square of the models, so beyond this only the best meets the others.
 MOST_PAIRED = 12
@@ -23,6 +24,8 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "other_model": ("Ahead of", str),
     "contrast": ("Difference", str),
     "channel": ("Channel", str),
+    "other_start": ("Other time from (ms)", ms),
+    "other_stop": ("Other time to (ms)", ms),
     "start": ("From (ms)", ms),
     "stop": ("To (ms)", ms),
     "peak_time": ("Peak at (ms)", ms),
@@ -105,6 +108,8 @@ def _places(ranking: pd.DataFrame) -> Columns:
     columns: Columns = {}
     if "channel" in ranking:
         columns["Channel"] = list(map(str, ranking["channel"]))
+    if "other_time" in ranking:
+        columns["Other time (ms)"] = list(map(ms, ranking["other_time"]))
     if "time" in ranking:
         columns["Time (ms)"] = list(map(ms, ranking["time"]))
     return columns
@@ -121,6 +126,11 @@ def _ranking(result: xr.Dataset, ranking: pd.DataFrame) -> Table:
         ceilings = result["noise_ceiling"].expand_dims(model=ranking.index.to_numpy(object))
         ends = reading.at_peaks(ceilings, ranking)
         columns["Noise ceiling"] = [bounds(own, decimals) for own in ends]
+    if "mixture_weight" in result:
+        mixture = ranking.loc[used(result)["mixture"], reading.axes_of(result)].to_dict()
+        weights = result["mixture_weight"].sel(mixture).sel(model=ranking.index.to_numpy(object))
+        heading = "Weight at the mixture's peak" if mixture else "Weight in the mixture"
+        columns[heading] = [number(weight, 2) for weight in weights.values]
     chance = reading.chance_level(result)
     if chance is not None:
         columns["Chance level"] = [number(x, decimals) for x in reading.at_peaks(chance, ranking)]
@@ -182,6 +192,8 @@ def _stored(result: xr.Dataset, name: str, title: str) -> Table:
 
 def _intervals(result: xr.Dataset) -> Table:
     """The stretches of time that count, as the sentences and the figures have them."""
+    if planes.is_plane(result):
+        return _regions(result)
     values = reading.estimate(result)
     times, labels = values["time"].values, values[values.dims[0]].values
     maps = values.values.reshape(len(labels), -1, len(times))
@@ -201,6 +213,24 @@ def _intervals(result: xr.Dataset) -> Table:
     source = reading.presentation(result).tests[0]
     table = _formatted(pd.DataFrame(rows), title, source, reading.decimals(result))
     return table._replace(note="Their first and last samples are approximate.")
+
+
+def _regions(result: xr.Dataset) -> Table:
+    """The pairs of times that count."""
+    shown, decimals = reading.presentation(result), reading.decimals(result)
+    rows = [
+        {
+            shown.noun: str(model),
+            "Earlier times": span(*region.earlier),
+            "Later times": span(*region.later),
+            "Apart from the diagonal": "yes" if region.apart else "no",
+            "Peak value": number(region.peak, decimals),
+            "Points": f"{region.size:,}",
+        }
+        for model in result["model"].values
+        for region in planes.regions(result, model)
+    ]
+    return Table("Significant intervals", rows, "Their edges are approximate.", shown.tests[0])
 
 
 def _clusters(result: xr.Dataset) -> Iterator[Table]:

@@ -119,7 +119,7 @@ def _p_text(p: float, name: str) -> str:
 
 
 def _labels(coordinate: xr.DataArray) -> list[str]:
-    if coordinate.name == "time":
+    if coordinate.name in ("time", "other_time"):
         return [f"{ms(time)} ms" for time in coordinate.values]
     return [str(label) for label in coordinate.values]
 

@@ -13,13 +13,13 @@ import numpy as np
 import xarray as xr
 
 from clusterrsa.analyses.presentation import Presentation, used
+from clusterrsa.labelled.nulls import MAP_DIMS
 from clusterrsa.report import reading, selections
 from clusterrsa.report.colours import CONDITION_COLOURS
 from clusterrsa.wording import names
 
 Role = Literal["condition", "difference", "between", "controlled"]
-_MAP = ("channel", "time")
-_MAP_FIGURES = ("time_course", "channel_time_map")
+_MAP_FIGURES = ("time_course", "channel_time_map", "time_by_time")
 
 
 class View(NamedTuple):
@@ -59,7 +59,7 @@ def differences(result: xr.Dataset) -> list[View]:
 def between(result: xr.Dataset) -> list[View]:
     if "between_effect" not in result:
         return []
-    *outer, _ = [str(dim) for dim in result["between_effect"].dims if dim not in _MAP]
+    *outer, _ = [str(dim) for dim in result["between_effect"].dims if dim not in MAP_DIMS]
     if not outer:
         return [View("between")]
     return _along(result, "between", outer[0])

@@ -16,6 +16,7 @@ from clusterrsa.report.figures.courses import (
 from clusterrsa.report.figures.dots import behavior, model_pairs, scores, scores_by_analysis
 from clusterrsa.report.figures.kernels import channel_scores, kernels, variance_partition
 from clusterrsa.report.figures.maps import channel_time_map, topographies
+from clusterrsa.report.figures.planes import time_by_time
 from clusterrsa.report.figures.potentials import erps, field_power, word_erps
 from clusterrsa.report.figures.priming import (
     channel_comparison,
@@ -52,6 +53,7 @@ __all__ = [
     "scores_by_analysis",
     "semipartial_time_course",
     "similarity_matrices",
+    "time_by_time",
     "time_course",
     "topographies",
     "trials_kept",

@@ -92,6 +92,9 @@ def figure_of(
                     raise InputError(
                         f"{draw.__name__} needs a result with `{name}`, and this one has none."
                     )
+            over_time = "time" in needs or with_conditions
+            if over_time and "other_time" in result.dims and "other_time" not in needs:
+                raise InputError(f"{draw.__name__} cannot draw pairs of times. Use time_by_time.")
             if not with_conditions and "presentation" in result.attrs:
                 _refuse_conditions(result, draw.__name__)
             with mpl.rc_context(parameters()):

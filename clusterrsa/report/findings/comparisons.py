@@ -28,7 +28,7 @@ def best_of_sweeps(result: xr.Dataset) -> Iterator[Finding]:
             continue
         size = f"{symbol} = {number(row['score'], decimals)}"
         if reading.axes_of(result):
-            size += f" on average over {joined(reading.axes_of(result))}"
+            size += f" on average over {joined(reading.axes_of(result)).replace('_', ' ')}"
         interval = f"{reading.coverage(result)} {bounds([row['lower'], row['upper']], decimals)}"
         text = (
             f"Of the {len(members)} in {names([row['name']])}, {names([row['best']])} scores "

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from clusterrsa.analyses.presentation import used
-from clusterrsa.report import reading, sweeps, views
+from clusterrsa.report import planes, reading, sweeps, views
 from clusterrsa.report.findings import phrases
 from clusterrsa.wording import counted, joined, ms, names, number
 
@@ -16,6 +16,8 @@ _CONTROLS = {"frequency": "corpus frequency"}
 
 def extent(result: xr.Dataset, peak: pd.Series) -> str:
     """When and in how many channels a model is significant, after a space. Empty for one score."""
+    if planes.is_plane(result):
+        return f" {planes.extent(result, peak.name)}"
     clear = reading.significant(result).loc[peak.name]
     parts = []
     if "time" in clear.dims:
@@ -38,6 +40,9 @@ def further(result: xr.Dataset, peak: pd.Series) -> Iterator[str]:
     """The sentences that follow the claim of a model that has passed."""
     if "unsupported" in result and result["unsupported"].loc[peak.name]:
         yield "The model itself is no finding in the condition in which it does better."
+    if planes.is_plane(result) and reading.presentation(result).estimate == "score_mean":
+        yield planes.returning(result, peak.name)
+    yield from _weights(result, peak)
     yield from _rise(result, peak)
     if reading.count_chance(result) is not None:
         yield f"Unequal trial counts alone give {count_level(result, peak)}."
@@ -53,6 +58,17 @@ def count_level(result: xr.Dataset, peak: pd.Series) -> str:
     chance = reading.count_chance(result)
     assert chance is not None
     return number(float(reading.at_peak(chance, peak)), reading.decimals(result))
+
+
+def _weights(result: xr.Dataset, peak: pd.Series) -> Iterator[str]:
+    """What a fitted mixture consists of at its peak. Its own weight is blank."""
+    if "mixture_weight" not in result or peak.name != used(result)["mixture"]:
+        return
+    place = {dim: peak[dim] for dim in reading.axes_of(result)}
+    weights = result["mixture_weight"].sel(place).to_series().sort_values(ascending=False)
+    shares = [f"{share:.0%} {names([model])}" for model, share in weights[weights >= 0.005].items()]
+    if shares:
+        yield f"Fitted to all subjects and words, it is {joined(shares)}."
 
 
 def _rise(result: xr.Dataset, peak: pd.Series) -> Iterator[str]:

@@ -79,6 +79,8 @@ def evidence_at(result: xr.Dataset, peak: pd.Series) -> str:
 
 def place_of(result: xr.Dataset, peak: pd.Series) -> str:
     """Where a peak lies, as in "at about 400 ms in Cz"."""
+    if "other_time" in peak and peak["other_time"] != peak["time"]:
+        return f"between about {ms(peak['other_time'])} and {ms(peak['time'])} ms"
     parts = []
     if "time" in peak:
         parts.append(f"at about {ms(peak['time'])} ms")

@@ -6,7 +6,7 @@ from typing import Literal
 import xarray as xr
 
 from clusterrsa.analyses.presentation import subject_count
-from clusterrsa.report import reading, selections, sweeps
+from clusterrsa.report import planes, reading, selections, sweeps
 from clusterrsa.report.gallery import responses
 from clusterrsa.report.gallery.captions import Plate, estimate_source, left_out, marking, plate
 from clusterrsa.report.room import MOST_PANELS, MOST_ROWS
@@ -79,7 +79,7 @@ def _model_pairs(result: xr.Dataset) -> Plate | None:
 
 
 def _time_course(result: xr.Dataset) -> Plate | None:
-    if "time" not in reading.axes_of(result):
+    if "time" not in reading.axes_of(result) or planes.is_plane(result):
         return None
     averaged = []
     if subject_count(result) > 1 and "between_value" not in reading.presentation(result).labels:
@@ -92,6 +92,15 @@ def _time_course(result: xr.Dataset) -> Plate | None:
         lines += f" Bands are the {reading.coverage(result)}."
     bars = marking(result, "Bars mark any channel with" if spatial else "Bars mark")
     return plate("Time course.", estimate_source(result), lines, bars, left_out(result))
+
+
+def _time_by_time(result: xr.Dataset) -> Plate | None:
+    if not planes.is_plane(result):
+        return None
+    caption = """The plane is symmetric about the dotted diagonal. What lasts spreads from it as a
+        square, and what returns lies apart from it."""
+    marks = marking(result, "Outlines mark")
+    return plate("Time by time.", estimate_source(result), caption, marks, left_out(result))
 
 
 def _semipartial_time_course(result: xr.Dataset) -> Plate | None:
@@ -210,6 +219,7 @@ PLATES: dict[str, Callable[[xr.Dataset], Plate | None]] = {
     "score_by_context": _score_by_context,
     "model_pairs": _model_pairs,
     "time_course": _time_course,
+    "time_by_time": _time_by_time,
     "semipartial_time_course": _semipartial_time_course,
     "model_time_map": _model_time_map,
     "peak_times": _peak_times,
