@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clusterrsa.analyses import analysis_class
 from clusterrsa.api.notebook import analyse
 from clusterrsa.api.steps import group_test
-from clusterrsa.report.reading import significant
+from clusterrsa.report import reading
+from clusterrsa.report.findings.models import statuses
 from clusterrsa.simulate.scenarios import Listening
 
 # Nothing that is left out here bears on whether there is a finding.
@@ -20,8 +22,21 @@ QUICK = {
     "noise_ceiling": False,
     "matrices": False,
     "controls": False,
-    "workers": 1,
 }
+
+
+def analysed(
+    trials: Sequence[xr.DataArray | xr.Dataset], models: Any, kind: str = "rsa", **settings: Any
+) -> xr.Dataset:
+    """The result of a simulated study, without the parts that no finding needs."""
+    known = analysis_class(kind).model_fields
+    quick = {key: value for key, value in QUICK.items() if key in known}
+    return analyse(kind, trials, models, workers=1, **(quick | settings))
+
+
+def is_finding(result: xr.Dataset) -> bool:
+    """Whether the report states a finding for the result's first model."""
+    return bool(statuses(result).iloc[0] == "found")
 
 
 def findings(
@@ -30,26 +45,32 @@ def findings(
     counts: Sequence[int],
     settings: Mapping[str, Any],
 ) -> tuple[list[bool], float]:
-    """Whether `rsa` has a finding in the first subjects, for each of their `counts`.
+    """Whether there is a finding in the first subjects, for each of their `counts`.
 
-    Also gives all the subjects' mean score, at its peak if it runs over time.
+    `settings` may hold the `kind`, which is `rsa` otherwise. Also gives all the subjects' mean
+    score or coefficient, at its peak if it runs over time or channels.
     """
-    settings = {**QUICK, **settings}
-    if settings.get("features", "waveform") != "waveform":
-        results = [analyse("rsa", trials[:count], vectors, **settings) for count in counts]
-        found = [bool(significant(result).any()) for result in results]
-        return found, float(results[np.argmax(counts)]["score_mean"].max())
+    is_waveform = settings.get("features", "waveform") == "waveform"
+    if settings.get("kind", "rsa") != "rsa" or not is_waveform:
+        results = [analysed(trials[:count], vectors, **settings) for count in counts]
+        found = [is_finding(result) for result in results]
+        return found, _peak(results[np.argmax(counts)])
     # Most studies without an effect fail the test across subjects, which needs no permutations.
-    scores = analyse("rsa", trials, vectors, **{**settings, "permutations": 0})["score"]
-    testing = {key: settings[key] for key in ("test", "bootstrap") if key in settings}
+    scores = analysed(trials, vectors, **{**settings, "permutations": 0})["score"]
+    test = settings.get("test", "wilcoxon")
     found = []
     for count in counts:
-        p_group = group_test(scores.isel(subject=slice(count)), **testing)["p_group"]
+        p_group = group_test(scores.isel(subject=slice(count)), test=test, bootstrap=0)["p_group"]
         passes = p_group.item() < settings.get("alpha", 0.05)
-        if passes:
-            passes = significant(analyse("rsa", trials[:count], vectors, **settings)).any()
-        found.append(bool(passes))
+        found.append(passes and is_finding(analysed(trials[:count], vectors, **settings)))
     return found, float(scores.mean())
+
+
+def _peak(result: xr.Dataset) -> float:
+    values = reading.estimate(result)
+    if reading.is_two_tailed(result):
+        values = abs(values)
+    return float(values.max())
 
 
 def simulate(

@@ -23,6 +23,9 @@ _COMPONENTS = 8
 _STRETCH_SECONDS, _FADE_SECONDS = 6, 0.5
 _BLINK_MICROVOLTS = 40
 
+Random = np.random.Generator
+Responses = Sequence[np.ndarray] | np.ndarray
+
 
 @dataclass(frozen=True)
 class Listening:
@@ -41,6 +44,8 @@ class Listening:
         Whether the mean before onset is removed from each epoch.
     positions
         (channel, axis). Default: those of the channels' names.
+    alike
+        Whether a true effect has the same map, course and sign in all subjects.
     """
 
     events: pd.DataFrame
@@ -51,19 +56,28 @@ class Listening:
     epoch: tuple[float, float] = EPOCH
     baseline: bool = True
     positions: np.ndarray | None = None
+    alike: bool = False
 
     def study(self, scenario: str, size: float, subjects: int, seed: int) -> list[Any]:
         """Each subject's trials (trial, channel, time) in one of `SCENARIOS`."""
         trials = []
         for subject in range(subjects):
             own = generator(seed, "listener", subject)
-            session = self._noise(own, subject)
-            SCENARIOS[scenario](self, session, size, own, generator(seed, "all listeners"))
+            session = self.noise(own, subject)
+            self.respond(session, scenario, size, own, generator(seed, "all listeners"))
             trials.append(session.epochs(self.epoch, self.baseline))
         if self.positions is None:
             return trials
         places = ("channel", "axis"), self.positions
         return [epochs.to_dataset().assign_coords(channel_position=places) for epochs in trials]
+
+    def respond(
+        self, session: Session, scenario: str, size: float, own: Random, common: Random
+    ) -> None:
+        """Add a scenario's responses to these events. `common` is seeded alike in all subjects."""
+        if self.alike and scenario not in NULLS:
+            own = common
+        SCENARIOS[scenario](self, replace(session, events=self.events), size, own, common)
 
     @cached_property
     def codes(self) -> np.ndarray:
@@ -95,7 +109,8 @@ class Listening:
             responses.append(np.outer(self.scalp_map(rng), wave))
         return np.array(responses)
 
-    def _noise(self, rng: np.random.Generator, subject: int) -> Session:
+    def noise(self, rng: np.random.Generator, subject: int) -> Session:
+        """A subject's session, before any response."""
         # A session lasts until 3 s after its last event, which a long epoch would outlast.
         later = self.events.assign(onset=self.events["onset"] + max(0, self.epoch[1] - 2))
         if not self.recordings:
@@ -124,10 +139,6 @@ def detached_noise(
         stretch = recording[:, first : first + length]
         noise[:, start : start + length] += int(rng.choice([-1, 1])) * taper * stretch
     return np.ascontiguousarray(noise[:, fade : fade + samples])
-
-
-Random = np.random.Generator
-Responses = Sequence[np.ndarray] | np.ndarray
 
 
 def _sound(story: Listening, session: Session, size: float, own: Random, common: Random) -> None:
@@ -174,10 +185,12 @@ def _add_effect(
     story: Listening, session: Session, size: float, rng: Random, responses: Responses
 ) -> None:
     """Each response's size is a random mix of the word's features."""
-    vectors = story.vectors.to_numpy(float)
-    directions = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    mixes = rng.standard_normal((vectors.shape[1], len(responses)))
-    _add(story, session, size, (directions - directions.mean(0)) @ mixes, responses)
+    features = story.vectors.to_numpy(float)
+    if features.shape[1] > 1:
+        # Vectors are compared by direction. A single number has none.
+        features = features / np.linalg.norm(features, axis=1, keepdims=True)
+    mixes = rng.standard_normal((features.shape[1], len(responses)))
+    _add(story, session, size, (features - features.mean(0)) @ mixes, responses)
 
 
 def _add(
