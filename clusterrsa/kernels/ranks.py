@@ -3,6 +3,7 @@
 This is a bucket sort that stops early. Values are dealt into as many equal buckets as there are
 values, which leaves each within a few places of its sorted one. Comparing it with those few
 neighbours then gives its rank. A bucket that is too crowded for that is ranked as a row of its own.
+A long row is first dealt into a few large buckets, each of which fits in the processor's cache.
 """
 
 from typing import Any
@@ -13,6 +14,10 @@ from clusterrsa.kernels.jit import jit, jit_extremes
 
 # Each value is compared with this many neighbours on either side.
 _REACH = 9
+# Rows of this many values outgrow the cache. Their large buckets hold this many on average.
+_LONG_ROW, _LARGE_BUCKET = 2**17, 2**11
+# The cache can serve only so many buckets that are being filled at once.
+_MOST_LARGE_BUCKETS = 2**10
 
 
 def rank_dtype(count: int) -> type[np.number[Any]]:
@@ -31,19 +36,45 @@ def centred_ranks(values: np.ndarray) -> np.ndarray:
     [0, -3, 0, 3]
     """
     count = values.shape[-1]
-    flat = np.ascontiguousarray(values, np.result_type(values, np.float32)).reshape(-1)
-    integer = f"i{flat.itemsize}"
-    ranks = np.empty(len(flat), rank_dtype(count))
-    sizes = np.full(len(flat) // count, count)
-    crowded, sizes = _rank_rows(flat, flat.view(integer), sizes, ranks)
+    rows = np.ascontiguousarray(values, np.result_type(values, np.float32)).reshape(-1, count)
+    ranks = np.empty(rows.shape, rank_dtype(count))
+    if count < _LONG_ROW:
+        _rank_end_to_end(rows.reshape(-1), np.full(len(rows), count), ranks.reshape(-1))
+    else:
+        _rank_long_rows(rows, ranks)
+    return ranks.reshape(values.shape)
+
+
+def _rank_long_rows(rows: np.ndarray, ranks: np.ndarray) -> None:
+    """Fill `ranks` (row, value), one large bucket after another."""
+    count = rows.shape[1]
+    ends = np.empty(min(count // _LARGE_BUCKET, _MOST_LARGE_BUCKETS), np.uint32)
+    dealt = np.empty(count, rows.dtype)
+    rank_of_place = np.empty(count, ranks.dtype)
+    for row, row_ranks in zip(rows, ranks, strict=True):
+        places = row_ranks.view(np.uint32)  # Each place is replaced by its rank at the end.
+        if not _choose_buckets(row, len(ends), places):
+            row_ranks[:] = 0
+            continue
+        _choose_places(places, ends)
+        _put(row, places, dealt)
+        sizes = np.diff(ends, prepend=0)
+        _rank_end_to_end(dealt, sizes[sizes > 0], rank_of_place)
+        _add_middle_ranks(ends, rank_of_place)
+        _take(rank_of_place, places, row_ranks)
+
+
+def _rank_end_to_end(values: np.ndarray, sizes: np.ndarray, ranks: np.ndarray) -> None:
+    """Fill `ranks` for rows of these `sizes` that lie end to end."""
+    integer = f"i{values.itemsize}"
+    crowded, sizes = _rank_rows(values, values.view(integer), sizes, ranks)
     while len(sizes):
         # A centred rank is the bucket's middle rank plus the centred rank within the bucket.
-        members = flat[crowded]
+        members = values[crowded]
         within = np.empty(len(crowded), ranks.dtype)
         still_crowded, sizes = _rank_rows(members, members.view(integer), sizes, within)
         ranks[crowded] += within
         crowded = crowded[still_crowded]
-    return ranks.reshape(values.shape)
 
 
 @jit
@@ -66,7 +97,7 @@ def _rank_rows(
     for count in sizes:
         row = slice(first, first + count)
         places, ends, row_ranks = all_places[:count], all_ends[:count], ranks[row]
-        varies = _choose_buckets(values[row], places)
+        varies = _choose_buckets(values[row], count, places)
         if varies:
             fullest = _choose_places(places, ends)
             _deal(bits[row], places, dealt)
@@ -85,8 +116,7 @@ def _rank_rows(
                 )
                 members += new_members
                 crowds += new_crowds
-            for position in range(count):
-                row_ranks[position] = rank_of_place[places[position]]
+            _take(rank_of_place, places, row_ranks)
         else:
             row_ranks[:] = 0
         first += count
@@ -120,7 +150,7 @@ def _list_crowds(
 
 
 @jit_extremes
-def _choose_buckets(row: np.ndarray, buckets: np.ndarray) -> bool:
+def _choose_buckets(row: np.ndarray, parts: int, buckets: np.ndarray) -> bool:
     """Fill `buckets` by cutting the row's range into equal parts. False if the row is constant."""
     low = high = row[0]
     for position in range(len(row)):
@@ -130,7 +160,7 @@ def _choose_buckets(row: np.ndarray, buckets: np.ndarray) -> bool:
     width = min(high - low, np.finfo(row.dtype).max)
     if not width > 0:
         return False
-    last = len(row) - 1
+    last = parts - 1
     scale = row.dtype.type(last)
     for position in range(len(row)):
         bucket = np.int32(min(row[position] - low, width) / width * scale)
@@ -164,13 +194,36 @@ def _choose_places(buckets: np.ndarray, ends: np.ndarray) -> np.uint32:
 
 
 @jit
+def _put(values: np.ndarray, places: np.ndarray, dealt: np.ndarray) -> None:
+    for position in range(len(values)):
+        dealt[places[position]] = values[position]
+
+
+@jit
+def _take(dealt: np.ndarray, places: np.ndarray, values: np.ndarray) -> None:
+    for position in range(len(values)):
+        values[position] = dealt[places[position]]
+
+
+@jit
+def _add_middle_ranks(ends: np.ndarray, ranks: np.ndarray) -> None:
+    """Turn centred ranks within the buckets that stop at `ends` into those of the whole row."""
+    start = 0
+    for stop in ends:
+        within = ranks[start:stop]
+        middle = ranks.dtype.type(start + stop - len(ranks))
+        for place in range(len(within)):
+            within[place] += middle
+        start = stop
+
+
+@jit
 def _deal(bits: np.ndarray, places: np.ndarray, dealt: np.ndarray) -> None:
     """Put the floats in their places, as integers of the same order, between two margins."""
     integer = bits.dtype.type
     largest = np.iinfo(bits.dtype).max
     inner = dealt[_REACH:]
-    for position in range(len(bits)):
-        inner[places[position]] = bits[position]
+    _put(bits, places, inner)
     # A float's bits are a sign and a magnitude.
     for place in range(len(bits)):
         magnitude = integer(inner[place] & largest)

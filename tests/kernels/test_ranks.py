@@ -35,6 +35,16 @@ def test_long_rows_with_ties_and_an_outlier(count):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_rows_that_outgrow_the_cache_may_be_constant_or_span_all_floats(dtype):
+    rng, largest = np.random.default_rng(0), np.finfo(dtype).max
+    values = rng.normal(size=(4, 2**17)).astype(dtype)
+    values[1] = 0.3
+    values[2] = rng.choice([-0.0, 0.0, 1.0], 2**17)
+    values[3, :2] = largest, -largest
+    np.testing.assert_array_equal(centred_ranks(values), slow(values))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_crowds_within_crowds_at_every_scale(dtype):
     limits = np.finfo(dtype)
     powers = np.ldexp(dtype(1), np.arange(limits.minexp - limits.nmant, limits.maxexp))
