@@ -1,7 +1,7 @@
 """The steps that make overlapping epochs safe to analyse, and whitening, for any kind."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from clusterrsa.labelled.shared_response import SharedResponse
 from clusterrsa.labelled.timeline import (
     RESPONSE,
     Timeline,
+    adaptation,
     gaps,
     known_durations,
     margin_seconds,
@@ -137,13 +138,20 @@ def timeline_stage(
     if remove_shared:
         inputs["trials"] = materials.trials
         parameters |= {"words": tuple(words), "blocks": blocks}
-    stage = Stage("overlap of words", fit_timeline, inputs, parameters, each(materials.subjects))
-    return replace(stage, **speech_costs.timeline(materials, pace.samples, parameters["blocks"]))
+    cost = speech_costs.timeline(materials, pace.samples, parameters["blocks"])
+    subjects = each(materials.subjects)
+    return Stage("overlap of words", fit_timeline, inputs, parameters, subjects, version=2, **cost)
 
 
 def removed_predictors(materials: Materials) -> list[str]:
     """What the shared response is a response to, in words."""
-    return ["onset", "duration", *["envelope"] * bool(materials.envelope)]
+    predictors = ["onset", "duration"]
+    if materials.envelope:
+        predictors.append("envelope")
+    sessions = (presented_words(materials.event_table(subject)) for subject in materials.subjects)
+    if any(len(words) and len(adaptation(words)) for words in sessions):
+        predictors.append("spacing")
+    return predictors
 
 
 def fit_timeline(

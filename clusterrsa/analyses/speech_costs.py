@@ -8,6 +8,8 @@ from clusterrsa.labelled.trials import READING_MEMORY
 
 # Bytes for each event's row, and for each sample of the predictors with their temporary copies.
 _EVENT, _PREDICTORS = 2000, 100
+# The onsets, the words' lasting, and their adaptation.
+_WORD_PREDICTORS = 3
 # Float32 copies of a block's signal, and bytes for each cell of the normal equations.
 _COPIES, _NORMAL_EQUATIONS = 4 * 4, 3 * 8
 # Seconds for each value that a word's response covers, and for each step of Cholesky's method.
@@ -33,7 +35,7 @@ def timeline(materials: Materials, samples: int, blocks: int) -> dict[str, Any]:
     seconds = 0.01
     if blocks and samples:
         lags = (RESPONSE[1] - RESPONSE[0]) * sampling_rate(materials.times)
-        coefficients = (2 + bool(materials.envelope)) * lags
+        coefficients = (_WORD_PREDICTORS + bool(materials.envelope)) * lags
         memory += READING_MEMORY + block_memory(materials, samples, blocks)
         memory += _NORMAL_EQUATIONS * coefficients**2
         seconds += _GATHER * trials * lags * len(materials.channels)

@@ -11,7 +11,7 @@ from clusterrsa.kernels.metrics import Metric
 from clusterrsa.kernels.neighbours import Neighbours, mutual_neighbours, shared_neighbours
 from clusterrsa.labelled.timeline import RESPONSE, Timeline
 
-MOST_PATTERNS = 34
+MOST_PATTERNS = 36
 # Seconds from a trial's onset in which a neighbour's onset counts: its response can reach the
 # baseline or the part of the epoch that holds the trial's own response.
 _REACH = (RESPONSE[0] - RESPONSE[1], RESPONSE[1])

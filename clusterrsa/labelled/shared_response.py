@@ -1,4 +1,4 @@
-"""The response that all words share: to their onsets, to their lasting, and to the sound.
+"""The response that all words share: to their onsets, their lasting, their spacing and the sound.
 
 Where words follow each other closely, it differs from trial to trial with the timing of the
 neighbours. Word vectors encode that timing, so it would pass for a response to meaning.

@@ -18,6 +18,10 @@ _MARGIN_SECONDS = 3.0
 # A word of unknown duration lasts until the next one, unless that comes later than this.
 _LONGEST_GUESS = 0.6
 _LONGEST_WORD = 2.0
+# The response to an onset recovers from the one before with about this time constant, in seconds.
+_RECOVERY = 0.5
+# Words come at an even pace if their adaptation has a smaller standard deviation than this.
+_EVEN_PACE = 0.05
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class Timeline:
         The length of the clock. It has room for every epoch and response.
     envelope
         (sample): the loudness of the audio. It is empty if there is none.
+    adaptation
+        (word): see `adaptation`. It is empty if the words come at an even pace.
     """
 
     rate: float
@@ -44,6 +50,7 @@ class Timeline:
     trial_words: np.ndarray
     samples: int
     envelope: np.ndarray
+    adaptation: np.ndarray
 
     @classmethod
     def of(cls, words: pd.DataFrame, trial_events: np.ndarray, times: np.ndarray) -> Self:
@@ -66,6 +73,7 @@ class Timeline:
             trial_words=words.index.get_indexer(trial_events),
             samples=int(onsets[-1] + margin),
             envelope=np.empty(0, np.float32),
+            adaptation=adaptation(words),
         )
 
     @classmethod
@@ -85,20 +93,22 @@ class Timeline:
         return self.onsets[self.trial_words]
 
     def predictors(self, start: int, stop: int) -> np.ndarray:
-        """(predictor, sample): 1 at each onset, 1 while a word lasts, and any envelope."""
+        """(predictor, sample): 1 at onsets, 1 while a word lasts, any envelope, any adaptation."""
         earliest = start - round(_LONGEST_WORD * self.rate) - 1
         near = slice(*np.searchsorted(self.onsets, [earliest, stop]))
         size = stop - start
 
-        def counted(samples: np.ndarray) -> np.ndarray:
+        def counted(samples: np.ndarray, heights: np.ndarray | None = None) -> np.ndarray:
             # The first count gathers all that comes earlier, and the last all that comes later.
-            return np.bincount(np.clip(samples - start, -1, size) + 1, minlength=size + 2)
+            return np.bincount(np.clip(samples - start, -1, size) + 1, heights, size + 2)
 
         began, ended = counted(self.onsets[near]), counted(self.offsets[near])
         sounding = np.cumsum(began - ended) > 0
         rows = [began[1:-1], sounding[1:-1]]
         if len(self.envelope):
             rows.append(self.envelope[start:stop])
+        if len(self.adaptation):
+            rows.append(counted(self.onsets[near], self.adaptation[near])[1:-1])
         return np.array(rows, np.float32)
 
 
@@ -108,6 +118,7 @@ _DIMS = {
     "types": "word",
     "trial_words": "trial",
     "envelope": "sample",
+    "adaptation": "adapted_word",
 }
 
 
@@ -147,6 +158,18 @@ def gaps(words: pd.DataFrame) -> np.ndarray:
     since_last = np.diff(words["onset"].to_numpy(float), prepend=0)
     since_last[_starts_run(words)] = np.inf
     return np.roll(since_last, -1)
+
+
+def adaptation(words: pd.DataFrame) -> np.ndarray:
+    """(word): 1 right after another word, falling to 0 after a pause. Empty at an even pace.
+
+    The sooner a word follows the last, the weaker is the response to its onset. Word vectors
+    encode which words follow short words and pauses, so that would pass for a response to meaning.
+    """
+    heights = np.exp(-np.roll(gaps(words), 1).clip(0) / _RECOVERY)
+    if heights.std() < _EVEN_PACE:
+        return np.empty(0)
+    return heights
 
 
 def known_durations(words: pd.DataFrame) -> np.ndarray:

@@ -22,9 +22,10 @@ def speech(rng, words=150):
         lengths = rng.integers(2, 9, words)
         steps = lengths + 6 * (rng.random(words) < 0.3)
         onsets = 40 + np.cumsum(steps) - steps
-        predictors = np.zeros((2, onsets[-1] + 80))
+        predictors = np.zeros((3, onsets[-1] + 80))
         for onset, length in zip(onsets, lengths, strict=True):
             predictors[0, onset] = predictors[1, onset : onset + length] = 1
+        predictors[2, onsets[1:]] = np.exp(-np.diff(onsets) / RATE / 0.5)
         designs.append(np.array([np.roll(row, lag) for row in predictors for lag in LAGS]).T)
         table = {"onset": onsets / RATE, "duration": lengths / RATE, "word": "w", "run": run}
         tables.append(pd.DataFrame(table))
@@ -53,7 +54,7 @@ def test_a_response_to_sound_goes_whole_whatever_the_baseline(stored, asked):
     """A third of the words are rejected, and their responses are in the others' epochs."""
     rng = np.random.default_rng(0)
     events, designs = speech(rng)
-    kernels = rng.random((2 * len(LAGS), 2))
+    kernels = rng.random((3 * len(LAGS), 2))
     kept = np.flatnonzero(rng.random(len(events)) < 0.67)
     eeg = epochs_of([design @ kernels for design in designs], events.iloc[kept])
     if stored:
@@ -68,7 +69,7 @@ def test_a_high_passed_response_with_no_baseline_goes_whole():
     """Its mean over a long window is near 0, as if that were its baseline."""
     rng = np.random.default_rng(0)
     events, designs = speech(rng)
-    kernels = np.diff(rng.random((2, len(LAGS) - 1, 2)), axis=1, prepend=0, append=0)
+    kernels = np.diff(rng.random((3, len(LAGS) - 1, 2)), axis=1, prepend=0, append=0)
     kernels[1] = 0
     eeg = epochs_of([design @ kernels.reshape(-1, 2) for design in designs], events)
     assert find_baseline(eeg[:, 0])
@@ -79,7 +80,7 @@ def test_a_high_passed_response_with_no_baseline_goes_whole():
 def test_a_restored_baseline_is_restored_in_the_prediction_too():
     rng = np.random.default_rng(1)
     events, designs = speech(rng)
-    kernels = rng.random((2 * len(LAGS), 2))
+    kernels = rng.random((3 * len(LAGS), 2))
     eeg = epochs_of([design @ kernels for design in designs], events)
     level = eeg[:, :, :5].mean(2)
     timeline = Timeline.of(events, events.index, EPOCH / RATE)
@@ -121,6 +122,12 @@ def test_the_baseline_is_found_from_the_epochs(seed, start, length):
     if length:
         epochs -= epochs[:, start : start + length].mean(1, keepdims=True)
     assert find_baseline(epochs) == range(start, start + length)
+
+
+def test_words_at_an_even_pace_need_no_predictor_for_adaptation():
+    events = pd.DataFrame({"onset": np.arange(200) * 0.5, "run": "1", "word": "w"})
+    timeline = Timeline.of(events, events.index, EPOCH / RATE)
+    assert len(timeline.predictors(0, timeline.samples)) == 2
 
 
 def test_breaks_and_jumps_of_the_clock_take_no_room():

@@ -37,7 +37,7 @@ def test_a_response_to_sound_is_no_priming_effect():
     fooled = clusterrsa.priming(data, ["x"], remove_shared=False)
     result = clusterrsa.priming(data, ["x"])
     assert fooled["p_group"].min() < 0.01 and result["p_group"].min() > 0.05
-    assert json.loads(result.attrs["used"])["remove_shared"] == ["onset", "duration"]
+    assert json.loads(result.attrs["used"])["remove_shared"] == ["onset", "duration", "spacing"]
     np.testing.assert_allclose(
         result["effect"].mean("item"), fooled["effect"].mean("item"), atol=1e-4
     )

@@ -131,7 +131,7 @@ def test_a_response_to_the_envelope_goes_if_there_is_audio():
     without = clusterrsa.rsa(trials, models, **settings)
     result = clusterrsa.rsa(trials, models | {"sound": {"audio": (audio, 400)}}, **settings)
     assert abs(result["score"].sel(model="loud").item()) < 0.08 < 0.3 < without["score"].item()
-    assert used(result)["remove_shared"] == ["onset", "duration", "envelope"]
+    assert used(result)["remove_shared"] == ["onset", "duration", "envelope", "spacing"]
 
 
 def isolated(wave, spoil, subjects=4, size=2.0):
