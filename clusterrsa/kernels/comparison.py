@@ -1,5 +1,6 @@
 """Scoring rows of similarities against models, over one set of pairs."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -55,7 +56,9 @@ class Comparison:
         self.models = in_form(comparator, models)
         self.covariates = in_form(comparator, covariates[np.ptp(covariates, axis=1) > 0])
         self._varying = np.ptp(models, axis=1) > 0
-        self._predictors = np.vstack([self.models[self._varying], self.covariates])
+        self._predictors = self.models
+        if len(self.covariates) or not self._varying.all():
+            self._predictors = np.vstack([self.models[self._varying], self.covariates])
         self._uses_products = comparator.statistic in ("cosine", "untied")
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
@@ -118,9 +121,7 @@ class Comparison:
     def _among_predictors(self) -> np.ndarray:
         if not self._uses_products:
             return self._against_predictors(self._predictors)
-        # Collinearity is judged from these, so they need double precision.
-        predictors = self._predictors.astype(float)
-        gram = predictors @ predictors.T
+        gram = _precise_gram(self._predictors)
         squares = np.diag(gram)
         return self._from_products(gram, squares[:, None], squares)
 
@@ -170,9 +171,27 @@ class Comparison:
 
 
 def _orthonormal(units: np.ndarray) -> np.ndarray:
-    precise = units.astype(float)
-    whitener = regression.whitener(precise @ precise.T)
-    return (whitener.T @ precise).astype(np.float32)
+    whitener = regression.whitener(_precise_gram(units))
+    basis = np.empty((whitener.shape[1], units.shape[1]), np.float32)
+    for some, precise in _in_double_precision(units):
+        basis[:, some] = whitener.T @ precise
+    return basis
+
+
+def _precise_gram(rows: np.ndarray) -> np.ndarray:
+    """The rows' products. Collinearity is judged from these, so they need double precision."""
+    gram = np.zeros((len(rows), len(rows)))
+    for _, precise in _in_double_precision(rows):
+        gram += precise @ precise.T
+    return gram
+
+
+def _in_double_precision(rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    """A few columns at a time, since a copy of long rows costs more than their products."""
+    step = 1 + _CACHED_VALUES // max(1, len(rows))
+    for start in range(0, rows.shape[1], step):
+        some = slice(start, start + step)
+        yield some, rows[:, some].astype(float)
 
 
 @jit_sums

@@ -10,6 +10,9 @@ import numpy as np
 
 from clusterrsa.kernels.jit import jit, jit_sums
 
+# So many rows become columns together, which fills whole lines of the cache.
+_MIRRORED_ROWS = 32
+
 
 def word_count(pairs: int) -> int:
     """The n for which n (n - 1) / 2 is this number of pairs."""
@@ -109,14 +112,20 @@ def resampled_totals(rows: np.ndarray, draws: np.ndarray) -> np.ndarray:
 
 @jit
 def _mirror(pairs: np.ndarray, diagonal: float, matrices: np.ndarray) -> None:
+    words = matrices.shape[1]
     for number in range(len(pairs)):
         matrix = matrices[number]
         done = 0
-        for word in range(len(matrix)):
+        for word in range(words):
             matrix[word, word] = diagonal
-            for other in range(word + 1, len(matrix)):
-                matrix[word, other] = matrix[other, word] = pairs[number, done]
-                done += 1
+            source, target = pairs[number, done:], matrix[word, word + 1 :]
+            for other in range(len(target)):
+                target[other] = source[other]
+            done += len(target)
+        for first in range(0, words, _MIRRORED_ROWS):
+            for other in range(first + 1, words):
+                for word in range(first, min(first + _MIRRORED_ROWS, other)):
+                    matrix[other, word] = matrix[word, other]
 
 
 @jit_sums

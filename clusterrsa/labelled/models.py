@@ -29,7 +29,7 @@ def word_similarity(
     if "vector" in layer:
         vectors = layer["vector"].values
         cosines = unit_rows(vectors[rows]) @ unit_rows(vectors[columns]).T
-        return np.round(cosines, _DECIMALS)
+        return np.round(cosines, _DECIMALS, out=cosines)
     if "similarity" in layer:
         return layer["similarity"].values[np.ix_(rows, columns)].astype(float)
     values = layer["value"].values

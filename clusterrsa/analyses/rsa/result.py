@@ -278,16 +278,22 @@ def _with_matrices(
         for own in geometry.values():
             matrices = subject_matrices(own, labels).values
             known = ~np.isnan(matrices)
-            total = total + np.where(known, matrices, 0)
-            holders = holders + known
+            if not total.ndim:
+                total, holders = np.zeros((2, *matrices.shape), np.float32)
+            np.add(total, matrices, out=total, where=known)
+            holders += known
             yield matrices[None]
 
     def rest() -> xr.Dataset:
-        theirs = [square(m["closeness"].values) + m.attrs["identical"] for m in models]
+        theirs = np.empty((len(models), *total.shape[-2:]), np.float32)
+        for matrix, model in zip(theirs, models, strict=True):
+            identical = model.attrs["identical"]
+            pairs = np.add(model["closeness"].values, identical).astype(np.float32)
+            matrix[:] = square(pairs, identical)
         with np.errstate(invalid="ignore"):
             matrices = {
                 "grand_similarity": (dims, total / holders),
-                "model_similarity": (("model", *_MATRIX), np.array(theirs, np.float32)),
+                "model_similarity": (("model", *_MATRIX), theirs),
             }
         return describe(result.assign(matrices | {"other_word": labels.along("word")}), VARIABLES)
 

@@ -53,7 +53,8 @@ def model_pairs(model: xr.Dataset, label: str, words: Sequence[str]) -> xr.Datas
     matrix = word_similarity(model, label, words)
     identical = float(np.nanmax(matrix))
     upper = ~np.tri(len(words), dtype=bool)
-    closeness = matrix[upper] - identical
+    closeness = matrix[upper]
+    closeness -= identical
     return xr.Dataset({"closeness": ("pair", closeness)}, attrs={"identical": identical})
 
 
@@ -74,8 +75,11 @@ def compared(
     """The comparison with these `model_pairs`, over the kept pairs."""
 
     def stacked(side: Sequence[xr.Dataset]) -> np.ndarray:
-        rows = [model_values(model, comparator)[kept] for model in side]
-        return np.reshape(rows, (len(side), kept.sum()))
+        rows = np.empty((len(side), np.count_nonzero(kept)))
+        for row, model in zip(rows, side, strict=True):
+            values = model_values(model, comparator)
+            row[:] = values if len(row) == len(values) else values[kept]
+        return rows
 
     return Comparison(comparator, stacked(models), stacked(covariates))
 
