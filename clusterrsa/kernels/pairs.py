@@ -15,6 +15,10 @@ LEVELS = 2 * _STEPS + 1
 STRIP = 1024
 # With fewer pairs than this, a sort is quicker than a pass over every possible level.
 FEW_PAIRS = 2**20
+# Rows that each lose this share of their power keep their cosines to within as much.
+_LOST_POWER = 1e-7
+# Principal components are found from about so many rows, where there are enough to repay it.
+_EXAMPLES, _ROWS_PER_SAMPLE = 256, 8
 
 
 def triangle_size(count: int) -> int:
@@ -45,6 +49,29 @@ def standardise(rows: np.ndarray, usable: np.ndarray) -> int:
                 rows[count] = row
             count += 1
     return count
+
+
+def narrowed(units: np.ndarray, samples: int) -> np.ndarray:
+    """Float32 rows of length 1 in fewer columns, with the same cosines up to rounding.
+
+    A row is waveforms of so many `samples`, end to end. A low-pass filter leaves most of their
+    principal components empty, and those are dropped. The rows may be overwritten.
+    """
+    if len(units) < _ROWS_PER_SAMPLE * samples:
+        return units
+    waveforms = units.reshape(len(units), -1, samples)
+    examples = waveforms[:: 1 + len(units) // _EXAMPLES].reshape(-1, samples).astype(float)
+    variances, axes = np.linalg.eigh(examples.T @ examples)
+    if variances[: 1 + samples // 4].sum() > _LOST_POWER * variances.sum():
+        return units
+    # The examples choose the components, and every row has a say in how many are empty.
+    empty = samples
+    for first in range(0, len(units), _EXAMPLES):
+        some = waveforms[first : first + _EXAMPLES]
+        some[:] = (some.reshape(-1, samples) @ axes.astype(np.float32)).reshape(some.shape)
+        lost = np.cumsum(np.einsum("rwc,rwc->rc", some, some), axis=1).max(0)
+        empty = min(empty, np.count_nonzero(lost <= _LOST_POWER))
+    return waveforms[:, :, empty:].reshape(len(units), -1)
 
 
 def cosine_levels(units: np.ndarray) -> np.ndarray:

@@ -48,8 +48,10 @@ def neural_similarity(
         patterns -= patterns.mean(0, float, where=usable[:, None, None]).astype(np.float32)
     if whiten and usable.sum() > 1:
         patterns = _whitened(patterns, np.flatnonzero(usable), rate)
-    patterns = patterns.reshape(len(rows), np.prod(patterns.shape[1:]))
-    units = patterns[: pairs.standardise(patterns, usable)]
+    channels, samples = patterns.shape[1:]
+    patterns = patterns.reshape(len(rows), channels * samples)
+    units = pairs.narrowed(patterns[: pairs.standardise(patterns, usable)], samples)
+    del patterns
     blocks = rows if shared is None else shared.blocks[rows]
     variables = {
         "level": ("pair", pairs.cosine_levels(units)),

@@ -65,3 +65,16 @@ def test_standardise_packs_the_rows_that_vary():
     assert pairs.standardise(rows, usable) == 2
     assert usable.tolist() == [False, False, True, True]
     np.testing.assert_allclose(rows[:2] @ rows[:2].T, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(("spike", "width"), [(0, 3 * 5), (1e-2, 3 * 24)])
+def test_smooth_waveforms_keep_their_cosines_in_fewer_columns(spike, width):
+    rng = np.random.default_rng(0)
+    waveforms = rng.normal(size=(600, 3, 5)) @ rng.normal(size=(5, 24))
+    # This row is none of those from which the components are found.
+    waveforms[599, 1] += spike * np.linalg.norm(waveforms[599]) * rng.normal(size=24)
+    rows = waveforms.reshape(600, -1)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    narrow = pairs.narrowed(rows.astype(np.float32), 24).astype(float)
+    assert narrow.shape[1] == pytest.approx(width, abs=3 * bool(spike))
+    np.testing.assert_allclose(narrow @ narrow.T, rows @ rows.T, atol=5e-7)
