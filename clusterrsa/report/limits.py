@@ -35,6 +35,11 @@ def comparison_limits(result: xr.Dataset) -> Iterator[str]:
         yield "A finding in one condition and none in another does not show that they differ."
     if "condition_difference" in result and "p_condition_difference_words" not in result:
         yield "The conditions are compared across subjects, so for these words only."
+    if "p_condition_difference_beyond_noise" in result:
+        yield (
+            "The conditions differ in noise, which alone changes scores. A difference counts only "
+            "if it holds allowing for that."
+        )
     if "between_effect" in result:
         yield "The subjects are compared on these words only."
     if own.get("confounds"):

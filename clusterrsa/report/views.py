@@ -148,7 +148,7 @@ def _difference(part: xr.Dataset) -> xr.Dataset:
     own = _comparison(
         part,
         "condition_difference",
-        ["p_condition_difference", "p_condition_difference_words"],
+        [f"p_condition_difference{test}" for test in ("", "_words", "_beyond_noise")],
         figures=_MAP_FIGURES,
         subjects="subject_condition_difference",
         table="condition_interval",

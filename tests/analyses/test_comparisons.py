@@ -9,6 +9,7 @@ from scipy import stats
 import clusterrsa
 from clusterrsa import InputError
 from clusterrsa.analyses.comparisons.matching import matched
+from clusterrsa.report.findings import findings
 from clusterrsa.study.subjects import read_subjects
 from tests.analyses import listening
 from tests.analyses.priming import helpers
@@ -176,6 +177,38 @@ def test_groups_that_differ_only_in_noise_or_trials_are_flagged(worse):
     )
     assert result["p_between"] < 0.05 < result["p_between_beyond_noise"]
     assert result["between_confounded"] and "alone changes scores" in result.attrs["notes"][-1]
+
+
+def differs(result):
+    """Whether the report states a difference between conditions or groups."""
+    stated = [own.text for own in findings(result) if own.status == "found"]
+    return any("The difference" in text or "differs between" in text for text in stated)
+
+
+@pytest.mark.parametrize("kind", ["rsa", "encoding"])
+def test_a_noisier_condition_differs_only_if_its_response_does(kind):
+    def compared(gains, noise):
+        rng, data = np.random.default_rng(0), listeners(12, gains=gains, repeats=(6, 6))
+        for trials in data.values():
+            noisy = (trials["task"] == "b").values
+            trials.values[noisy] += noise * rng.normal(size=trials.values[noisy].shape)
+        return clusterrsa.analyse(kind, data, MODELS, by="task", controls=False, **QUICK)
+
+    same = compared((2, 2), noise=2.5)
+    assert same["p_condition_difference"].min() < 0.05
+    assert same["p_condition_difference_beyond_noise"].min() > 0.05 and not differs(same)
+    other = compared((3, 0), noise=0.6)
+    assert other["p_condition_difference_beyond_noise"].min() < 0.05 and differs(other)
+
+
+def test_noise_that_blinks_hide_makes_no_groups_differ():
+    rng, data = np.random.default_rng(0), listeners(10) | listeners(10, first=10, noise=2.5)
+    for trials, blinks in zip(data.values(), np.tile(np.linspace(8, 24, 10), 2), strict=True):
+        trials.values[:, 2] += blinks * rng.normal(size=(len(trials), 4))
+    groups = table("a" * 10 + "b" * 10)
+    result = clusterrsa.rsa(data, MODELS, between="group", subjects=groups, **QUICK)
+    assert stats.ttest_ind(*np.log(result["noise_level"].values).reshape(2, 10)).pvalue > 0.05
+    assert result["p_between"] < 0.05 and result["between_confounded"] and not differs(result)
 
 
 def test_a_true_difference_holds_beyond_a_little_more_noise():

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clusterrsa.analyses.base import WordChoice
-from clusterrsa.analyses.comparisons import contrasts, costs
+from clusterrsa.analyses.base import SignalChoice, WordChoice
+from clusterrsa.analyses.comparisons import contrasts, costs, noise
 from clusterrsa.analyses.comparisons.matching import matched, matched_stretches
 from clusterrsa.analyses.comparisons.selection import restricted
 from clusterrsa.analyses.conditions import sort_into_conditions, with_subject_columns
@@ -32,7 +32,8 @@ VARIABLES = {"condition": Variable("Condition"), **contrasts.VARIABLES}
 def condition_stages(analysis: ConditionChoice, name: str, materials: Materials) -> list[Stage]:
     """The stages of all conditions, and last the one that joins their results."""
     trials, notes = _sorted_trials(analysis, materials)
-    plans = _plans(analysis, name, materials, trials)
+    chosen = _by_condition(analysis, name, materials, trials)
+    plans = _plans(analysis, name, chosen)
     results = {condition: stages[-1] for condition, stages in plans.items()}
     scores = _own_scores(results)
     conditions = trials.groupby("subject")["condition"].nunique()
@@ -44,15 +45,19 @@ def condition_stages(analysis: ConditionChoice, name: str, materials: Materials)
     if obstacle:
         notes.append(f"The conditions are not compared, because {obstacle}.")
     elif scores:
-        fair = scores
+        fair, levels = scores, []
         if not any(own.unbiased for own in scores.values()):
             both = trials[trials["subject"].isin(paired)]
             kept, parameters["used"] = _matching(analysis, materials, both, notes)
             if not kept.all():
-                equal = _plans(analysis, f"{name}, equal counts", materials, both[kept])
+                title = f"{name}, equal counts"
+                chosen = _by_condition(analysis, title, materials, both[kept])
+                equal = _plans(analysis, title, chosen)
                 fair = _own_scores({condition: own[-1] for condition, own in equal.items()})
+            if isinstance(analysis, SignalChoice):
+                levels = [noise.noise_stage(f"{name}, {c}", analysis, chosen[c]) for c in fair]
         if len(fair) > 1:
-            differences = contrasts.differences(name, analysis, fair, paired)
+            differences = contrasts.differences(name, analysis, fair, paired, levels)
             inputs |= {"differences": differences.source, "flips": differences.flip_stages(name)}
             parameters["tests"], size = differences.tests, differences.size
     gathered = contrasts.by_condition(name, scores, materials.subjects) if scores else None
@@ -146,18 +151,22 @@ def _sorted_trials(
     return trials, notes
 
 
+def _by_condition(
+    analysis: ConditionChoice, name: str, materials: Materials, trials: pd.DataFrame
+) -> dict[str, Materials]:
+    return {
+        str(condition): restricted(analysis, materials, own, f"{name}, {condition}")
+        for condition, own in trials.groupby("condition", observed=True)
+    }
+
+
 def _plans(
-    analysis: ConditionChoice,
-    name: str,
-    materials: Materials,
-    trials: pd.DataFrame,
+    analysis: ConditionChoice, name: str, chosen: Mapping[str, Materials]
 ) -> dict[str, list[Stage]]:
     plans, problems = {}, Problems()
-    for condition, own in trials.groupby("condition", observed=True):
+    for condition, materials in chosen.items():
         with problems.at(f"condition {condition!r}"):
-            title = f"{name}, {condition}"
-            chosen = restricted(analysis, materials, own, title)
-            plans[str(condition)] = analysis.stages(title, chosen)
+            plans[condition] = analysis.stages(f"{name}, {condition}", materials)
     problems.raise_any()
     return plans
 

@@ -39,7 +39,7 @@ def table_memory(materials: Materials) -> float:
 
 def noise(materials: Materials) -> Cost:
     epochs = _FLOAT32 * materials.trial_count * len(materials.channels) * len(materials.times)
-    return {"memory": 2 * READING_MEMORY, "seconds": _SECONDS_PER_BYTE * epochs}
+    return {"memory": 3 * READING_MEMORY, "seconds": _SECONDS_PER_BYTE * epochs}
 
 
 def gathering(sources: Sequence[Stage], size: Size) -> Cost:

@@ -22,11 +22,10 @@ from clusterrsa.labelled.group import GroupTests, Tallies
 from clusterrsa.labelled.intervals import table_variables
 from clusterrsa.labelled.nulls import MapTest, in_order
 from clusterrsa.schema import Variable, describe
-from clusterrsa.stage import Stage, each
+from clusterrsa.stage import Stage
 
 # The correction spans these labels, as it does a sweep.
 _JOINT = ("condition", "contrast", "measure")
-_MOST_SCALINGS = 3
 
 VARIABLES = {
     "measure": Variable("Behavioural measure"),
@@ -62,21 +61,14 @@ def with_between(
     inputs: dict[str, Any] = {"source": scores.source}
     parameters: dict[str, Any] = {"read": scores.read, "between": between}
     if not scores.unbiased and isinstance(analysis, SignalChoice):
-        inputs["noise"] = Stage(
-            f"{name}: noise level",
-            noise.noise_level,
-            {"trials": materials.trials},
-            {"view": analysis.view(materials)},
-            each(materials.subjects),
-            **costs.noise(materials),
-        )
+        inputs["noise"] = noise.noise_stage(name, analysis, materials)
         parameters["counts"] = materials.counts.sum(axis=1)
     cost = costs.gathering([scores.source], scores.size)
     gathered = Stage(f"{name}: subjects to compare", gather_subjects, inputs, parameters, **cost)
     read = partial(variable_of, name="score")
     nulls = {"nulls": between_stages(name, gathered, read, between, tests, scores.size)}
     if "noise" in inputs:
-        size = scores.size._replace(maps=_MOST_SCALINGS * scores.size.maps)
+        size = scores.size._replace(maps=noise.MOST_SCALINGS * scores.size.maps)
         title = f"{name}, allowing for noise"
         nulls["rescaled_nulls"] = between_stages(title, gathered, rescaled, between, tests, size)
     return extended(
@@ -84,7 +76,7 @@ def with_between(
         add_between,
         {"gathered": gathered, **nulls},
         {"between": between, "tests": tests, "notes": notes},
-        memory=_MOST_SCALINGS * costs.comparing(scores.size),
+        memory=noise.MOST_SCALINGS * costs.comparing(scores.size),
     )
 
 
@@ -150,7 +142,8 @@ def add_between(
         added["p_between_beyond_noise"] = added["p_between"].copy(
             data=np.maximum(added["p_between"].values, p)
         )
-    added.update(gathered.drop_vars("score").drop_dims(effect.dims))
+    reported = gathered.drop_vars(["score", "effective_noise"], errors="ignore")
+    added.update(reported.drop_dims(effect.dims))
     added["between_confounded"] = int(bool(causes))
     values = between.values.reindex(result["subject"].values)
     if between.groups:
@@ -160,7 +153,7 @@ def add_between(
     about = VARIABLES["between_value"]._asdict()
     result["between_value"] = "subject", values.to_numpy(object if between.groups else float), about
     used = json.loads(result.attrs.get("used", "{}"))
-    used |= {"groups": between.groups, "confounds": [noise.CAUSES[cause] for cause in causes]}
+    used |= {"groups": between.groups, "confounds": noise.named(causes)}
     notes = [*result.attrs["notes"], *notes, *_confound_notes(used["confounds"], between)]
     return result.assign_attrs(used=json.dumps(used), notes=notes)
 
@@ -168,12 +161,10 @@ def add_between(
 def _with_quality(
     gathered: xr.Dataset, between: Between, levels: Mapping[str, xr.Dataset], counts: pd.Series
 ) -> xr.Dataset:
-    subjects = np.array(list(levels), object)
-    quality = {
-        "noise_level": ("subject", [own["noise_level"].item() for own in levels.values()]),
-        "trial_count": ("subject", counts[subjects].to_numpy()),
-    }
-    gathered = gathered.reindex(subject=subjects).assign(quality)
+    quality = noise.levels_for(gathered["score"], levels)
+    subjects = quality["subject"].values
+    quality["trial_count"] = "subject", counts[subjects].to_numpy()
+    gathered = gathered.reindex(subject=subjects).assign(quality.data_vars)
     return gathered.assign_attrs(causes=noise.confounds(between, gathered))
 
 

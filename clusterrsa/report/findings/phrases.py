@@ -31,7 +31,7 @@ class Finding(NamedTuple):
 
 def test_name(result: xr.Dataset, test: str) -> str:
     """What a p-value generalises over, such as "across subjects"."""
-    if test == "p_between_beyond_noise":
+    if test.endswith("_beyond_noise"):
         return "allowing for noise"
     if test.endswith("_controlled"):
         return f"{test_name(result, test.removesuffix('_controlled'))} beyond the controls"
