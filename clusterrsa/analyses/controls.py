@@ -23,21 +23,23 @@ class ControlChoice(Settings):
 
 
 def control_values(materials: Materials, words: list[str]) -> pd.DataFrame:
-    """z-scores by word of `length` in letters, mean `duration` and log corpus `frequency`.
+    """z-scores of `length` in letters, mean `duration` and log corpus `frequency`.
 
-    A property is left out if it does not vary, or is unknown for most words. Other unknown values
-    are 0. `attrs["source"]` tells where the frequencies come from.
+    They are on the scale of these `words`, and are given for all the study's words, since those
+    may be their neighbours. A property is left out if it does not vary, or is unknown for most of
+    the `words`. Other unknown values are 0. `attrs["source"]` tells where frequencies come from.
     """
-    frequency = materials.corpus_frequency(words)
+    heard = list(materials.words.index)
+    frequency = materials.corpus_frequency(heard)
     properties = {
-        "length": [len(word) for word in words],
-        "duration": _mean_durations(materials).reindex(words),
+        "length": [len(word) for word in heard],
+        "duration": _mean_durations(materials).reindex(heard),
         "frequency": frequency,
     }
-    table = pd.DataFrame(properties, words, dtype=float)
-    usable = (table.notna().mean() > 0.5) & (table.std() > 1e-6) & (len(words) >= _FEWEST_WORDS)
-    table = table.loc[:, usable]
-    table = ((table - table.mean()) / table.std()).fillna(0)
+    table = pd.DataFrame(properties, heard, dtype=float)
+    own = table.loc[words]
+    usable = (own.notna().mean() > 0.5) & (own.std() > 1e-6) & (len(words) >= _FEWEST_WORDS)
+    table = ((table - own.mean()) / own.std()).loc[:, usable].fillna(0)
     table.attrs = {"source": frequency.attrs["source"]}
     return table
 

@@ -15,8 +15,14 @@ from clusterrsa.analyses.inference.stages import extended, variable_of
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.speech import Pace
 from clusterrsa.kernels import draws
-from clusterrsa.kernels.surrogates import FEWEST_SURROGATES, MOST_COMPONENTS, Items
+from clusterrsa.kernels.surrogates import (
+    FEWEST_SURROGATES,
+    MOST_COMPONENTS,
+    Items,
+    orthonormal_basis,
+)
 from clusterrsa.kernels.surrogates import make_surrogates as surrogates_of
+from clusterrsa.labelled.controls import item_basis
 from clusterrsa.labelled.group import GroupTests, Tallies, estimate_variables
 from clusterrsa.labelled.nulls import in_order
 from clusterrsa.schema import Variable, columns, describe
@@ -80,6 +86,22 @@ def rows_of(tables: Mapping[str, pd.DataFrame]) -> dict[str, np.ndarray]:
 def tables_at(trials: Mapping[str, xr.Dataset], rows: Rows) -> dict[str, pd.DataFrame]:
     """The inverse of `rows_of`, within a stage."""
     return {subject: columns(trials[subject], "trial").iloc[own] for subject, own in rows.items()}
+
+
+def basis_of_controls(
+    controls: pd.DataFrame,
+    tables: Mapping[str, pd.DataFrame],
+    surveys: Mapping[str, xr.Dataset],
+    items: Items,
+    numbers: np.ndarray,
+    examples: np.ndarray,
+) -> np.ndarray:
+    """The `orthonormal_basis` (item, column) of the controls, for the output of `number_items`."""
+    basis = np.zeros((len(examples), 0))
+    if len(controls.columns):
+        words = pd.concat([table["word"] for table in tables.values()]).iloc[examples]
+        basis = item_basis(controls, words.tolist(), tables, surveys, numbers)
+    return orthonormal_basis(basis, items.counts, len(examples))
 
 
 def pool_size(products: float) -> int:

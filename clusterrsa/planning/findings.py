@@ -30,7 +30,7 @@ def analysed(
 ) -> xr.Dataset:
     """The result of a simulated study, without the parts that no finding needs."""
     known = analysis_class(kind).model_fields
-    quick = {key: value for key, value in QUICK.items() if key in known}
+    quick: dict[str, Any] = {key: value for key, value in QUICK.items() if key in known}
     return analyse(kind, trials, models, workers=1, **(quick | settings))
 
 

@@ -50,6 +50,7 @@ class Plan:
         self._covariates = [self._narrow(predictor) for predictor in covariates]
 
         words = commonest_first(self._tables)
+        self._word_count = len(words)
         self._pace = Pace.of(materials, words)
         self._signal = self._choose_signal()
         self._tests = analysis.group_tests(
@@ -178,7 +179,7 @@ class Plan:
         items = [self._items[predictor.label] for predictor in predictors]
         features = sum(min(n, p.model.features) for n, p in zip(items, predictors, strict=True))
         by_token = sum(n for n, p in zip(items, predictors, strict=True) if p.per_token)
-        return max(by_token, len(self._controls)), features + len(self._controls.columns)
+        return max(by_token, self._word_count), features + len(self._controls.columns)
 
     def _fit_stage(self, model: Predictor, lent: Stage | None) -> Stage:
         predictors = [model, *self._covariates]
@@ -226,7 +227,7 @@ class Plan:
         return Stage(
             f"{self._name}: {model.label}{beyond}",
             word_test.model_items,
-            {"trials": self._materials.tables, "models": models},
+            {"trials": self._materials.tables, "survey": self._materials.surveys, "models": models},
             {
                 "model": places[0],
                 "covariates": places[1:],

@@ -14,7 +14,7 @@ import xarray as xr
 
 from clusterrsa.analyses.encoding.signal import Signal
 from clusterrsa.analyses.single_trials import Lookup
-from clusterrsa.analyses.trial_tests import Rows, tables_at
+from clusterrsa.analyses.trial_tests import Rows, basis_of_controls, tables_at
 from clusterrsa.kernels.fold_products import add_rows, apart_products
 from clusterrsa.kernels.ridge import Grid
 from clusterrsa.kernels.surrogates import orthonormal_basis, principal_components
@@ -31,6 +31,7 @@ Subjects = Mapping[str, xr.Dataset]
 
 def model_items(
     trials: Subjects,
+    survey: Subjects,
     models: Sequence[xr.Dataset],
     model: Lookup,
     covariates: Sequence[Lookup],
@@ -49,7 +50,7 @@ def model_items(
     # Wide covariates would leave nothing, so they share half of the dimensions.
     most = len(examples) // 2 // max(1, len(held))
     bases = [orthonormal_basis(own, items.counts, most) for own in held]
-    bases.append(controls.loc[table["word"].iloc[examples]].to_numpy() / items.counts.sum() ** 0.5)
+    bases.append(basis_of_controls(controls, tables, survey, items, numbers, examples))
     basis = orthonormal_basis(np.hstack(bases), items.counts, len(examples))
     components, variances = principal_components(features, items.counts, basis)
     penalty = variances[min(len(variances) // 2, _HALVED_COMPONENT)] if len(variances) else 0

@@ -3,30 +3,43 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import combinations_with_replacement
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from clusterrsa.analyses.inference import Size, flip_stages
+from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.rsa import costs, inference_costs
 from clusterrsa.analyses.rsa.permutation import permutation_stages
 from clusterrsa.analyses.rsa.result import Labels, above_chance
-from clusterrsa.analyses.rsa.scope import Scope
+from clusterrsa.analyses.rsa.scope import Scope, Subjects
 from clusterrsa.analyses.rsa.scoring import scores_stage
+from clusterrsa.kernels.comparators import COMPARATORS, Comparator
+from clusterrsa.kernels.comparison import in_form
+from clusterrsa.kernels.projection import beyond_basis
+from clusterrsa.kernels.relabelling import square
+from clusterrsa.labelled.controls import item_basis
 from clusterrsa.labelled.group import GroupTests
+from clusterrsa.schema import columns
 from clusterrsa.stage import Stage
 
 _SCORE = "controlled_score"
+# A model that is one of the controls keeps up to this share of its variance.
+_LEFT_OF_A_CONTROL = 0.05
 
 
 def controlled_stage(
-    scope: Scope, controls: pd.DataFrame, labels: Labels, tests: GroupTests, groups: int
+    scope: Scope,
+    materials: Materials,
+    controls: pd.DataFrame,
+    labels: Labels,
+    tests: GroupTests,
+    groups: int,
 ) -> Stage:
     """The stage of `conclude_controlled`. The scope's comparator must be a correlation."""
     name = f"{scope.name}: controlled"
-    scope = replace(scope, name=name, covariates=[*scope.covariates, *_covariates(name, controls)])
+    scope = _beyond(replace(scope, name=name), materials, controls)
     size = Size(scope.subjects, len(scope.models), scope.recipe.grid[0] * scope.recipe.grid[1])
     scores = scores_stage(scope)
     inputs: dict[str, Stage | list[Stage]] = {
@@ -60,30 +73,50 @@ def conclude_controlled(
     return result
 
 
-def nearness(values: np.ndarray) -> xr.Dataset:
-    """Each pair's closeness in one property (word)."""
-    return _as_model(-np.abs(values - values[:, None]))
+def word_basis(
+    trials: Subjects, surveys: Subjects, controls: pd.DataFrame, words: Sequence[str]
+) -> xr.Dataset:
+    """The `item_basis` of the words, as `basis(word, column)`."""
+    tables = {}
+    for subject, own in trials.items():
+        table = columns(own, "trial")[["word", "event"]]
+        tables[subject] = table[table["word"].isin(words)]
+    numbers = pd.Index(words).get_indexer(pd.concat(tables.values())["word"])
+    basis = item_basis(controls, words, tables, surveys, numbers)
+    return xr.Dataset({"basis": (("word", "column"), basis)})
 
 
-def agreement(first: np.ndarray, second: np.ndarray) -> xr.Dataset:
-    """The products that a response gives which rises with both centred properties (word)."""
-    products = np.outer(first, second)
-    return _as_model(products + products.T)
+def model_beyond(model: xr.Dataset, basis: xr.Dataset, comparator: Comparator) -> xr.Dataset:
+    """What the basis leaves of a model's pairs, once they are in the comparator's form."""
+    pairs = in_form(comparator, model["closeness"].values[None])[0].astype(np.float32)
+    residuals = beyond_basis(square(pairs), basis["basis"].values)
+    left = residuals[~np.tri(len(residuals), dtype=bool)]
+    if left.var() < _LEFT_OF_A_CONTROL * pairs.var():
+        left[:] = 0
+    return xr.Dataset({"closeness": ("pair", left)})
 
 
-def _covariates(name: str, controls: pd.DataFrame) -> list[Stage]:
-    """A response may be tuned to a property, or rise with any mix of them. Both are removed."""
-    values = {str(key): column.to_numpy() for key, column in controls.items()}
-    cost = costs.control(len(controls))
-    stages = [
-        Stage(f"{name}: {key}", nearness, parameters={"values": own}, **cost)
-        for key, own in values.items()
-    ]
-    for first, second in combinations_with_replacement(values, 2):
-        both = {"first": values[first], "second": values[second]}
-        stages.append(Stage(f"{name}: {first} by {second}", agreement, parameters=both, **cost))
-    return stages
+def _beyond(scope: Scope, materials: Materials, controls: pd.DataFrame) -> Scope:
+    """The scope with the controls taken out of its models and covariates."""
+    words = scope.recipe.words
+    basis = Stage(
+        f"{scope.name}: basis",
+        word_basis,
+        {"trials": materials.tables, "surveys": materials.surveys},
+        {"controls": controls, "words": words},
+        **costs.basis(materials, len(words)),
+    )
 
+    def beyond(model: Stage) -> Stage:
+        inputs = {"model": model, "basis": basis}
+        parameters = {"comparator": scope.comparator}
+        name = f"{model.name} beyond the controls"
+        return Stage(name, model_beyond, inputs, parameters, **costs.control(len(words)))
 
-def _as_model(matrix: np.ndarray) -> xr.Dataset:
-    return xr.Dataset({"closeness": ("pair", matrix[~np.tri(len(matrix), dtype=bool)])})
+    # To rank what is left would bring a part of the controls back.
+    return replace(
+        scope,
+        comparator=COMPARATORS["pearson"],
+        models={label: beyond(model) for label, model in scope.models.items()},
+        covariates=[beyond(covariate) for covariate in scope.covariates],
+    )

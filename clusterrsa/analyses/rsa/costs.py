@@ -31,6 +31,8 @@ _SITE_SHARE = 1 / 4
 _FUNCTION_CALL = 1e-4
 # Bytes for each cell of a control's matrix, with its temporary copies.
 _CONTROL_CELL = 24
+# The basis of the controls: bytes for each trial, for each row in use, and seconds for each trial.
+_BASIS_TRIAL, _BASIS_ROW, _BASIS_SECONDS = 200, 2000, 3e-6
 
 
 def residual_covariance(materials: Materials, recipe: Recipe) -> dict[str, Any]:
@@ -75,6 +77,12 @@ def model_against_model(scope: Scope, words: int) -> dict[str, Any]:
         "memory": scope.comparing(words**2 // 2),
         "seconds": RANK * words**2 * len(scope.models),
     }
+
+
+def basis(materials: Materials, words: int) -> dict[str, Any]:
+    trials = materials.trial_count * len(materials.subjects)
+    memory = _BASIS_TRIAL * trials + _BASIS_ROW * (materials.trial_count + words)
+    return {"memory": READING_MEMORY + memory, "seconds": _BASIS_SECONDS * trials}
 
 
 def control(words: int) -> dict[str, Any]:

@@ -127,7 +127,7 @@ class Plan:
             geometry = self._geometry(self._recipe, spearman, raw=False)
             scope = replace(scope, comparator=spearman, geometry=geometry)
         groups = self._pair_sets if tests.permutations else 0
-        return controlled_stage(scope, self._controls, labels, tests, groups)
+        return controlled_stage(scope, self._materials, self._controls, labels, tests, groups)
 
     def _count_corrected_scores(self) -> Stage:
         recipe, scope = replace(self._recipe, estimator="count_corrected"), self._scope

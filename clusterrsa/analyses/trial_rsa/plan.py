@@ -78,16 +78,14 @@ class Plan:
             {"tests": tests, "notes": self._notes, "used": self._used()},
             memory=summary_memory(tests, size) + 4 * scores.disk / size.subjects,
         )
-        nulls = []
-        if self._draws:
-            nulls = [self._word_tallies(scores, model, 1 + controlled) for model in self._scored]
+        permuted = self._scored if self._draws else []
         tested = "adjusted_score" if self._analysis.adjusts else "score"
-        words = [own[0] for own in nulls]
+        words = [self._word_tally(scores, model, controlled=False) for model in permuted]
         result: Stage = result_stage(
             self._name, gathered, tested, tests, VARIABLES, size, words=words
         )
         if controlled:
-            words = [own[1] for own in nulls]
+            words = [self._word_tally(scores, model, controlled=True) for model in permuted]
             result = trial_tests.with_controlled(result, gathered, words, tests, size)
         return [neural, scores, result]
 
@@ -174,34 +172,35 @@ class Plan:
             **costs.scores(self._trials, self._units, sizes, held, forms, loaded),
         )
 
-    def _word_tallies(self, scores: Stage, predictor: Predictor, tests: int) -> list[Stage]:
-        """A stage for the test over words and, if there are two `tests`, for the controlled one."""
+    def _word_tally(self, scores: Stage, predictor: Predictor, controlled: bool) -> Stage:
+        """The stage of a model's test over words, or of that beyond the controls."""
         name, model = f"{self._name}: {predictor.label}", predictor.model
+        controls = self._controls[[]]
+        if controlled:
+            name, controls = f"{name} beyond the controls", self._controls
+        materials, rows = self._materials, trial_tests.rows_of(self._tables)
         count = max(predictor.items(pd.concat(self._tables.values())), len(self._words))
         items = Stage(
             name,
             word_test.model_items,
-            {"trials": self._materials.tables, "model": model.stage},
-            {"lookup": lookups([predictor])[1][0], "rows": trial_tests.rows_of(self._tables)},
+            {"trials": materials.tables, "survey": materials.surveys, "model": model.stage},
+            {"lookup": lookups([predictor])[1][0], "controls": controls, "rows": rows},
             **costs.items(self._trials, count, model.features, model.memory),
         )
         separately = sum(units**2 for units in self._units)
         pooled = count**2 < separately
         pool = trial_tests.pool_size(min(count**2, separately) / len(self._tables))
         features = max(model.features or count, word_test.COSINES)
-        seed = self._materials.seed
+        seed = materials.seed
         surrogates = trial_tests.surrogate_stage(items, count, features, self._draws, pool, seed)
         width = trial_tests.most_surrogates(self._draws, pool, features)
-        return [
-            Stage(
-                f"{name}: relabel words",
-                word_test.tally,
-                {"scores": scores, "items": items, "surrogates": surrogates},
-                {"number": number, "pooled": pooled, "test": self._tests.map_test},
-                **costs.tally(self._units, count * pooled, width, items.disk + surrogates.disk),
-            )
-            for number in range(tests)
-        ]
+        return Stage(
+            f"{name}: relabel words",
+            word_test.tally,
+            {"scores": scores, "items": items, "surrogates": surrogates},
+            {"number": int(controlled), "pooled": pooled, "test": self._tests.map_test},
+            **costs.tally(self._units, count * pooled, width, items.disk + surrogates.disk),
+        )
 
     def _used(self) -> dict[str, Any]:
         """What the defaults came to."""

@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from clusterrsa.analyses.single_trials import Lookup
-from clusterrsa.analyses.trial_tests import Rows, tables_at
+from clusterrsa.analyses.trial_tests import Rows, basis_of_controls, tables_at
 from clusterrsa.kernels import pair_sums, pairs
 from clusterrsa.kernels.ranks import centred_ranks
 from clusterrsa.kernels.surrogates import MOST_COMPONENTS, principal_components
@@ -25,17 +25,20 @@ COSINES = 8
 
 
 def model_items(
-    trials: Mapping[str, xr.Dataset], model: xr.Dataset, lookup: Lookup, rows: Rows
+    trials: Mapping[str, xr.Dataset],
+    survey: Mapping[str, xr.Dataset],
+    model: xr.Dataset,
+    lookup: Lookup,
+    controls: pd.DataFrame,
+    rows: Rows,
 ) -> xr.Dataset:
-    """The `items_dataset` of a model, whose components are weighted by their variance."""
+    """The `items_dataset` of what the controls leave of a model, weighted by its variances."""
     tables = tables_at(trials, rows)
     features, vectors = _features(model, lookup, pd.concat(tables.values()))
     items, numbers, examples = number_items(tables, [vectors])
-    constant = np.full((len(examples), 1), items.counts.sum() ** -0.5)
-    components, variances = principal_components(
-        features[vectors[examples]], items.counts, constant
-    )
-    return items_dataset(tables, items, numbers, components, variances, constant)
+    basis = basis_of_controls(controls, tables, survey, items, numbers, examples)
+    components, variances = principal_components(features[vectors[examples]], items.counts, basis)
+    return items_dataset(tables, items, numbers, components, variances, basis)
 
 
 def _features(
