@@ -10,7 +10,7 @@ from clusterrsa.version import __version__
 # __init__.pyi instead, which docs/generate.py writes from this table.
 _MODULES = {
     "api.cleaning": ("clean",),
-    "api.conversions": ("to_evoked", "to_rdms"),
+    "api.conversions": ("to_evoked", "to_rdms", "to_source_estimate"),
     "api.kinds": (
         "rsa",
         "trial_rsa",
@@ -28,6 +28,7 @@ _MODULES = {
     "api.results": ("open_results", "open_trials", "open_responses", "open_quality"),
     "api.steps": ("average", "similarity", "model_similarity", "compare", "group_test"),
     "api.studies": ("run", "check"),
+    "eeg.estimates": ("source_trials",),
     "embeddings.training": ("train",),
     "planning.rates": ("power",),
 }

@@ -1,6 +1,6 @@
 # Written by docs/generate.py. Change the code, and run that.
 from clusterrsa.api.cleaning import clean
-from clusterrsa.api.conversions import to_evoked, to_rdms
+from clusterrsa.api.conversions import to_evoked, to_rdms, to_source_estimate
 from clusterrsa.api.models import open_model
 from clusterrsa.api.notebook import analyse
 from clusterrsa.api.queries import query
@@ -21,6 +21,7 @@ from clusterrsa.api.signatures import (
 )
 from clusterrsa.api.steps import average, compare, model_similarity
 from clusterrsa.api.studies import check, run
+from clusterrsa.eeg.estimates import source_trials
 from clusterrsa.errors import ClusterRsaError, IncompleteError, InputError, RunError
 from clusterrsa.planning.rates import power
 from clusterrsa.report import figures
@@ -56,8 +57,10 @@ __all__ = [
     "rsa",
     "run",
     "similarity",
+    "source_trials",
     "to_evoked",
     "to_rdms",
+    "to_source_estimate",
     "train",
     "trf",
     "trial_rsa",

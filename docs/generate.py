@@ -9,6 +9,7 @@ from generate_signatures import ROOT, package_stub, signatures_module
 from pydantic.fields import FieldInfo
 
 from clusterrsa.analyses import KINDS, analysis_class, comparisons
+from clusterrsa.analyses.transforms import montages
 from clusterrsa.eeg.alignments import AlignSettings
 from clusterrsa.embeddings import SOURCES
 from clusterrsa.embeddings.training import METHODS, Training
@@ -46,6 +47,7 @@ def variables_page() -> Iterator[str]:
     yield "`clusterrsa query OUT ANALYSIS` lists them with their dimensions."
     declared = {f"`{kind}`": analysis_class(kind).variables for kind in KINDS}
     declared["Any kind, with `by` or `between`"] = comparisons.VARIABLES
+    declared["Any kind, where subjects' channels differ"] = montages.VARIABLES
     declared["Any kind, with several bands"] = bands.VARIABLES
     declared |= {"`responses.zarr`": responses.VARIABLES, "`quality.zarr`": quality.VARIABLES}
     rows = {

@@ -21,8 +21,19 @@ def planned_values(analysis: Analysis, materials: Materials) -> dict[str, Any]:
         view = analysis.view(materials)
         ends = materials.times[[view.samples[0], view.samples[-1]]]
         values |= {"samples": ends.tolist(), "channel_count": len(view.channels)}
+        values |= _channel_values(materials, view.channels)
     if isinstance(analysis, WordChoice):
         values["word_counts"] = _word_counts(analysis, materials, models)
+    return values
+
+
+def _channel_values(materials: Materials, channels: tuple[str, ...]) -> dict[str, Any]:
+    """What the channels are if they are not EEG, and where their neighbours are from."""
+    types = dict(zip(materials.channels, materials.channel_types, strict=True))
+    used = sorted({types[channel] for channel in channels})
+    values: dict[str, Any] = {} if used == ["eeg"] else {"channel_types": used}
+    if materials.links_of(channels) is not None:
+        values["adjacency"] = materials.links is not None
     return values
 
 

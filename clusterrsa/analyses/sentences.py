@@ -24,6 +24,13 @@ _WHITENING = {
     "channels and samples": "each subject's channels were whitened at each frequency, and slow "
     "changes were weighted up",
 }
+_CHANNEL_TYPES = {
+    "eeg": "EEG electrodes",
+    "mag": "MEG magnetometers",
+    "grad": "MEG gradiometers",
+    "source": "estimated sources",
+    "region": "the time courses of brain regions",
+}
 _TESTS = {"sign": "sign test", "wilcoxon": "Wilcoxon signed-rank test", "t": "t-test"}
 _MATCHING = {"words": "each word's trials", "counts": "trial counts, in words of like frequency,"}
 
@@ -67,6 +74,7 @@ def chosen_signal(own: Used) -> Iterator[str]:
         )
     if own.get("channels"):
         yield f"It used only {joined(own['channels'], 20)}."
+    yield from _channels(own)
     if own.get("window"):
         yield f"The time window was {window(own)}."
     if own.get("baseline") is False:
@@ -74,6 +82,34 @@ def chosen_signal(own: Used) -> Iterator[str]:
     elif isinstance(own.get("baseline"), list):
         yield f"The baseline was {span(*own['baseline'])}."
     yield from _speech_steps(own)
+
+
+def _channels(own: Used) -> Iterator[str]:
+    """What the channels were, who had them, and which were neighbours."""
+    types = [_CHANNEL_TYPES.get(kind, kind) for kind in own.get("channel_types", ())]
+    if types:
+        yield f"The channels were {joined(types)}."
+    if own.get("scaled"):
+        yield "Each type was divided by its standard deviation before the word, in each subject."
+    if "channel_subjects" in own:
+        yield (
+            f"Subjects had different channels, {_from_to(own['subject_channels'])} each. Each "
+            "subject was analysed on their own, and each channel was tested on the "
+            f"{_from_to(own['channel_subjects'])} subjects who had it."
+        )
+    elif "subject_channels" in own:
+        yield (
+            f"Subjects had different channels, {_from_to(own['subject_channels'])} each, and each "
+            "subject was analysed on their own."
+        )
+    if own.get("adjacency"):
+        yield "Neighbours in space were those of the given adjacency matrix."
+    elif "adjacency" in own:
+        yield "No channels counted as neighbours in space."
+
+
+def _from_to(ends: list[int]) -> str:
+    return " to ".join(f"{end:,}" for end in dict.fromkeys(ends))
 
 
 def _speech_steps(own: Used) -> Iterator[str]:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from itertools import product
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
 
+from clusterrsa.eeg.estimates import is_estimate, vertex_names
 from clusterrsa.errors import InputError, listing
 from clusterrsa.labelled.channels import UNITS, known_positions
 from clusterrsa.labelled.matrices import both_triangles
@@ -53,13 +54,8 @@ def to_evoked(values: xr.DataArray, result: xr.Dataset | xr.DataTree | None = No
     import mne
 
     _require(values, ("channel", "time"), "to_evoked")
-    if others := [d for d in values.dims if d not in ("channel", "time") and values.sizes[d] > 1]:
-        raise InputError(f"An Evoked holds one map. Select or average along {listing(others)}.")
-    values = values.squeeze([dim for dim in values.dims if dim not in ("channel", "time")])
+    values, step = _one_map(values, "An Evoked")
     names, times = list(map(str, values["channel"].values)), values["time"].values
-    step = np.ptp(times) / (len(times) - 1) if len(times) > 1 else 1e-3
-    if not np.allclose(np.diff(times), step, rtol=1e-3):
-        raise InputError("An Evoked needs evenly spaced times, in order. Select a range of them.")
     stored = np.full((len(names), 3), np.nan)
     if not isinstance(result, xr.Dataset | xr.DataTree | None):
         raise InputError("to_evoked's second argument is the whole result that the map came from.")
@@ -82,9 +78,57 @@ def to_evoked(values: xr.DataArray, result: xr.Dataset | xr.DataTree | None = No
     scale = _IN_SI_UNITS.get(values.attrs.get("units", ""), 1)
     labels = [str(own.item()) for own in values.coords.values() if not own.ndim]
     comment = " ".join([str(values.name or ""), *labels]).strip()
-    data = scale * values.transpose("channel", "time").values.astype(float)
+    data = scale * values.values.astype(float)
     # MNE would round the first time to a whole number of samples.
     return mne.EvokedArray(data, info, comment=comment).shift_time(times[0], relative=False)
+
+
+def to_source_estimate(values: xr.DataArray, like: Any) -> Any:
+    """A map over sources, and perhaps time, as an MNE source estimate to plot on a brain.
+
+    Parameters
+    ----------
+    values
+        A variable with only `channel` and perhaps `time` left. It keeps its values and its unit.
+    like
+        One of the estimates that were analysed. Vertices that the map lacks get NaN.
+
+    Returns
+    -------
+    mne.SourceEstimate
+        Or whichever class `like` has.
+
+    Examples
+    --------
+    >>> import clusterrsa
+    >>> import mne
+    >>> import xarray as xr
+    >>> like = mne.SourceEstimate(np.zeros((2, 1)), [[3], [5]], 0, 0.01)
+    >>> score = xr.DataArray([0.5], {"channel": ["rh.5"]})
+    >>> clusterrsa.to_source_estimate(score, like).rh_data.tolist()
+    [[0.5]]
+    """
+    _require(values, ("channel",), "to_source_estimate")
+    names = vertex_names(like) if is_estimate(like) else []
+    if not set(values["channel"].values) <= set(names):
+        raise InputError("the second argument must be one of the estimates that the map came from.")
+    if "time" not in values.dims:
+        values = values.expand_dims(time=[float(values.coords.get("time", 0))])
+    values, step = _one_map(values, "A source estimate")
+    data = values.reindex(channel=names).values.astype(float)
+    return type(like)(data, like.vertices, values["time"].values[0], step, like.subject)
+
+
+def _one_map(values: xr.DataArray, what: str) -> tuple[xr.DataArray, float]:
+    """The values as (channel, time), and the seconds between their samples."""
+    others = [dim for dim in values.dims if dim not in ("channel", "time")]
+    if several := [dim for dim in others if values.sizes[dim] > 1]:
+        raise InputError(f"{what} holds one map. Select or average along {listing(several)}.")
+    times = values["time"].values
+    step = np.ptp(times) / (len(times) - 1) if len(times) > 1 else 1e-3
+    if not np.allclose(np.diff(times), step, rtol=1e-3):
+        raise InputError(f"{what} needs evenly spaced times, in order. Select a range of them.")
+    return values.squeeze(others).transpose("channel", "time"), step
 
 
 def to_rdms(similarity: xr.DataArray) -> RDMs:
@@ -134,7 +178,7 @@ def to_rdms(similarity: xr.DataArray) -> RDMs:
     )
 
 
-def _require(values: object, dims: tuple[str, str], function: str) -> None:
+def _require(values: object, dims: tuple[str, ...], function: str) -> None:
     if not isinstance(values, xr.DataArray) or not set(dims) <= set(values.dims):
         raise InputError(
             f"{function} takes one variable of a result, with the dimensions {listing(dims)}."

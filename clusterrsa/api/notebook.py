@@ -24,6 +24,12 @@ from clusterrsa.analyses.planned import planned_values
 from clusterrsa.analyses.transforms import planned
 from clusterrsa.api.arguments import as_seed, as_word_table, check_workers
 from clusterrsa.api.recordings import holding, holds_raw, recorded_materials
+from clusterrsa.api.sources import (
+    estimated_trials,
+    given_links,
+    holds_estimates,
+    numbered_if_unaligned,
+)
 from clusterrsa.engine.direct import DirectRunner
 from clusterrsa.errors import InputError, Problems
 from clusterrsa.labelled.lexicon import Lexicon
@@ -50,6 +56,7 @@ def analyse(
     epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
     sensors: str | None = None,
+    adjacency: Any = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
@@ -70,7 +77,8 @@ def analyse(
         One subject's data, a list or a mapping of subjects' data, or an xarray object with a
         `subject` dimension. A subject's data is `mne.Epochs` with a `word` column in its metadata,
         a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time).
-        It may also be `mne.Raw`, or a list of those for several runs.
+        It may also be `mne.Raw`, or a list of those for several runs, or a list with an MNE source
+        estimate for each trial. `source_trials` makes data of label time courses.
     models
         One model, or a mapping from names to models. A model is gensim's `KeyedVectors`, a mapping
         from words to vectors, `(words, array)`, a labelled array, the path of a vector file, or
@@ -79,12 +87,16 @@ def analyse(
     events
         For `mne.Raw`: a table with `onset`, in seconds from the first sample, `word` and any other
         columns. Give one for all subjects, or tables laid out as `data` is. Default: annotations.
+        For source estimates: the epochs that they were made from, or a table with a row for each.
     epoch
         For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
     sensors
         For MNE's objects: "eeg", "meg", "mag", "grad" or "all". Default: their EEG, or else MEG.
+    adjacency
+        The neighbours for searchlights and clusters: a square matrix in the order of the channels
+        or sources, as `mne.spatial_src_adjacency` gives. Default: from the sensors' positions.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
     subjects
@@ -122,6 +134,8 @@ def analyse(
     runner = DirectRunner(workers, client)
     table = as_word_table(words)
     seed = as_seed(seed)
+    if holds_estimates(data):
+        data, events, columns = estimated_trials(data, events, columns or {}), None, None
     if holds_raw(data):
         read = partial(given_models, models, runner=runner, seed=seed)
         materials = recorded_materials(
@@ -133,7 +147,9 @@ def analyse(
         datasets = subject_trials(data, columns or {}, sensors)
         materials = given_materials(analysis, datasets, models, choice, table, seed, runner)
     materials = replace(
-        materials, subject_table=subject_loader(subjects, list(materials.surveys.subjects or ()))
+        materials,
+        subject_table=subject_loader(subjects, list(materials.surveys.subjects or ())),
+        links=given_links(adjacency, materials),
     )
     last = planned(analysis, kind, materials)[-1]
     runner.compute([last])
@@ -178,7 +194,8 @@ def given_materials(
     runner: DirectRunner,
 ) -> Materials:
     """The materials of a study whose trials and models are Python objects."""
-    layout = shared_layout(datasets.items(), [analysis])
+    datasets, aligned = numbered_if_unaligned(datasets)
+    layout = shared_layout(datasets.items())
     vocabulary = gather_vocabulary(datasets.values(), choice, analysis.extra_words(), table)
     trials = {
         subject: eeg.renumbered(relabelled(_respelled(given, layout.channels), vocabulary.spelling))
@@ -192,7 +209,7 @@ def given_materials(
 
     excluded = analysis.exclusions(list(trials), lambda s: table_of(load_survey(s), "event"))
     kept = holding("trials", trials).only(s for s in trials if s not in excluded)
-    return gather_materials(
+    materials = gather_materials(
         trials=kept,
         tables=kept,
         surveys=Stage("events", _survey, parameters=spelling, subjects=own),
@@ -205,6 +222,7 @@ def given_materials(
         drop_missing=choice.missing == "drop",
         seed=seed,
     )
+    return replace(materials, aligned=aligned)
 
 
 def given_models(
@@ -246,11 +264,9 @@ def _names_columns(models: Any) -> bool:
 
 def _respelled(dataset: xr.Dataset, channels: tuple[str, ...]) -> xr.Dataset:
     own = dataset.variables["channel"].values.tolist()
-    if set(own) == set(channels):
+    if set(own) <= set(channels):
         return dataset
-    return dataset.isel(channel=match(channels, own)).assign_coords(
-        channel=np.array(channels, object)
-    )
+    return dataset.assign_coords(channel=np.array(channels, object)[match(own, channels)])
 
 
 def _survey(trials: xr.Dataset, spelling: Mapping[str, str]) -> xr.Dataset:

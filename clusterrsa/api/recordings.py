@@ -14,7 +14,7 @@ from clusterrsa.eeg import PreprocessSettings, costs
 from clusterrsa.eeg.cleaning import Cleaning
 from clusterrsa.eeg.continuous import joined_runs
 from clusterrsa.eeg.raw import given_runs
-from clusterrsa.eeg.trials import cut_trials, uncut_trials
+from clusterrsa.eeg.trials import cut_trials, own_channels, uncut_trials
 from clusterrsa.errors import InputError, Problems
 from clusterrsa.labelled.lexicon import Lexicon
 from clusterrsa.schema import columns
@@ -49,20 +49,21 @@ def recorded_materials(
     """The materials of a study whose recordings are Python objects, and need no cleaning."""
     steps = parse(PreprocessSettings, {"epoch": _usual_epoch(analysis) if epoch is None else epoch})
     surveys, cleanings, problems = {}, {}, Problems()
-    for subject, (raws, listed) in _by_subject(data, events).items():
+    for subject, (raws, listed) in _runs_by_subject(data, events).items():
         with problems.of(subject):
             surveys[subject], cleanings[subject] = given_runs(
                 subject, raws, listed, aliases, steps, sensors
             )
     problems.raise_any()
-    layout = shared_layout(surveys.items(), [analysis])
+    layout = shared_layout(surveys.items())
     vocabulary = gather_vocabulary(surveys.values(), choice, analysis.extra_words(), word_table)
     surveys = {subject: relabelled(own, vocabulary.spelling) for subject, own in surveys.items()}
     excluded = analysis.exclusions(list(surveys), lambda s: columns(surveys[s], "event"))
     kept, tables = {}, {}
     for subject in (subject for subject in surveys if subject not in excluded):
         own = cleanings[subject]
-        cleaning = Cleaning(own.sources, own.layout, steps, layout.channels)
+        channels = own_channels(layout.channels, surveys[subject])
+        cleaning = Cleaning(own.sources, own.layout, steps, channels)
         kept[subject] = {"survey": surveys[subject], "cleaning": cleaning}
         tables[subject] = uncut_trials(surveys[subject], cleaning)
     table_stage = holding("trial tables", tables)
@@ -92,8 +93,8 @@ def _usual_epoch(analysis: Analysis) -> tuple[float, float]:
     return min(window[0], USUAL_EPOCH[0]), max(window[1], USUAL_EPOCH[1])
 
 
-def _by_subject(data: Any, events: Any) -> dict[str, tuple[list, list]]:
-    """Each subject's runs, and the events of each run."""
+def by_subject(data: Any, events: Any) -> dict[str, tuple[Any, Any]]:
+    """Each subject's data and events. The subjects of a list are named 1, 2 and so on."""
     if isinstance(data, list | tuple):
         data = dict(enumerate(data, 1))
         if isinstance(events, list | tuple):
@@ -102,17 +103,25 @@ def _by_subject(data: Any, events: Any) -> dict[str, tuple[list, list]]:
     if isinstance(events, Mapping) and set(events) != set(recordings):
         raise InputError("events must be one table for all, or have one for each subject of data.")
     found = {}
-    for subject, runs in recordings.items():
-        raws = list(runs) if isinstance(runs, list | tuple) else [runs]
+    for subject, recorded in recordings.items():
         own = events[subject] if isinstance(events, Mapping) else events
         if isinstance(own, pd.DataFrame) and "subject" in own and len(recordings) > 1:
             own = own[own["subject"].astype(str) == str(subject)]
+        found[str(subject)] = recorded, own
+    return found
+
+
+def _runs_by_subject(data: Any, events: Any) -> dict[str, tuple[list, list]]:
+    """Each subject's runs, and the events of each run."""
+    found = {}
+    for subject, (runs, own) in by_subject(data, events).items():
+        raws = list(runs) if isinstance(runs, list | tuple) else [runs]
         tables = list(own) if isinstance(own, list | tuple) else [own]
         if own is None:
             tables *= len(raws)
         if len(tables) != len(raws):
-            raise InputError(f"subject {str(subject)!r}: give a list of events, one for each run.")
-        found[str(subject)] = raws, tables
+            raise InputError(f"subject {subject!r}: give a list of events, one for each run.")
+        found[subject] = raws, tables
     return found
 
 

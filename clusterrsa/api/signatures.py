@@ -87,6 +87,7 @@ def rsa(
     epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
     sensors: str | None = None,
+    adjacency: Any = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
@@ -104,7 +105,8 @@ def rsa(
         One subject's data, a list or a mapping of subjects' data, or an xarray object with a
         `subject` dimension. A subject's data is `mne.Epochs` with a `word` column in its metadata,
         a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time). It may
-        also be `mne.Raw`, or a list of those for several runs.
+        also be `mne.Raw`, or a list of those for several runs, or a list with an MNE source
+        estimate for each trial. `source_trials` makes data of label time courses.
     models
         One model, or a mapping from names to models. A model is gensim's `KeyedVectors`, a mapping
         from words to vectors, `(words, array)`, a labelled array, the path of a vector file, or a
@@ -219,12 +221,16 @@ def rsa(
     events
         For `mne.Raw`: a table with `onset`, in seconds from the first sample, `word` and any other
         columns. Give one for all subjects, or tables laid out as `data` is. Default: annotations.
+        For source estimates: the epochs that they were made from, or a table with a row for each.
     epoch
         For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
     sensors
         For MNE's objects: "eeg", "meg", "mag", "grad" or "all". Default: their EEG, or else MEG.
+    adjacency
+        The neighbours for searchlights and clusters: a square matrix in the order of the channels
+        or sources, as `mne.spatial_src_adjacency` gives. Default: from the sensors' positions.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
     subjects
@@ -302,6 +308,7 @@ def trial_rsa(
     epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
     sensors: str | None = None,
+    adjacency: Any = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
@@ -319,7 +326,8 @@ def trial_rsa(
         One subject's data, a list or a mapping of subjects' data, or an xarray object with a
         `subject` dimension. A subject's data is `mne.Epochs` with a `word` column in its metadata,
         a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time). It may
-        also be `mne.Raw`, or a list of those for several runs.
+        also be `mne.Raw`, or a list of those for several runs, or a list with an MNE source
+        estimate for each trial. `source_trials` makes data of label time courses.
     models
         One model, or a mapping from names to models. A model is gensim's `KeyedVectors`, a mapping
         from words to vectors, `(words, array)`, a labelled array, the path of a vector file, or a
@@ -397,12 +405,16 @@ def trial_rsa(
     events
         For `mne.Raw`: a table with `onset`, in seconds from the first sample, `word` and any other
         columns. Give one for all subjects, or tables laid out as `data` is. Default: annotations.
+        For source estimates: the epochs that they were made from, or a table with a row for each.
     epoch
         For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
     sensors
         For MNE's objects: "eeg", "meg", "mag", "grad" or "all". Default: their EEG, or else MEG.
+    adjacency
+        The neighbours for searchlights and clusters: a square matrix in the order of the channels
+        or sources, as `mne.spatial_src_adjacency` gives. Default: from the sensors' positions.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
     subjects
@@ -471,6 +483,7 @@ def priming(
     epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
     sensors: str | None = None,
+    adjacency: Any = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
@@ -488,7 +501,8 @@ def priming(
         One subject's data, a list or a mapping of subjects' data, or an xarray object with a
         `subject` dimension. A subject's data is `mne.Epochs` with a `word` column in its metadata,
         a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time). It may
-        also be `mne.Raw`, or a list of those for several runs.
+        also be `mne.Raw`, or a list of those for several runs, or a list with an MNE source
+        estimate for each trial. `source_trials` makes data of label time courses.
     models
         One model, or a mapping from names to models. A model is gensim's `KeyedVectors`, a mapping
         from words to vectors, `(words, array)`, a labelled array, the path of a vector file, or a
@@ -558,12 +572,16 @@ def priming(
     events
         For `mne.Raw`: a table with `onset`, in seconds from the first sample, `word` and any other
         columns. Give one for all subjects, or tables laid out as `data` is. Default: annotations.
+        For source estimates: the epochs that they were made from, or a table with a row for each.
     epoch
         For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
     sensors
         For MNE's objects: "eeg", "meg", "mag", "grad" or "all". Default: their EEG, or else MEG.
+    adjacency
+        The neighbours for searchlights and clusters: a square matrix in the order of the channels
+        or sources, as `mne.spatial_src_adjacency` gives. Default: from the sensors' positions.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
     subjects
@@ -626,6 +644,7 @@ def erp(
     epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
     sensors: str | None = None,
+    adjacency: Any = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
@@ -643,7 +662,8 @@ def erp(
         One subject's data, a list or a mapping of subjects' data, or an xarray object with a
         `subject` dimension. A subject's data is `mne.Epochs` with a `word` column in its metadata,
         a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time). It may
-        also be `mne.Raw`, or a list of those for several runs.
+        also be `mne.Raw`, or a list of those for several runs, or a list with an MNE source
+        estimate for each trial. `source_trials` makes data of label time courses.
     by
         Trial, word or subject columns whose values make the conditions. Default: `role` or
         `condition`, if the trials have one, and else a single average.
@@ -694,12 +714,16 @@ def erp(
     events
         For `mne.Raw`: a table with `onset`, in seconds from the first sample, `word` and any other
         columns. Give one for all subjects, or tables laid out as `data` is. Default: annotations.
+        For source estimates: the epochs that they were made from, or a table with a row for each.
     epoch
         For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
     sensors
         For MNE's objects: "eeg", "meg", "mag", "grad" or "all". Default: their EEG, or else MEG.
+    adjacency
+        The neighbours for searchlights and clusters: a square matrix in the order of the channels
+        or sources, as `mne.spatial_src_adjacency` gives. Default: from the sensors' positions.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
     subjects
@@ -753,6 +777,7 @@ def behavior(
     epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
     sensors: str | None = None,
+    adjacency: Any = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
@@ -770,7 +795,8 @@ def behavior(
         One subject's data, a list or a mapping of subjects' data, or an xarray object with a
         `subject` dimension. A subject's data is `mne.Epochs` with a `word` column in its metadata,
         a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time). It may
-        also be `mne.Raw`, or a list of those for several runs.
+        also be `mne.Raw`, or a list of those for several runs, or a list with an MNE source
+        estimate for each trial. `source_trials` makes data of label time courses.
     by
         Trial or word columns whose values make the conditions. Default: critical against filler
         trials if there are both, and else `condition` if the trials have it.
@@ -800,12 +826,16 @@ def behavior(
     events
         For `mne.Raw`: a table with `onset`, in seconds from the first sample, `word` and any other
         columns. Give one for all subjects, or tables laid out as `data` is. Default: annotations.
+        For source estimates: the epochs that they were made from, or a table with a row for each.
     epoch
         For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
     sensors
         For MNE's objects: "eeg", "meg", "mag", "grad" or "all". Default: their EEG, or else MEG.
+    adjacency
+        The neighbours for searchlights and clusters: a square matrix in the order of the channels
+        or sources, as `mne.spatial_src_adjacency` gives. Default: from the sensors' positions.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
     subjects
@@ -880,6 +910,7 @@ def encoding(
     epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
     sensors: str | None = None,
+    adjacency: Any = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
@@ -897,7 +928,8 @@ def encoding(
         One subject's data, a list or a mapping of subjects' data, or an xarray object with a
         `subject` dimension. A subject's data is `mne.Epochs` with a `word` column in its metadata,
         a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time). It may
-        also be `mne.Raw`, or a list of those for several runs.
+        also be `mne.Raw`, or a list of those for several runs, or a list with an MNE source
+        estimate for each trial. `source_trials` makes data of label time courses.
     models
         One model, or a mapping from names to models. A model is gensim's `KeyedVectors`, a mapping
         from words to vectors, `(words, array)`, a labelled array, the path of a vector file, or a
@@ -989,12 +1021,16 @@ def encoding(
     events
         For `mne.Raw`: a table with `onset`, in seconds from the first sample, `word` and any other
         columns. Give one for all subjects, or tables laid out as `data` is. Default: annotations.
+        For source estimates: the epochs that they were made from, or a table with a row for each.
     epoch
         For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
     sensors
         For MNE's objects: "eeg", "meg", "mag", "grad" or "all". Default: their EEG, or else MEG.
+    adjacency
+        The neighbours for searchlights and clusters: a square matrix in the order of the channels
+        or sources, as `mne.spatial_src_adjacency` gives. Default: from the sensors' positions.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
     subjects
@@ -1061,6 +1097,7 @@ def regression(
     epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
     sensors: str | None = None,
+    adjacency: Any = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
@@ -1078,7 +1115,8 @@ def regression(
         One subject's data, a list or a mapping of subjects' data, or an xarray object with a
         `subject` dimension. A subject's data is `mne.Epochs` with a `word` column in its metadata,
         a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time). It may
-        also be `mne.Raw`, or a list of those for several runs.
+        also be `mne.Raw`, or a list of those for several runs, or a list with an MNE source
+        estimate for each trial. `source_trials` makes data of label time courses.
     models
         One model, or a mapping from names to models. A model is gensim's `KeyedVectors`, a mapping
         from words to vectors, `(words, array)`, a labelled array, the path of a vector file, or a
@@ -1143,12 +1181,16 @@ def regression(
     events
         For `mne.Raw`: a table with `onset`, in seconds from the first sample, `word` and any other
         columns. Give one for all subjects, or tables laid out as `data` is. Default: annotations.
+        For source estimates: the epochs that they were made from, or a table with a row for each.
     epoch
         For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
     sensors
         For MNE's objects: "eeg", "meg", "mag", "grad" or "all". Default: their EEG, or else MEG.
+    adjacency
+        The neighbours for searchlights and clusters: a square matrix in the order of the channels
+        or sources, as `mne.spatial_src_adjacency` gives. Default: from the sensors' positions.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
     subjects
@@ -1220,6 +1262,7 @@ def trf(
     epoch: Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
     sensors: str | None = None,
+    adjacency: Any = None,
     words: pd.DataFrame | str | Path | None = None,
     subjects: pd.DataFrame | str | Path | None = None,
     missing: str = "error",
@@ -1237,7 +1280,8 @@ def trf(
         One subject's data, a list or a mapping of subjects' data, or an xarray object with a
         `subject` dimension. A subject's data is `mne.Epochs` with a `word` column in its metadata,
         a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time). It may
-        also be `mne.Raw`, or a list of those for several runs.
+        also be `mne.Raw`, or a list of those for several runs, or a list with an MNE source
+        estimate for each trial. `source_trials` makes data of label time courses.
     models
         One model, or a mapping from names to models. A model is gensim's `KeyedVectors`, a mapping
         from words to vectors, `(words, array)`, a labelled array, the path of a vector file, or a
@@ -1310,12 +1354,16 @@ def trf(
     events
         For `mne.Raw`: a table with `onset`, in seconds from the first sample, `word` and any other
         columns. Give one for all subjects, or tables laid out as `data` is. Default: annotations.
+        For source estimates: the epochs that they were made from, or a table with a row for each.
     epoch
         For `mne.Raw`: the seconds around each word. Default: -0.2 to 1, widened to hold `window`.
     columns
         Your names for trial columns, such as `{"word": "association"}`.
     sensors
         For MNE's objects: "eeg", "meg", "mag", "grad" or "all". Default: their EEG, or else MEG.
+    adjacency
+        The neighbours for searchlights and clusters: a square matrix in the order of the channels
+        or sources, as `mne.spatial_src_adjacency` gives. Default: from the sensors' positions.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
     subjects
@@ -1388,7 +1436,8 @@ def similarity(
         One subject's data, a list or a mapping of subjects' data, or an xarray object with a
         `subject` dimension. A subject's data is `mne.Epochs` with a `word` column in its metadata,
         a list of `mne.Evoked`, or an array (trial, channel, time) or (word, channel, time). It may
-        also be `mne.Raw`, or a list of those for several runs.
+        also be `mne.Raw`, or a list of those for several runs, or a list with an MNE source
+        estimate for each trial. `source_trials` makes data of label time courses.
     features
         One pattern of all channels and samples, the scalp pattern at each sample, or a patch around
         each channel and time.

@@ -1,6 +1,7 @@
 """A notebook's xarray data, checked and taken apart once for all its subjects."""
 
 from collections.abc import Mapping
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ import xarray as xr
 from clusterrsa.eeg.channel_types import named_like_eeg
 from clusterrsa.eeg.columns import as_text
 from clusterrsa.errors import InputError, listing
-from clusterrsa.labelled.channels import UNITS
+from clusterrsa.labelled.channels import SOURCES, UNITS
 
 _BY_CHANNEL = ("baseline", "channel_position", "channel_type", "channel_unit")
 
@@ -27,7 +28,7 @@ class Arrays(NamedTuple):
     @classmethod
     def of(cls, data: xr.DataArray | xr.Dataset, origin: str, across: str | None = None) -> Self:
         """`across` names a further dimension that the data may have."""
-        if "channel" in data.dims and "channel" in data.coords:
+        if "channel" in data.dims and "channel" in data.coords and not _holds_sources(data):
             scalp = [named_like_eeg(str(name)) for name in data.coords.variables["channel"].values]
             data = data if all(scalp) else data.isel(channel=scalp)
         signal = _signal(data, origin, across)
@@ -49,6 +50,24 @@ class Arrays(NamedTuple):
         }
         signal = self.signal.isel({dim: position}, missing_dims="ignore")
         return self._replace(signal=signal, beside=self.beside | beside)
+
+    def recorded(self) -> Self:
+        """Without the channels that are all NaN, as joining subjects' unequal montages leaves."""
+        eeg = self.eeg()
+        absent = np.isnan(eeg[:, :, 0]).all(0)
+        absent[absent] = np.isnan(eeg[:, absent]).all((0, 2))
+        if absent.all() or not absent.any():
+            return self
+        beside = {
+            name: (dims, values.compress(~absent, dims.index("channel")))
+            for name, (dims, values) in self.beside.items()
+            if "channel" in dims
+        }
+        return self._replace(
+            signal=self.signal.isel(channel=~absent),
+            channels=list(compress(self.channels, ~absent)),
+            beside=self.beside | beside,
+        )
 
     def eeg(self) -> np.ndarray:
         order = self.signal.get_axis_num((self.rows, "channel", "time"))
@@ -79,6 +98,12 @@ def split_subjects(data: xr.DataArray | xr.Dataset) -> list[tuple[Any, Arrays]]:
     """Each subject's label and data, from data with a `subject` dimension."""
     arrays = Arrays.of(data, "the data", across="subject")
     return [(label, arrays.at("subject", n)) for n, label in enumerate(data["subject"].values)]
+
+
+def _holds_sources(data: xr.DataArray | xr.Dataset) -> bool:
+    """A region may be called "speech" or "eye field", and is no microphone or eye channel."""
+    types = data.coords.variables.get("channel_type")
+    return types is not None and set(types.values.ravel()) <= set(SOURCES)
 
 
 def _signal(data: xr.DataArray | xr.Dataset, origin: str, across: str | None) -> xr.Variable:

@@ -42,9 +42,9 @@ def given_trials(
     data
         `mne.Epochs` or `EpochsTFR`; a list of `mne.Evoked` whose comments are the words; or xarray
         data over (trial, channel, time) with a `word` coordinate, or over (word, channel, time),
-        where `n_trials` may count the trials and a word that is all NaN is missing. xarray data is
-        in microvolts unless its `units` say "V" or "mV", or it has the coordinates `channel_type`
-        or `channel_unit`.
+        where `n_trials` may count the trials and a word or channel that is all NaN is missing.
+        xarray data is in microvolts unless its `units` say "V" or "mV", or it has the coordinates
+        `channel_type` or `channel_unit`.
     columns
         The data's own names for trial columns.
     subject
@@ -66,7 +66,7 @@ def given_trials(
     if isinstance(data, Arrays):
         if sensors:
             raise InputError("sensors applies to MNE's objects. Select an array's channels itself.")
-        return _from_arrays(data, columns, subject, origin)
+        return _from_arrays(data.recorded(), columns, subject, origin)
     import mne
 
     if isinstance(data, mne.BaseEpochs):
@@ -77,7 +77,8 @@ def given_trials(
         return _from_source(from_evokeds(data, origin), columns, subject, sensors)
     raise InputError(
         f"{origin} is a {type(data).__name__}. Pass mne.Epochs, a list of mne.Evoked, or xarray "
-        "data with the dimensions trial (or word), channel and time."
+        "data with the dimensions trial (or word), channel and time. clusterrsa.source_trials "
+        "makes that of source estimates and label time courses."
     )
 
 
@@ -132,6 +133,8 @@ def _from_arrays(data: Arrays, aliases: Mapping[str, str], subject: str, origin:
     if dims == (dim, "channel"):
         signals["baseline"] = DIMS[:2], baseline[kept] * (scale or 1)
     attrs = {"baselined": data.baselined, "excluded": ""}
+    if "anatomy" in data.beside:
+        attrs["anatomy"] = str(data.beside["anatomy"][1].flat[0])
     axes = data.channels, data.positions(), data.times
     return with_axes(signals, coords, *axes, attrs, *data.types_and_units(origin))
 

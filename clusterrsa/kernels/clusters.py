@@ -6,6 +6,8 @@ channels. Points of opposite sign never join, and NaN joins nothing.
 Both methods let points emerge from the highest level down, and join each to those it touches.
 Clusters have a single level. TFCE credits a cluster only when it grows, so a map costs one pass
 however many levels it has.
+
+`adjacency` (channel, channel) is symmetric, and may be a sparse matrix.
 """
 
 from functools import partial
@@ -27,6 +29,9 @@ _NODE = np.dtype(
     align=True,
 )
 _inlined = partial(jit, forceinline=True)
+# Each channel's neighbours as a set of bits (channel, word), in words of 64. Few of a source's
+# words hold any, so those are listed too: where each channel's list starts, and all lists.
+_Neighbours = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def label_clusters(
@@ -64,15 +69,24 @@ def largest_tfce(maps: np.ndarray, two_sided: bool, adjacency: np.ndarray) -> np
     return np.array([_enhance(values, two_sided, neighbours, nodes) for values in maps])
 
 
-def _as_bits(adjacency: np.ndarray) -> np.ndarray:
-    """Each channel's neighbours as a set of bits, in words of 64."""
-    padded = np.pad(adjacency, ((0, 0), (0, -len(adjacency) % 64)))
-    return np.ascontiguousarray(np.packbits(padded, axis=1, bitorder="little")).view("<i8")
+def _as_bits(adjacency: np.ndarray) -> _Neighbours:
+    count = adjacency.shape[0]
+    channels, others = adjacency.nonzero()
+    bits = np.zeros((count, -(-count // 64)), np.int64)
+    np.bitwise_or.at(bits, (channels, others // 64), 1 << (others % 64).astype(np.int64))
+    cells = np.unique(channels.astype(np.int64) * bits.shape[1] + others // 64)
+    owners, words = np.divmod(cells, bits.shape[1])
+    starts = np.searchsorted(owners, np.arange(count + 1))
+    return bits, starts.astype(np.uint32), words.astype(np.uint32)
 
 
 @jit
 def _cluster(
-    values: np.ndarray, threshold: float, two_sided: bool, neighbours: np.ndarray, nodes: np.ndarray
+    values: np.ndarray,
+    threshold: float,
+    two_sided: bool,
+    neighbours: _Neighbours,
+    nodes: np.ndarray,
 ) -> np.ndarray:
     """The points past the threshold. Their roots' sizes are the clusters' masses."""
     flat, points, count = values.ravel(), np.empty(values.size, np.uint32), 0
@@ -88,7 +102,7 @@ def _cluster(
 
 @jit
 def _largest_masses(
-    maps: np.ndarray, threshold: float, two_sided: bool, neighbours: np.ndarray, nodes: np.ndarray
+    maps: np.ndarray, threshold: float, two_sided: bool, neighbours: _Neighbours, nodes: np.ndarray
 ) -> np.ndarray:
     largest = np.zeros(len(maps))
     for number in range(len(maps)):
@@ -99,7 +113,7 @@ def _largest_masses(
 
 @jit
 def _enhance(
-    values: np.ndarray, two_sided: bool, neighbours: np.ndarray, nodes: np.ndarray
+    values: np.ndarray, two_sided: bool, neighbours: _Neighbours, nodes: np.ndarray
 ) -> float:
     """Leave the scores in the nodes, and give the highest."""
     points = _by_level(values.ravel(), two_sided, nodes)
@@ -137,10 +151,11 @@ def _by_level(flat: np.ndarray, two_sided: bool, nodes: np.ndarray) -> np.ndarra
 
 @jit
 def _join_in_order(
-    values: np.ndarray, points: np.ndarray, neighbours: np.ndarray, nodes: np.ndarray
+    values: np.ndarray, points: np.ndarray, neighbours: _Neighbours, nodes: np.ndarray
 ) -> np.ndarray:
     """Join each point to those before it. Gives the roots that were absorbed, in order."""
-    flat, times, words = values.ravel(), np.uint32(values.shape[1]), neighbours.shape[1]
+    bits, starts, listed = neighbours
+    flat, times, words = values.ravel(), np.uint32(values.shape[1]), bits.shape[1]
     # The channels that have emerged, by sign and time, with an empty sample at each end.
     emerged = np.zeros((2, times + 2, words), np.int64)
     absorbed, count = np.empty(len(points), np.uint32), 0
@@ -159,14 +174,15 @@ def _join_in_order(
             )
         if before & after:
             root, count = _join(nodes, root, point + 1, level, absorbed, count)
-        for k in range(words):
+        for entry in range(starts[channel], starts[channel + 1]):
+            k = np.int64(listed[entry])
             # Most neighbours are joined already, by way of the sample before or after.
             joined = emerged[side, time, k] & before | emerged[side, time + 2, k] & after
-            waiting = neighbours[channel, k] & emerged[side, time + 1, k] & ~joined
+            waiting = bits[channel, k] & emerged[side, time + 1, k] & ~joined
             while waiting:
                 other = 64 * k + _BIT_NUMBERS[(waiting & -waiting) * _DE_BRUIJN >> 58 & 63]
                 root, count = _join(nodes, root, other * times + time, level, absorbed, count)
-                waiting &= (waiting - 1) & ~neighbours[other, k]
+                waiting &= (waiting - 1) & ~bits[other, k]
         emerged[side, time + 1, word] |= 1 << bit
     return absorbed[:count]
 

@@ -5,6 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from clusterrsa.kernels.group import mean
+
 _SMOOTHING_SECONDS = 0.005
 _LEAST_EDGE = 0.3  # Of the strongest edge between a peak and the next component's.
 _SAME_COMPONENT = 0.7  # The cosine to a peak's topography that joins a lower peak to it.
@@ -13,8 +15,9 @@ _SCHARR_ACROSS = np.array([3.0, 10.0, 3.0])
 
 
 def field_power(erp: np.ndarray) -> np.ndarray:
-    """The standard deviation over the channels of (..., channel, time)."""
-    return erp.std(-2, dtype=float)
+    """The standard deviation over the channels of (..., channel, time) that are not NaN."""
+    by_channel = np.moveaxis(erp, -2, 0).astype(float)
+    return np.sqrt(mean((by_channel - mean(by_channel)) ** 2))
 
 
 def components(erp: np.ndarray, period: float) -> np.ndarray:
@@ -24,6 +27,9 @@ def components(erp: np.ndarray, period: float) -> np.ndarray:
     are the nearest strong edges along the row of its peak of field power. No two components share
     a sample. The first start and the last stop are -1 if the epoch ends before they come.
     """
+    erp = erp[np.isfinite(erp).all(1)]
+    if not len(erp):
+        return np.empty((0, 3), int)
     centred = (erp - erp.mean(0, dtype=float)).T
     lengths = np.linalg.norm(centred, axis=1, keepdims=True)
     topographies = centred / np.where(lengths > 0, lengths, 1)

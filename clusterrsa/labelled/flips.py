@@ -76,12 +76,20 @@ def _tally(values: np.ndarray, statistic: Statistic, test: MapTest, span: range)
 
 
 def _tally_of_t(shares: np.ndarray, present: np.ndarray, test: MapTest, span: range) -> Tally:
+    from scipy.special import stdtr, stdtrit
+
     # t magnifies rounding where it is large, and the mirror image of the data must still tie.
     shares, count = shares.astype(float), np.maximum(present, 2).ravel()
+    fewer = np.flatnonzero((present > 1) & (present < present.max()))
 
     def t_of(sums: np.ndarray) -> np.ndarray:
         spread = np.maximum(count - sums**2, count**2 / _HIGHEST_T**2)
-        return sums * np.sqrt((count - 1) / spread)
+        t = sums * np.sqrt((count - 1) / spread)
+        if len(fewer):
+            # The t of two or three subjects is often huge, and would swamp all other channels.
+            tail = stdtr(count[fewer] - 1, -np.abs(t[..., fewer]))
+            t[..., fewer] = -np.sign(t[..., fewer]) * stdtrit(count.max() - 1, tail)
+        return t
 
     observed = t_of(shares.sum(0)).reshape(present.shape)
     tally = Tally(np.where(present < 2, np.nan, observed), test, critical_t(count.max() - 1))

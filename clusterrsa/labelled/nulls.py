@@ -39,6 +39,8 @@ class MapTest:
         The pointwise p under which points join a cluster.
     channels, positions
         The maps' rows. Positions are given only where the correction needs neighbours.
+    links
+        Those neighbours themselves, in the place of positions. See `montages`.
     plane
         Whether the rows are times too, so that each touches the next.
     """
@@ -50,6 +52,7 @@ class MapTest:
     seed: int = 0
     channels: tuple[str, ...] = ()
     positions: np.ndarray | None = None
+    links: np.ndarray | None = None
     plane: bool = False
 
     @property
@@ -66,6 +69,11 @@ class MapTest:
 
     @cached_property
     def _adjacency(self) -> np.ndarray | None:
+        if self.links is not None:
+            from scipy.sparse import coo_array
+
+            shape = len(self.channels), len(self.channels)
+            return coo_array((np.ones(self.links.shape[1], bool), tuple(self.links)), shape)
         if self.positions is None:
             return None
         return adjacency(self.channels, self.positions)

@@ -57,14 +57,14 @@ class Belonging:
     def settled(self) -> Settled:
         """The labels in the trials that stand in."""
         words: set[str] = set()
-        channels: tuple[str, ...] = ()
+        channels: dict[str, None] = {}
         for subject, ingest in self._attendance.stored.items():
             if place := trials_place(self._out, subject, ingest):
                 trials = read_output(self._out, place)
-                channels = tuple(trials["channel"].values)
+                channels |= dict.fromkeys(trials["channel"].values)
                 for name in {"word", "prime"} & set(trials.variables):
                     words.update(trials[name].values)
-        return Settled(frozenset(words - {""}), channels)
+        return Settled(frozenset(words - {""}), tuple(channels))
 
     def hub_commits(self) -> dict[str, str]:
         """The commit of each hub model that the folder first used."""

@@ -1,15 +1,14 @@
-"""The channels and samples that all subjects must share."""
+"""The samples that all subjects must share, and the channels that any of them has."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import xarray as xr
 
-from clusterrsa.analyses.base import SignalChoice
 from clusterrsa.errors import InputError, listing
 from clusterrsa.labelled.channels import types_and_units
-from clusterrsa.text import fold, match
+from clusterrsa.text import match
 
 _SENSOR_NAMES = {"eeg": "EEG channels", "mag": "MEG magnetometers", "grad": "MEG gradiometers"}
 # Seconds. Epochs that are cut alike end less than one of their own samples apart.
@@ -18,7 +17,10 @@ _SLOWEST_SAMPLE = 0.02
 
 @dataclass(frozen=True)
 class Layout:
-    """Channels in the first subject's order and spelling, their mean positions, and times."""
+    """Channels in the order and spelling of their first subject, mean positions, and times.
+
+    `lacking` has the channels that a subject lacks, for the subjects who lack any.
+    """
 
     channels: tuple[str, ...]
     types: tuple[str, ...]
@@ -28,6 +30,7 @@ class Layout:
     averaged: bool
     baselined: bool
     unused_sensors: tuple[str, ...] = ()
+    lacking: Mapping[str, frozenset[str]] = field(default_factory=dict)
 
     def notes(self) -> tuple[str, ...]:
         """Which sensors were used, where the recordings have others too."""
@@ -39,33 +42,35 @@ class Layout:
 
 
 def shared_layout(
-    subjects: Iterable[tuple[str, xr.Dataset]], analyses: Iterable[object] = ()
+    subjects: Iterable[tuple[str, xr.Dataset]], settled: Sequence[str] = ()
 ) -> Layout:
-    """The layout of the subjects' surveys or trials. Everyone who differs is reported.
+    """The layout of the subjects' surveys or trials. Everyone who does not fit in is reported.
 
-    Where all `analyses` name their channels, any others that some subjects lack are left out.
+    `settled` channels keep their order and spelling, since stored trials have them so.
     """
     layouts = {subject: _layout(dataset) for subject, dataset in subjects}
-    choices = [each.channels for each in analyses if isinstance(each, SignalChoice)]
-    if choices and all(choices):
-        usable = {fold(name) for names in choices for name in names or ()}
-        usable |= set.intersection(*({*map(fold, one.channels)} for one in layouts.values()))
-        layouts = {subject: _only(layout, usable) for subject, layout in layouts.items()}
-    (first, usual), *_ = layouts.items()
-    problems = [
-        f"subject {subject!r} {difference}"
-        for subject, layout in layouts.items()
-        for difference in _differences(layout, usual, f"subject {first!r}")
-    ]
-    if problems:
-        raise InputError("\n".join(problems))
-    orders = {own: match(usual.channels, own) for own in {one.channels for one in layouts.values()}}
-    positions = np.array([one.positions[orders[one.channels]] for one in layouts.values()])
-    with np.errstate(invalid="ignore"):
-        mean = np.nansum(positions, 0) / np.isfinite(positions).sum(0)
-    baselined = any(layout.baselined for layout in layouts.values())
-    # Rounding hides the last bits of the mean, so that a further subject changes no fingerprint.
-    return replace(usual, positions=mean.round(9), baselined=baselined)
+    _check_alike(layouts)
+    channels, places = _all_channels([layout.channels for layout in layouts.values()], settled)
+    types, units = np.empty((2, len(channels)), object)
+    positions = np.full((len(layouts), len(channels), 3), np.nan)
+    lacking = {}
+    for number, (subject, layout) in enumerate(layouts.items()):
+        own = places[layout.channels]
+        types[own], units[own] = layout.types, layout.units
+        positions[number, own] = layout.positions
+        if len(own) < len(channels):
+            lacking[subject] = frozenset(np.delete(channels, own))
+    unused = {kind for layout in layouts.values() for kind in layout.unused_sensors}
+    return replace(
+        next(iter(layouts.values())),
+        channels=tuple(channels),
+        types=tuple(types),
+        units=tuple(units),
+        positions=_mean_positions(positions),
+        baselined=any(layout.baselined for layout in layouts.values()),
+        unused_sensors=tuple(kind for kind in _SENSOR_NAMES if kind in unused),
+        lacking=lacking,
+    )
 
 
 def shared_epoch(surveys: Iterable[xr.Dataset], rate: float) -> tuple[float, float] | None:
@@ -91,48 +96,72 @@ def _layout(dataset: xr.Dataset) -> Layout:
     )
 
 
-def _only(layout: Layout, folded: set[str]) -> Layout:
-    rows = [at for at, name in enumerate(layout.channels) if fold(name) in folded]
-    if not rows:
-        return layout
-    return replace(
-        layout,
-        channels=tuple(layout.channels[at] for at in rows),
-        types=tuple(layout.types[at] for at in rows),
-        units=tuple(layout.units[at] for at in rows),
-        positions=layout.positions[rows],
+def _all_channels(
+    montages: Sequence[tuple[str, ...]], settled: Sequence[str]
+) -> tuple[np.ndarray, dict[tuple[str, ...], np.ndarray]]:
+    """The channels of any montage, and where each montage's own are among them."""
+    names, places = list(settled), {}
+    for montage in dict.fromkeys(montages):
+        own = np.array(match(montage, names))
+        new = np.flatnonzero(own < 0)
+        own[new] = len(names) + np.arange(len(new))
+        names += [montage[place] for place in new]
+        places[montage] = own
+    used = np.unique(np.concatenate(list(places.values())))
+    renumbered = {montage: np.searchsorted(used, own) for montage, own in places.items()}
+    return np.array(names, object)[used], renumbered
+
+
+def _mean_positions(positions: np.ndarray) -> np.ndarray:
+    """The mean (channel, axis) over the subjects in whom a channel's position is known."""
+    known = np.isfinite(positions).all(2)
+    with np.errstate(invalid="ignore"):
+        mean = np.nansum(positions, 0) / known.sum(0)[:, None]
+    # MEG sensors that share a site must go on sharing it, although some subjects lack one of them.
+    fullest = known.sum(1).argmax()
+    placed = np.flatnonzero(known[fullest])
+    _, firsts, sites = np.unique(
+        positions[fullest, placed], axis=0, return_index=True, return_inverse=True
     )
+    mean[placed] = mean[placed[firsts[sites]]]
+    # Rounding hides the last bits of the mean, so that a further subject changes no fingerprint.
+    return mean.round(9)
 
 
-def _channel_differences(layout: Layout, usual: Layout, other: str) -> Iterable[str]:
-    own, shared = ({fold(name): name for name in one.channels} for one in (layout, usual))
-    for verb, names, among, clause in (
-        ("lacks", shared, own, "has"),
-        ("has", own, shared, "lacks"),
-    ):
-        if odd := [name for key, name in names.items() if key not in among]:
-            yield (
-                f"{verb} the channels {listing(odd)}, which {other} {clause}. Subjects need the "
-                "same channels: list these in `ignore` under [eeg], or name others as each "
-                "analysis's `channels`."
-            )
+def _check_alike(layouts: Mapping[str, Layout]) -> None:
+    (first, usual), *_ = layouts.items()
+    problems = [
+        f"subject {subject!r} {difference}"
+        for subject, layout in layouts.items()
+        for difference in _differences(layout, usual, f"subject {first!r}")
+    ]
+    if problems:
+        raise InputError("\n".join(problems))
 
 
 def _differences(layout: Layout, usual: Layout, other: str) -> Iterable[str]:
-    if layout.channels != usual.channels:
-        yield from _channel_differences(layout, usual, other)
     if len(layout.times) != len(usual.times) or np.abs(layout.times - usual.times).max() > 1e-6:
         yield (
             f"has {_sampling(layout.times)}, but {other} has {_sampling(usual.times)}. Subjects "
             "need the same sampling: set `resample` and `epoch` under [preprocess]."
         )
-    if set(layout.units) != set(usual.units):
+    if not _has_same_units(layout, usual):
         yield (
             f"has channels in {listing(sorted(set(layout.units)))}, but {other} has them in "
             f"{listing(sorted(set(usual.units)))}. Give all subjects the same sensors and units."
         )
     if layout.averaged != usual.averaged:
         yield f"and {other} differ: one has averages, the other trials. Give the same for all."
+
+
+def _has_same_units(layout: Layout, usual: Layout) -> bool:
+    """One subject may lack a type of sensor, as long as the two have some unit in common."""
+    own, theirs = set(layout.units), set(usual.units)
+    if len(own | theirs) == 1:
+        return True
+    places = match(layout.channels, usual.channels)
+    pairs = zip(layout.units, places, strict=True)
+    return bool(own & theirs) and all(at < 0 or unit == usual.units[at] for unit, at in pairs)
 
 
 def _sampling(times: np.ndarray) -> str:

@@ -55,6 +55,7 @@ def gather_materials(
         baselined=layout.baselined,
         seed=seed,
         notes=layout.notes(),
+        lacking=layout.lacking,
         language=vocabulary.lexicon.language,
     )
 

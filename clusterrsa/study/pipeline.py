@@ -7,7 +7,6 @@ provisional plan, in which every trial is kept. After ingest the plan is made ag
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -31,7 +30,7 @@ from clusterrsa.study.quality import quality_stage
 from clusterrsa.study.responses import averages_stage, responses_stage
 from clusterrsa.study.subjects import subject_loader
 from clusterrsa.study.words import gather_vocabulary, labelled_stage, relabelled
-from clusterrsa.text import file_name, fold, match
+from clusterrsa.text import file_name, fold
 
 _LONGEST_NAME = 250  # Bytes. File systems allow 255.
 
@@ -61,10 +60,7 @@ class Pipeline:
         self._excluded = self._exclusions(list(recordings))
         kept = {s: recording for s, recording in recordings.items() if s not in self._excluded}
         surveyed = _Datasets(runner, self.surveys.only(kept or recordings))
-        self._layout = shared_layout(
-            ((s, _with_channels(survey, settled.channels)) for s, survey in surveyed.items()),
-            study.analyses.values(),
-        )
+        self._layout = shared_layout(surveyed.items(), settled.channels)
         extra = [word for analysis in study.analyses.values() for word in analysis.extra_words()]
         self._vocabulary = gather_vocabulary(
             surveyed.values(), study.words, extra, settled=settled.words
@@ -232,15 +228,6 @@ def _check_subject_names(subjects: Iterable[str]) -> None:
             raise InputError(
                 f"the name of subject {subject!r} is too long. Shorten its files' names."
             )
-
-
-def _with_channels(survey: xr.Dataset, channels: tuple[str, ...]) -> xr.Dataset:
-    """The survey with these channels' order and spelling, if it has the same channels."""
-    own = survey.variables["channel"].values.tolist()
-    order = match(channels, own)
-    if sorted(order) != list(range(len(own))):
-        return survey
-    return survey.isel(channel=order).assign_coords(channel=np.array(channels, object))
 
 
 def _without_signal(trials: xr.Dataset) -> xr.Dataset:

@@ -6,13 +6,16 @@ import numpy as np
 import xarray as xr
 
 from clusterrsa.analyses.materials import Materials
+from clusterrsa.labelled.montages import widened
 from clusterrsa.labelled.trials import READING_MEMORY, View, group_means, word_codes
 from clusterrsa.schema import Variable, describe
 from clusterrsa.stage import Stage, Stream, each
 from clusterrsa.text import alphabetical
 
 VARIABLES = {
-    "erp": Variable("Average response to the word; NaN where the subject lacks it", "µV"),
+    "erp": Variable(
+        "Average response to the word; NaN if the subject lacks it or the channel", "µV"
+    ),
     "n_trials": Variable("Trials in the average"),
 }
 
@@ -62,6 +65,7 @@ def responses_stage(materials: Materials) -> Stage:
 
 def word_averages(trials: xr.Dataset, words: list[str], view: View) -> xr.Dataset:
     """Trials with a row for each word. One that the subject lacks is NaN, and unnamed."""
+    view = view.own(trials)
     means, counts = group_means(trials, word_codes(trials, words), len(words), view)
     labels = {
         "word": ("trial", np.where(counts > 0, np.array(words, object), "")),
@@ -83,7 +87,8 @@ def _stacked(
     def pieces() -> Iterator[np.ndarray]:
         for dataset in averages.values():
             counts.append(dataset.variables["n_trials"].values.copy())
-            yield dataset.variables["eeg"].values[None]
+            recorded = View(labels["channel"], range(len(times))).recorded(dataset)
+            yield widened(dataset.variables["eeg"].values, recorded, 1)[None]
 
     def rest() -> xr.Dataset:
         names = {"subject": list(averages), **labels}

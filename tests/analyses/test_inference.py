@@ -1,4 +1,6 @@
+import numpy as np
 import pytest
+import xarray as xr
 
 import clusterrsa
 from clusterrsa import InputError
@@ -49,3 +51,17 @@ def test_every_p_value_describes_itself(kind):
         assert attrs["tested"] in result and attrs["tails"] in (1, 2)
         assert attrs["resampled"] in ("subjects", "words", "subjects and words", "pairs")
         assert attrs["correction"] in ("none", "fdr", "cluster")
+
+
+def test_a_map_of_one_point_has_the_p_of_that_point():
+    rng, x = np.random.default_rng(0), np.linspace(-1, 1, 20)
+    columns = {"word": [f"w{number}" for number in range(20)], "x": x, "side": x > 0}
+    labels = {name: ("trial", column) for name, column in columns.items()}
+    labels |= {"channel": ["Cz"], "time": [0.4]}
+    dims = "trial", "channel", "time"
+    data = [xr.DataArray(rng.normal(size=(20, 1, 1)), labels, dims) for _ in range(9)]
+    for result in (
+        clusterrsa.regression(data, {"property": "x"}, permutations=99, bootstrap=0),
+        clusterrsa.erp(data, by="side", permutations=99),
+    ):
+        assert result["p_group"].item() == result["p_group_uncorrected"].item() < 1

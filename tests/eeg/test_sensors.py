@@ -183,9 +183,6 @@ def test_a_channel_that_no_analysis_names_blocks_none(tmp_path):
         clusterrsa.erp(epochs, channels=["C3", "pz"], permutations=0),
     ):
         np.testing.assert_allclose(result["subject_erp"].squeeze(), expected, atol=1e-4)
-    for channels in (None, ["C3", "Fp1"]):
-        with pytest.raises(InputError, match="'2' lacks the channels 'Fp1'"):
-            clusterrsa.erp(epochs, channels=channels, permutations=0)
 
 
 def test_stored_averages_say_their_units():

@@ -188,7 +188,6 @@ def test_a_word_without_a_vector_is_listed_or_dropped(tmp_path):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda t: t.isel(channel=[0, 1, 2, 4]), "lacks the channels 'C3'"),
         (lambda t: t.assign_coords(time=t["time"] * 2), "6 samples at 50 Hz"),
         (lambda t: t.where(t["onset"] != 8), "NaN"),
     ],

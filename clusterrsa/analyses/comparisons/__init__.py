@@ -6,6 +6,7 @@ and its last stage says where the subjects' scores are (`inference.Scores`).
 
 from clusterrsa.analyses.base import Analysis
 from clusterrsa.analyses.comparisons import conditions, people
+from clusterrsa.analyses.comparisons.montages import on_comparable_channels
 from clusterrsa.analyses.comparisons.selection import selected
 from clusterrsa.analyses.inference import BetweenChoice, ConditionChoice, ResultStage
 from clusterrsa.analyses.materials import Materials
@@ -18,14 +19,21 @@ __all__ = ["VARIABLES", "compared", "selected"]
 
 def compared(analysis: Analysis, name: str, materials: Materials) -> list[Stage]:
     """The analysis's stages with all that `by` and `between` add. The last gives the result."""
-    if isinstance(analysis, ConditionChoice) and analysis.by and analysis.runs_each_condition:
-        stages = conditions.condition_stages(analysis, name, materials)
-    else:
-        stages = analysis.stages(name, materials)
+    stages = _in_conditions(analysis, name, materials)
     result = stages[-1]
     if isinstance(analysis, BetweenChoice) and analysis.between is not None:
         assert isinstance(result, ResultStage), "the kind must say where its scores are"
+        title = f"{name}, on comparable channels"
+        result = on_comparable_channels(
+            analysis, materials, result, lambda own: _in_conditions(own, title, materials)[-1]
+        )
         result = people.with_between(analysis, name, materials, result)
     if materials.notes:
         result = conditions.with_notes(result, materials.notes)
     return [*stages[:-1], result]
+
+
+def _in_conditions(analysis: Analysis, name: str, materials: Materials) -> list[Stage]:
+    if isinstance(analysis, ConditionChoice) and analysis.by and analysis.runs_each_condition:
+        return conditions.condition_stages(analysis, name, materials)
+    return analysis.stages(name, materials)

@@ -1,6 +1,7 @@
 """The inference that all kinds share: its settings, and the stages that test a labelled score."""
 
 from clusterrsa.analyses.inference.costs import Size, null_memory, null_span, summary_memory
+from clusterrsa.analyses.inference.maps import map_coordinates
 from clusterrsa.analyses.inference.settings import (
     MOST_DRAWS,
     BetweenChoice,
@@ -8,7 +9,6 @@ from clusterrsa.analyses.inference.settings import (
     GroupInference,
     GroupTesting,
     MapInference,
-    map_coordinates,
 )
 from clusterrsa.analyses.inference.stages import ResultStage, Scores, flip_stages, result_stage
 

@@ -1,14 +1,15 @@
 """The settings of tests and corrections, and the `GroupTests` that they come to."""
 
 from dataclasses import replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
-from clusterrsa.analyses.base import Analysis, Significance
+from clusterrsa.analyses.base import Analysis, SignalChoice, Significance
 from clusterrsa.analyses.conditions import described_trials
+from clusterrsa.analyses.inference.maps import check_shared, map_links
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.errors import InputError
 from clusterrsa.labelled.channels import known_positions, locate
@@ -38,19 +39,21 @@ class CorrectionChoice(Significance):
     )
 
     def settle_correction(
-        self, usual: Method, channels: tuple[str, ...], stored: np.ndarray
-    ) -> tuple[Method, np.ndarray | None]:
-        """The method, and the channels' positions if it needs them."""
+        self, usual: Method, channels: tuple[str, ...], stored: np.ndarray, links: np.ndarray | None
+    ) -> dict[str, Any]:
+        """The `method` and, if that needs neighbours, their `links` or else the `positions`."""
         method = self.correction or usual
         tuned = "cluster_alpha" in self.model_fields_set
         if tuned and method != "cluster":
             raise InputError('cluster_alpha applies only with correction = "cluster".')
         if method not in NEEDS_NEIGHBOURS or not channels:
-            return method, None
+            return {"method": method}
+        if links is not None:
+            return {"method": method, "links": links}
         asked = tuned or (self.correction and "correction" in self.model_fields_set)
         if not asked and len(channels) > 1 and np.isnan(known_positions(channels, stored)).any():
-            return "max", None
-        return method, locate(channels, stored)
+            return {"method": "max"}
+        return {"method": method, "positions": locate(channels, stored)}
 
     def correction_notes(self, settled: Method) -> list[str]:
         """What the user should know of the method that `settle_correction` gave."""
@@ -88,6 +91,8 @@ class GroupTesting(CorrectionChoice):
         *,
         subjects: int = 0,
         tails: int = 1,
+        links: np.ndarray | None = None,
+        one_point: bool = False,
     ) -> GroupTests:
         """The tests for scores that run over time or not, and over channels at these positions."""
         is_map = over_time or bool(channels)
@@ -95,16 +100,17 @@ class GroupTesting(CorrectionChoice):
         # The smallest p of few subjects is too large to survive FDR.
         by_clusters = self.permutations and (channels or subjects in FEW_SUBJECTS)
         usual: Method = "cluster" if by_clusters and is_map else "fdr"
-        method, positions = self.settle_correction(usual, channels, stored)
+        if one_point and "cluster_alpha" not in self.model_fields_set:
+            usual = "none"
+        correction = self.settle_correction(usual, channels, stored, links)
         usual_bootstrap = 10_000 if is_map else 100_000
         return GroupTests(
-            method=method if is_map else "none",
+            **(correction if is_map else {"method": "none"}),
             tails=tails,
             cluster_alpha=self.cluster_alpha,
             permutations=self.permutations,
             seed=seed,
             channels=channels,
-            positions=positions,
             test=self.test,
             bootstrap=usual_bootstrap if self.bootstrap is None else self.bootstrap,
             alpha=self.alpha,
@@ -185,9 +191,20 @@ class GroupInference(GroupTesting, ConditionChoice):
         tails: int = 1,
     ) -> GroupTests:
         """The tests for this study's scores, which may run over time and over `channels`."""
+        check_shared(materials, channels)
         stored, subjects = materials.positions_of(channels), len(materials.subjects)
+        links = map_links(materials, channels)
+        samples = len(self.view(materials).samples) if isinstance(self, SignalChoice) else 0
+        one_point = len(channels) < 2 and (samples == 1 or not over_time)
         return self.tests(
-            materials.seed, over_time, channels, stored, subjects=subjects, tails=tails
+            materials.seed,
+            over_time,
+            channels,
+            stored,
+            subjects=subjects,
+            tails=tails,
+            links=links,
+            one_point=one_point,
         )
 
 
@@ -210,27 +227,21 @@ class MapInference(CorrectionChoice, ConditionChoice):
             raise InputError(f"{idle[0]} needs permutations above 0. Remove one of them.")
         tested = view.channels if needed and self.permutations else ()
         stored = materials.positions_of(tested)
-        method, positions = self.settle_correction("cluster", tested, stored)
+        check_shared(materials, view.channels)
+        correction = self.settle_correction("cluster", tested, stored, map_links(materials, tested))
+        joint = correction["method"] != "none"
+        if view.size == 1 and not {"correction", "cluster_alpha"} & self.model_fields_set:
+            correction = {"method": "none"}
         return GroupTests(
-            method=method,
+            **correction,
             tails=2,
             cluster_alpha=self.cluster_alpha,
             permutations=self.permutations,
             seed=materials.seed,
             channels=view.channels,
-            positions=positions,
             test="t",
             bootstrap=0,
             alpha=self.alpha,
             min_duration=self.min_duration,
-            joint=method != "none",
+            joint=joint,
         )
-
-
-def map_coordinates(materials: Materials, view: View) -> dict[str, tuple]:
-    """The coordinates of a result's maps."""
-    return {
-        "channel": ("channel", np.array(view.channels, object)),
-        "time": ("time", materials.times[view.samples.start : view.samples.stop]),
-        "channel_position": (("channel", "axis"), materials.positions_of(view.channels)),
-    }

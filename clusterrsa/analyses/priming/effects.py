@@ -50,15 +50,18 @@ def subject_effects(
 
 
 def item_effects(subjects: Mapping[str, xr.Dataset], items: pd.DataFrame, view: View) -> xr.Dataset:
-    """Each item's effect, averaged over the subjects who have it."""
+    """Each item's effect, averaged over the subjects who have it and the channel, or else NaN."""
     sums, counts = np.zeros((len(items), *view.shape), np.float32), np.zeros(len(items), np.int64)
+    holders = np.zeros(sums.shape[:2], np.float32)
     for subject in sorted(subjects):
         own = subjects[subject]
         for row, effect in zip(item_rows(items, own), own["effect"].values, strict=True):
             if row >= 0:
-                sums[row] += effect
+                recorded = np.isfinite(effect[:, 0])
+                np.add(sums[row], effect, out=sums[row], where=recorded[:, None])
+                holders[row] += recorded
                 counts[row] += 1
-    sums /= counts[:, None, None].astype(np.float32)
+    sums /= np.where(holders > 0, holders, np.nan)[:, :, None]
     variables = {"effect": (("item", *MAP), sums), "n_subjects": ("item", counts)}
     return xr.Dataset(variables, item_labels(items))
 

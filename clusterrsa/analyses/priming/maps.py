@@ -14,9 +14,11 @@ from clusterrsa.errors import InputError
 from clusterrsa.kernels.correlation_maps import nuisance_basis, unit_residuals
 from clusterrsa.kernels.pairings import Pairings
 from clusterrsa.labelled.models import word_similarity
+from clusterrsa.labelled.montages import alike_columns
 from clusterrsa.labelled.nulls import MapTest, Tally, batches, critical_correlation
 
 _PAIRS_AT_ONCE = 500
+_FEWEST_ITEMS = 4
 # Keeps the Fisher z of a perfect correlation finite.
 _HIGHEST_R = 1 - 1e-6
 
@@ -43,18 +45,37 @@ def predictor(values: np.ndarray, label: str, items: pd.DataFrame) -> xr.Dataset
 
 
 def standardise(effects: xr.Dataset, covariates: Sequence[xr.Dataset]) -> xr.Dataset:
-    """Effects as unit vectors over items, with the covariates removed."""
-    values = effects["effect"].values
-    basis = nuisance_basis(predictor_values(covariates, effects))
-    unit = unit_residuals(values.reshape(len(values), -1), basis)
+    """Effects as unit vectors over items, with the covariates removed.
+
+    An item that is not `known` at a channel, since none of its subjects has that, counts as 0.
+    """
+    values, held = effects["effect"].values, predictor_values(covariates, effects)
+    basis, known = nuisance_basis(held), np.isfinite(values[:, :, 0])
+    if known.all():
+        unit = unit_residuals(values.reshape(len(values), -1), basis)
+    else:
+        unit = _unit_where_known(values, held, known).reshape(len(values), -1)
     return xr.Dataset(
         {
             "unit": (("item", *MAP), unit.reshape(values.shape)),
             "basis": (("item", "direction"), basis),
             "defined": (MAP, unit.any(0).reshape(values.shape[1:])),
+            "known": (("item", "channel"), known),
         },
         effects.coords,
     )
+
+
+def _unit_where_known(values: np.ndarray, covariates: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """`unit_residuals` of values (item, channel, time), each channel's over its own items."""
+    unit = np.zeros_like(values)
+    for items, channels in alike_columns(known):
+        if items.all() or items.sum() >= _FEWEST_ITEMS + covariates.shape[1]:
+            place = np.ix_(items, channels)
+            flat = values[place].reshape(items.sum(), -1)
+            residuals = unit_residuals(flat, nuisance_basis(covariates[items]))
+            unit[place] = residuals.reshape(items.sum(), channels.sum(), -1)
+    return unit
 
 
 @dataclass(frozen=True)
@@ -65,13 +86,15 @@ class Patterns:
     basis: np.ndarray
     defined: np.ndarray
     pairings: Pairings
+    known: np.ndarray
 
     @classmethod
     def of(cls, standardised: xr.Dataset) -> "Patterns":
         unit = standardised["unit"].values
         primes, targets = (pd.factorize(standardised[name].values)[0] for name in PAIR)
         basis, defined = standardised["basis"].values, standardised["defined"].values
-        return cls(unit.reshape(len(unit), -1), basis, defined, Pairings(primes, targets))
+        pairings, known = Pairings(primes, targets), standardised["known"].values
+        return cls(unit.reshape(len(unit), -1), basis, defined, pairings, known)
 
     @property
     def freedom(self) -> int:
@@ -93,6 +116,24 @@ class Patterns:
         maps = np.stack([row @ self.unit for row in weights]).reshape(-1, *self.defined.shape)
         defined = self.defined & weights.any(1).reshape(-1, 1, 1) & (self.freedom > 0)
         return np.where(defined, maps.clip(-1, 1), np.nan)
+
+    def scores(self, predictors: np.ndarray) -> np.ndarray:
+        """The `correlations`, each over the items that its channel has."""
+        return (self.correlations(predictors) / self.shrinkage(predictors)).clip(-1, 1)
+
+    def shrinkage(self, predictors: np.ndarray) -> np.ndarray:
+        """(predictor, channel, 1): the factor by which unknown items lower `correlations`.
+
+        Shuffling lowers the null alike, so the tests can do without it.
+        """
+        weights = self.weights(predictors).T.astype(float)
+        factors = np.ones((len(predictors), self.known.shape[1], 1), np.float32)
+        for items, channels in alike_columns(self.known):
+            if items.any() and not items.all():
+                unit = unit_residuals(weights[items], nuisance_basis(self.basis[items]))
+                lengths = (unit * weights[items]).sum(0)
+                factors[:, channels] = np.where(lengths > 0, lengths, np.nan)[:, None, None]
+        return factors
 
 
 def shuffle_pairing(

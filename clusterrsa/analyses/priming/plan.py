@@ -60,6 +60,7 @@ class Plan:
             f"{self._name}: standardise",
             maps.standardise,
             {"effects": averaged, "covariates": covariates},
+            version=2,
             **self._costs.standardising(),
         )
 

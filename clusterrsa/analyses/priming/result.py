@@ -76,8 +76,10 @@ def assemble(
         verdict = tests.permuted(nulls, score)
         result.update(tests.stated("p_group", verdict, score, "score", "pairs"))
         result["p_words"] = result["p_group"]
-        result["threshold"] = score.dims, verdict.thresholds(tests.alpha) / patterns.scale
-    result.update(_score_interval(result, patterns.freedom, tests.alpha))
+        scale = patterns.scale * patterns.shrinkage(result["similarity"].values).astype(float)
+        result["threshold"] = score.dims, verdict.thresholds(tests.alpha) / scale
+    freedom = patterns.freedom - (~patterns.known).sum(0)[:, None]
+    result.update(_score_interval(result, freedom, tests.alpha))
     if compared:
         pairs = dict(zip(combinations(compared, 2), comparisons, strict=False))
         result.update(comparison_results(score, compared, pairs, tests))
@@ -100,7 +102,7 @@ def _maps(
     effects: xr.Dataset, patterns: Patterns, similarities: Sequence[xr.Dataset]
 ) -> xr.Dataset:
     values = predictor_values(similarities, effects).T
-    score = patterns.correlations(values)
+    score = patterns.scores(values)
     # The mean of |r| under the null is Γ(h) / (Γ(h + 1/2) √π), with h = (freedom + 1) / 2.
     half = (patterns.freedom + 1) / 2
     return xr.Dataset(
@@ -121,10 +123,10 @@ def _maps(
     )
 
 
-def _score_interval(result: xr.Dataset, freedom: int, alpha: float) -> xr.Dataset:
+def _score_interval(result: xr.Dataset, freedom: np.ndarray, alpha: float) -> xr.Dataset:
     """Fisher's interval, widened where recurring words make the shuffled r spread further."""
     score = result["score"]
-    reach = np.full(score.shape, critical_z(alpha / 2) / sqrt(max(freedom - 1, 1)))
+    reach = np.full(score.shape, critical_z(alpha / 2) / np.sqrt(np.maximum(freedom - 1, 1)))
     with np.errstate(divide="ignore", invalid="ignore"):
         if "threshold" in result:
             reach = np.fmax(reach, np.arctanh(result["threshold"].values))
@@ -151,9 +153,12 @@ def _subject_maps(subjects: Mapping[str, xr.Dataset]) -> xr.Dataset:
 
 def _undefined(result: xr.Dataset, patterns: Patterns) -> list[str]:
     notes, blank = [], result["score"].isnull().all(MAP)
-    flat = result["channel"].values[~patterns.defined.all(1)]
+    undefined, complete = ~patterns.defined.all(1), patterns.known.all(0)
+    flat, sparse = (result["channel"].values[undefined & own] for own in (complete, ~complete))
     if len(flat):
         notes.append(f"r is undefined where the effect is constant over items: {listing(flat)}.")
+    if len(sparse):
+        notes.append(f"r is undefined where too few items have the channel: {listing(sparse)}.")
     if patterns.defined.any() and blank.any():
         explained = listing(result["model"].values[blank.values])
         notes.append(f"The covariates explain all of {explained}, so r is undefined.")

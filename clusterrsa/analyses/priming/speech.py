@@ -108,7 +108,7 @@ def add_controlled(
     tests: GroupTests,
 ) -> xr.Dataset:
     """The result with the maps and tests that have the controls as further covariates."""
-    maps = Patterns.of(standardised).correlations(predictor_values(similarities, standardised).T)
+    maps = Patterns.of(standardised).scores(predictor_values(similarities, standardised).T)
     score = result["score"].copy(data=maps.astype(float))
     added = score.to_dataset(name="controlled_score")
     if nulls:

@@ -32,7 +32,8 @@ def linear_influence(
     span: range,
 ) -> xr.Dataset:
     """The mean score is a product with the mean of the subjects' standardised similarities."""
-    total = subjects = np.zeros((), np.float32)
+    total: np.ndarray = np.zeros((), np.float32)
+    subjects: np.ndarray = np.zeros((), np.float32)
     for own, kept, comparison in each_subject(geometry.values(), comparator, [], covariates):
         total = total + filled(on_map(comparison.directions(rows_of(own)), own, 0), kept)
         subjects = subjects + recorded_sites(own)

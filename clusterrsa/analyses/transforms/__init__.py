@@ -14,11 +14,12 @@ from clusterrsa.analyses.base import Analysis, Band, SignalChoice
 from clusterrsa.analyses.comparisons import compared, selected
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.model_facts import with_model_facts
+from clusterrsa.analyses.transforms import montages
 from clusterrsa.analyses.transforms.power import as_band_power
-from clusterrsa.analyses.transforms.scaling import on_one_scale
+from clusterrsa.analyses.transforms.scaling import SCALED, on_one_scale
 from clusterrsa.errors import InputError
 from clusterrsa.labelled.bands import band_label, stack_bands
-from clusterrsa.labelled.channels import DECIBELS, UNITS
+from clusterrsa.labelled.channels import DECIBELS, SOURCES, UNITS
 from clusterrsa.schema import COORDINATES
 from clusterrsa.stage import Stage
 
@@ -28,11 +29,13 @@ def planned(analysis: Analysis, name: str, materials: Materials) -> list[Stage]:
     if isinstance(analysis, SignalChoice) and analysis.bands:
         return _each_band(analysis, name, materials, analysis.bands)
     given_power = DECIBELS in materials.channel_units
+    analysis, materials = montages.within_whitening_limit(analysis, materials)
     materials = transformed(analysis, materials)
     stages = compared(analysis, name, materials)
-    stages = [*stages[:-1], with_model_facts(stages[-1], materials.models)]
+    result = montages.with_channel_counts(stages[-1], analysis, materials)
+    stages = [*stages[:-1], with_model_facts(result, materials.models)]
     unit = signal_unit(analysis, materials)
-    if unit == UNITS["eeg"]:
+    if unit == UNITS["eeg"] and not set(materials.channel_types) & set(SOURCES):
         return stages
     result = stages[-1]
     labelled = Stage(
@@ -78,10 +81,12 @@ def transformed(analysis: Analysis, materials: Materials) -> Materials:
         return materials
     if analysis.bands:
         raise InputError("band: give one band here, such as [8, 12].")
+    montages.check_neighbours(analysis, materials)
+    materials = montages.with_recorded_subjects(analysis, materials)
     if analysis.band:
         materials = as_band_power(materials, cast(Band, analysis.band))
     elif len(_units(analysis, materials)) > 1:
-        materials = on_one_scale(materials)
+        materials = on_one_scale(materials, analysis.view(materials).channels)
     return selected(analysis, materials)
 
 
@@ -105,6 +110,8 @@ def in_unit(result: xr.Dataset, unit: str, types: dict[str, str], given_power: b
         described = COORDINATES["channel_type"]._asdict()
         result = result.assign_coords(channel_type=("channel", kinds, described))
     used = json.loads(result.attrs.get("used", "{}")) | {"given_power": given_power}
+    if unit == SCALED:
+        used["scaled"] = True
     return result.assign_attrs(signal_unit=unit, used=json.dumps(used, ensure_ascii=False))
 
 

@@ -13,23 +13,26 @@ from clusterrsa.errors import InputError, listing
 from clusterrsa.labelled.trials import View, read_patterns
 from clusterrsa.stage import Stage, Stream, each
 
+SCALED = "noise SD"
 
-def on_one_scale(materials: Materials) -> Materials:
-    """The materials with each type of channel divided by its noise, subject by subject."""
+
+def on_one_scale(materials: Materials, chosen: tuple[str, ...]) -> Materials:
+    """The materials with each chosen type of channel divided by its noise, subject by subject."""
+    types = dict(zip(materials.channels, materials.channel_types, strict=True))
+    wanted = list(dict.fromkeys(types[channel] for channel in chosen))
     before = int((materials.times < 0).sum())
     if before < 2:
         raise InputError(
-            f"the channels are of the types {listing(dict.fromkeys(materials.channel_types))}, "
+            f"the channels are of the types {listing(wanted)}, "
             "and the epochs hold no noise before the word to put them on one scale. Start the "
             "epochs earlier, or use one type."
         )
     subjects, cost = each(materials.subjects), costs.of_trials(materials)
-    types = dict(zip(materials.channels, materials.channel_types, strict=True))
     noise = Stage(
         "sensor noise",
         sensor_noise,
         {"trials": materials.trials},
-        {"types": types, "samples": range(before)},
+        {"types": types, "wanted": sorted(wanted), "samples": range(before)},
         subjects,
         memory=cost["memory"],
         seconds=cost["seconds"],
@@ -41,21 +44,26 @@ def on_one_scale(materials: Materials) -> Materials:
         inputs = {"continuous": materials.continuous, "noise": noise}
         cost = costs.of_continuous(materials.continuous)
         continuous = Stage("scaled signal", scaled_continuous, inputs, {}, subjects, **cost)
-    units = ("noise SD",) * len(types)
+    units = (SCALED,) * len(types)
     return replace(
         materials, trials=trials, continuous=continuous, averages=None, channel_units=units
     )
 
 
-def sensor_noise(trials: xr.Dataset, types: dict[str, str], samples: range) -> xr.Dataset:
-    """For each channel, the standard deviation within epochs of all channels of its type."""
+def sensor_noise(
+    trials: xr.Dataset, types: dict[str, str], wanted: list[str], samples: range
+) -> xr.Dataset:
+    """For each channel, the standard deviation within epochs of all channels of its type.
+
+    It is 1 for a type that is not `wanted`.
+    """
     channels = trials["channel"].values
     variances = np.zeros(len(channels))
     for rows in batches(trials):
         variances += read_patterns(trials, rows, View(tuple(channels), samples)).var(2).sum(0)
     kinds = np.array([types[channel] for channel in channels])
-    noise = np.empty(len(channels), np.float32)
-    for kind in np.unique(kinds):
+    noise = np.ones(len(channels), np.float32)
+    for kind in np.intersect1d(kinds, wanted):
         noise[kinds == kind] = np.sqrt(variances[kinds == kind].mean() / trials.sizes["trial"])
     if not noise.all():
         raise InputError(
