@@ -64,7 +64,7 @@ def _tally(values: np.ndarray, statistic: Statistic, test: MapTest, span: range)
     shares[:, present < 2] = 0
     observed = np.where(present < 2, np.nan, shares.sum(0))
     flat = shares.reshape(len(shares), -1)
-    if statistic == "t" and as_t:
+    if statistic == "t" and (as_t or test.plane):
         return _tally_of_t(flat, present, test, span)
     if statistic == "t":
         tally = Tally(observed, test, critical_correlation(freedom))
