@@ -33,7 +33,7 @@ def control_values(materials: Materials, words: list[str]) -> pd.DataFrame:
     frequency = materials.corpus_frequency(heard)
     properties = {
         "length": [len(word) for word in heard],
-        "duration": _mean_durations(materials).reindex(heard),
+        "duration": materials.once(_mean_durations).reindex(heard),
         "frequency": frequency,
     }
     table = pd.DataFrame(properties, heard, dtype=float)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,8 @@ from clusterrsa.stage import Stage
 
 # Stands in `skipped` for a kept trial that `subset` or `by` leaves to another analysis.
 NOT_SELECTED = "not selected"
+
+Summary = TypeVar("Summary")
 
 
 @dataclass(frozen=True)
@@ -133,6 +136,13 @@ class Materials:
     lacking: Mapping[str, frozenset[str]] = field(default_factory=dict)
     links: np.ndarray | None = None
     aligned: bool = True
+    _worked_out: dict[Any, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
+
+    def once(self, summarise: Callable[["Materials"], Summary]) -> Summary:
+        """`summarise(self)`, kept for all analyses, since it reads every subject's tables."""
+        if summarise not in self._worked_out:
+            self._worked_out[summarise] = summarise(self)
+        return self._worked_out[summarise]
 
     @property
     def envelope(self) -> Model | None:

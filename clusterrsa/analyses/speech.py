@@ -1,7 +1,7 @@
 """The steps that make overlapping epochs safe to analyse, and whitening, for any kind."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -75,26 +75,8 @@ class Pace:
 
     @classmethod
     def of(cls, materials: Materials, words: Collection[str]) -> "Pace":
-        if materials.averaged:
-            return cls(False, materials.subjects, (), 0)
-        times = materials.times
-        reach = max(times[-1], RESPONSE[1]) - min(times[0], 0)
-        overlaps, untimed, without_durations = False, [], []
-        longest = 0
-        for subject in materials.subjects:
-            presented = presented_words(materials.event_table(subject))
-            after = gaps(presented)
-            nearest = np.minimum(after, np.roll(after, 1))
-            analysed = presented["word"].isin(words).to_numpy()
-            overlaps |= bool((nearest[analysed] < reach).any())
-            if not _is_timed(presented, materials.trial_table(subject)["event"], times):
-                untimed.append(subject)
-                continue
-            seconds = np.minimum(after, 2 * margin_seconds(times)).sum()
-            longest = max(longest, round(seconds * sampling_rate(times)))
-            if np.isnan(known_durations(presented)).mean() > 0.5 and _is_speech(after):
-                without_durations.append(subject)
-        return cls(overlaps, tuple(untimed), tuple(without_durations), longest)
+        pace, overlapped = materials.once(_pace_of_all_words)
+        return replace(pace, overlaps=not overlapped.isdisjoint(words))
 
     def settle(self, key: str, given: bool | None, subjects: Sequence[str]) -> bool:
         """Whether a step that needs onsets runs, given its setting."""
@@ -123,6 +105,30 @@ class Pace:
         return notes
 
 
+def _pace_of_all_words(materials: Materials) -> tuple[Pace, set[str]]:
+    """The pace, and the words into whose epochs another word's response ever reaches."""
+    if materials.averaged:
+        return Pace(False, materials.subjects, (), 0), set()
+    times = materials.times
+    reach = max(times[-1], RESPONSE[1]) - min(times[0], 0)
+    overlapped: set[str] = set()
+    untimed, without_durations = [], []
+    longest = 0
+    for subject in materials.subjects:
+        presented = presented_words(materials.event_table(subject))
+        after = gaps(presented)
+        nearest = np.minimum(after, np.roll(after, 1))
+        overlapped.update(presented["word"].to_numpy()[nearest < reach])
+        if not _is_timed(presented, materials.trial_table(subject)["event"], times):
+            untimed.append(subject)
+            continue
+        seconds = np.minimum(after, 2 * margin_seconds(times)).sum()
+        longest = max(longest, round(seconds * sampling_rate(times)))
+        if np.isnan(known_durations(presented)).mean() > 0.5 and _is_speech(after):
+            without_durations.append(subject)
+    return Pace(bool(overlapped), tuple(untimed), tuple(without_durations), longest), overlapped
+
+
 def timeline_stage(
     materials: Materials, pace: Pace, words: Sequence[str], blocks: int, remove_shared: bool
 ) -> Stage:
@@ -148,10 +154,14 @@ def removed_predictors(materials: Materials) -> list[str]:
     predictors = ["onset", "duration"]
     if materials.envelope:
         predictors.append("envelope")
-    sessions = (presented_words(materials.event_table(subject)) for subject in materials.subjects)
-    if any(len(words) and len(adaptation(words)) for words in sessions):
+    if materials.once(_has_adaptation):
         predictors.append("spacing")
     return predictors
+
+
+def _has_adaptation(materials: Materials) -> bool:
+    sessions = (presented_words(materials.event_table(subject)) for subject in materials.subjects)
+    return any(len(words) and len(adaptation(words)) for words in sessions)
 
 
 def fit_timeline(

@@ -51,7 +51,7 @@ def standardise(rows: np.ndarray, usable: np.ndarray) -> int:
     return count
 
 
-def narrowed(units: np.ndarray, samples: int) -> np.ndarray:
+def without_empty_components(units: np.ndarray, samples: int) -> np.ndarray:
     """Float32 rows of length 1 in fewer columns, with the same cosines up to rounding.
 
     A row is waveforms of so many `samples`, end to end. A low-pass filter leaves most of their

@@ -152,8 +152,9 @@ def _joint_spread(components: np.ndarray, weights: np.ndarray, items: Items) -> 
     for rows in (components * np.sqrt(items.counts)[:, None], by_word):
         rows = rows * np.sqrt(weights)
         gram = rows.T @ rows
-        joint = (gram**2).sum() - ((rows**2).sum(1) ** 2).sum()
-        separate = (gram.diagonal() ** 2).sum() - (rows**4).sum()
+        squares = rows**2
+        joint = (gram**2).sum() - (squares.sum(1) ** 2).sum()
+        separate = (gram.diagonal() ** 2).sum() - (squares**2).sum()
         if separate > COLLINEAR**2:
             ratios.append(joint / separate)
     return float(np.sqrt(max(*ratios, COLLINEAR) if ratios else 1))

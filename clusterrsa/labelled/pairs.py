@@ -50,7 +50,8 @@ def neural_similarity(
         patterns = _whitened(patterns, np.flatnonzero(usable), rate)
     channels, samples = patterns.shape[1:]
     patterns = patterns.reshape(len(rows), channels * samples)
-    units = pairs.narrowed(patterns[: pairs.standardise(patterns, usable)], samples)
+    count = pairs.standardise(patterns, usable)
+    units = pairs.without_empty_components(patterns[:count], samples)
     del patterns
     blocks = rows if shared is None else shared.blocks[rows]
     variables = {
@@ -58,7 +59,7 @@ def neural_similarity(
         "row": ("trial", rows[usable]),
         "block": ("trial", blocks[usable]),
     }
-    return xr.Dataset(variables, attrs={"flat": len(rows) - len(units)})
+    return xr.Dataset(variables, attrs={"flat": len(rows) - count})
 
 
 def _whitened(patterns: np.ndarray, usable: np.ndarray, rate: float) -> np.ndarray:

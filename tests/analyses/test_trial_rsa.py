@@ -267,3 +267,27 @@ def test_the_neural_side_knows_nothing_of_models_or_pairs():
     other = stages("trial_rsa", data, models, min_gap=3, same_word=True)[0]
     assert list(other.inputs) == ["trials"]
     np.testing.assert_equal((one.parameters, one.subjects), (other.parameters, other.subjects))
+
+
+@pytest.mark.parametrize("spacing", [0.3, 1.5])
+def test_many_trials_similarities_are_not_stored_and_give_the_same_result(spacing, monkeypatch):
+    data, models = study(spacing=spacing, trials=200, effect=1)
+    stored = clusterrsa.trial_rsa(data, models, permutations=19)
+    assert "neural" in stages("trial_rsa", data, models)[1].inputs
+    monkeypatch.setattr("clusterrsa.analyses.trial_rsa.plan._ALWAYS_STORED", 100)
+    assert "neural" not in stages("trial_rsa", data, models)[1].inputs
+    xr.testing.assert_identical(clusterrsa.trial_rsa(data, models, permutations=19), stored)
+
+
+def test_subjects_that_are_pooled_for_all_models_give_each_its_own_test():
+    data, models = study(subjects=4, effect=0.3)
+    rng = np.random.default_rng(0)
+    data = {subject: own[rng.random(len(own)) > 0.2] for subject, own in data.items()}
+    models["later"] = models["context"].copy(data=rng.normal(size=models["context"].shape))
+    settings = {"correction": "none", "permutations": 500}
+    together = clusterrsa.trial_rsa(data, models, **settings)
+    for name in ("context", "later"):
+        alone = clusterrsa.trial_rsa(data, {name: models[name]}, **settings)
+        for p in ("p_words", "p_words_controlled"):
+            assert together[p].sel(model=name).item() == pytest.approx(alone[p].item(), abs=0.003)
+    assert 0.01 < together["p_words"].sel(model="later") < 0.99

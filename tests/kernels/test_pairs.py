@@ -75,6 +75,6 @@ def test_smooth_waveforms_keep_their_cosines_in_fewer_columns(spike, width):
     waveforms[599, 1] += spike * np.linalg.norm(waveforms[599]) * rng.normal(size=24)
     rows = waveforms.reshape(600, -1)
     rows /= np.linalg.norm(rows, axis=1, keepdims=True)
-    narrow = pairs.narrowed(rows.astype(np.float32), 24).astype(float)
+    narrow = pairs.without_empty_components(rows.astype(np.float32), 24).astype(float)
     assert narrow.shape[1] == pytest.approx(width, abs=3 * bool(spike))
     np.testing.assert_allclose(narrow @ narrow.T, rows @ rows.T, atol=5e-7)

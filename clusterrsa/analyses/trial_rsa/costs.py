@@ -20,6 +20,8 @@ _TABLE_CELL = 44
 # Bytes for each feature while vectors are looked up, and for each trial's row of a table.
 _LOOKUP, _TABLE_ROW = 32, 400
 _SAMPLED_PAIR = 300
+# Bytes for each pair while two subjects' residuals are at hand, as stored and in single precision.
+_READING_RESIDUALS = 2 * (2 * _FLOAT16 + _FLOAT32)
 _WHITENING_COPIES, _DECOMPOSITION_COPIES = 6, 8
 # Seconds to multiply and add; for each pair to be stored, ranked or adjusted; for a cubed order.
 _PRODUCT, _STORE, _RANK, _ADJUST, _EIGEN = 2e-11, 5e-9, 1e-8, 5e-9, 2e-10
@@ -28,7 +30,7 @@ _PRODUCT, _STORE, _RANK, _ADJUST, _EIGEN = 2e-11, 5e-9, 1e-8, 5e-9, 2e-10
 def neural(trials: Sequence[int], view: View, whiten: bool, reading: float) -> Cost:
     """For subjects with these numbers of trials. `reading` is what the shared response needs."""
     most, size = max(trials), triangle_size(max(trials))
-    rows = most + whiten * (most + _WHITENING_COPIES * min(most, NOISE_TRIALS))
+    rows = 2 * most + whiten * (_WHITENING_COPIES * min(most, NOISE_TRIALS))
     return {
         "memory": _FLOAT32 * (rows * view.size + size) + _strip(most) + READING_MEMORY + reading,
         "seconds": size * (_PRODUCT * view.size + _STORE),
@@ -72,12 +74,22 @@ def items(trials: Sequence[int], count: int, features: int, loaded: float) -> Co
     }
 
 
+def pooling(trials: Sequence[int], tokens: int) -> Cost:
+    sizes = [triangle_size(own) for own in trials]
+    pool = _FLOAT32 * triangle_size(tokens)
+    return {
+        "memory": pool + _READING_RESIDUALS * max(sizes) + _TABLE_ROW * sum(trials),
+        "seconds": _STORE * sum(sizes),
+        "disk": pool,
+    }
+
+
 def tally(units: Sequence[int], pooled: int, columns: int, loaded: float) -> Cost:
     """`pooled` counts the items over which subjects are pooled, and is 0 if they are not."""
     sizes = [triangle_size(own) for own in units]
     scored = triangle_size(pooled) or sum(sizes)
     largest = max(pooled, *units)
-    triangles = 2 * (2 * _FLOAT16 + _FLOAT32) * max(sizes) + _FLOAT32 * triangle_size(pooled)
+    triangles = _READING_RESIDUALS * max(sizes) + _FLOAT32 * triangle_size(pooled)
     strips = _FLOAT32 * (pair_sums.STRIP * (2 * largest + columns) + largest * columns)
     return {
         "memory": triangles + strips + loaded,

@@ -1,9 +1,12 @@
 """Which stages a `trial_rsa` analysis needs."""
 
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from clusterrsa.analyses import speech_costs, trial_tests
 from clusterrsa.analyses.controls import control_notes
@@ -12,10 +15,16 @@ from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.single_trials import Predictor, lookups, require_onsets
 from clusterrsa.analyses.speech import Pace, removed_predictors, timeline_stage
 from clusterrsa.analyses.trial_rsa import costs, word_test
-from clusterrsa.analyses.trial_rsa.scoring import Scoring, gather_scores, score_subject
+from clusterrsa.analyses.trial_rsa.scoring import (
+    Scoring,
+    correlate_and_score,
+    gather_scores,
+    score_subject,
+)
 from clusterrsa.analyses.trial_rsa.settings import VARIABLES, TrialRsa
 from clusterrsa.errors import InputError
 from clusterrsa.labelled.items import commonest_first
+from clusterrsa.labelled.lexicon import token_keys
 from clusterrsa.labelled.pairs import neural_similarity
 from clusterrsa.labelled.trials import session_clock
 from clusterrsa.stage import Stage, each
@@ -25,6 +34,9 @@ MOST_TRIALS = 90_000
 # The shared response is fitted in this many blocks. Pairs within one are left out, since the fit
 # makes their noise unlike.
 _BLOCKS = 10
+# The similarities of more trials than this, and than a pattern has values, would add over half to
+# the trials' own size on disk. They take only seconds to work out again, so they are not stored.
+_ALWAYS_STORED = 5000
 
 
 class Plan:
@@ -70,6 +82,8 @@ class Plan:
         tests, controlled = self._tests, len(self._controls.columns) > 0
         neural = self._neural_stage()
         scores = self._score_stage(neural)
+        if max(self._trials) > max(_ALWAYS_STORED, self._view.size):
+            scores = _in_one_stage(neural, scores)
         size = Size(len(self._tables), len(self._scored), 1)
         gathered = Stage(
             f"{self._name}: all scores",
@@ -78,16 +92,19 @@ class Plan:
             {"tests": tests, "notes": self._notes, "used": self._used()},
             memory=summary_memory(tests, size) + 4 * scores.disk / size.subjects,
         )
-        permuted = self._scored if self._draws else []
         tested = "adjusted_score" if self._analysis.adjusts else "score"
-        words = [self._word_tally(scores, model, controlled=False) for model in permuted]
+        words = self._word_tallies(scores, controlled=False)
         result: Stage = result_stage(
             self._name, gathered, tested, tests, VARIABLES, size, words=words
         )
         if controlled:
-            words = [self._word_tally(scores, model, controlled=True) for model in permuted]
+            words = self._word_tallies(scores, controlled=True)
             result = trial_tests.with_controlled(result, gathered, words, tests, size)
         return [neural, scores, result]
+
+    @cached_property
+    def _all_trials(self) -> pd.DataFrame:
+        return pd.concat(self._tables.values())
 
     def _check(self) -> None:
         analysis = self._analysis
@@ -172,14 +189,38 @@ class Plan:
             **costs.scores(self._trials, self._units, sizes, held, forms, loaded),
         )
 
-    def _word_tally(self, scores: Stage, predictor: Predictor, controlled: bool) -> Stage:
-        """The stage of a model's test over words, or of that beyond the controls."""
+    def _word_tallies(self, scores: Stage, controlled: bool) -> list[Stage]:
+        """The stages of each model's test over words, or of that beyond the controls."""
+        if not self._draws:
+            return []
+        residuals, units = scores, self._units
+        if self._unit == "trial" and len(self._scored) > 1:
+            # Subjects who heard the same tokens are pooled once, for all the models.
+            keys = sorted({key for p in self._scored if p.per_token for key in p.model.keys})
+            tokens = len(set(token_keys(self._all_trials, ["word", *keys])))
+            if tokens**2 < sum(own**2 for own in units):
+                residuals, units = self._pool_stage(scores, keys, tokens, controlled), [tokens]
+        return [self._word_tally(residuals, units, model, controlled) for model in self._scored]
+
+    def _pool_stage(self, scores: Stage, keys: list[str], tokens: int, controlled: bool) -> Stage:
+        return Stage(
+            f"{self._name}: pooled subjects",
+            word_test.pool_subjects,
+            {"scores": scores, "trials": self._materials.tables},
+            {"rows": trial_tests.rows_of(self._tables), "keys": keys, "number": int(controlled)},
+            **costs.pooling(self._trials, tokens),
+        )
+
+    def _word_tally(
+        self, residuals: Stage, units: list[int], predictor: Predictor, controlled: bool
+    ) -> Stage:
+        """`residuals` are each subject's scores or their pool, and have so many `units`."""
         name, model = f"{self._name}: {predictor.label}", predictor.model
         controls = self._controls[[]]
         if controlled:
             name, controls = f"{name} beyond the controls", self._controls
         materials, rows = self._materials, trial_tests.rows_of(self._tables)
-        count = max(predictor.items(pd.concat(self._tables.values())), len(self._words))
+        count = max(predictor.items(self._all_trials), len(self._words))
         items = Stage(
             name,
             word_test.model_items,
@@ -188,18 +229,23 @@ class Plan:
             **costs.items(self._trials, count, model.features, model.memory),
         )
         separately = sum(units**2 for units in self._units)
-        pooled = count**2 < separately
         pool = trial_tests.pool_size(min(count**2, separately) / len(self._tables))
         features = max(model.features or count, word_test.COSINES)
         seed = materials.seed
         surrogates = trial_tests.surrogate_stage(items, count, features, self._draws, pool, seed)
         width = trial_tests.most_surrogates(self._draws, pool, features)
+        by_item = count**2 < sum(own**2 for own in units)
+        parameters = {"by_item": by_item, "test": self._tests.map_test}
+        function: Callable[..., xr.Dataset] = word_test.tally_pool
+        if residuals.subjects is not None:
+            function = word_test.tally_subjects
+            parameters["number"] = int(controlled)
         return Stage(
             f"{name}: relabel words",
-            word_test.tally,
-            {"scores": scores, "items": items, "surrogates": surrogates},
-            {"number": int(controlled), "pooled": pooled, "test": self._tests.map_test},
-            **costs.tally(self._units, count * pooled, width, items.disk + surrogates.disk),
+            function,
+            {"residuals": residuals, "items": items, "surrogates": surrogates},
+            parameters,
+            **costs.tally(units, count * by_item, width, items.disk + surrogates.disk),
         )
 
     def _used(self) -> dict[str, Any]:
@@ -214,3 +260,21 @@ class Plan:
             "open": trial_tests.doubt(self._pace, self._removes_shared),
             **trial_tests.used_controls(self._controls),
         }
+
+
+def _in_one_stage(neural: Stage, scores: Stage) -> Stage:
+    """The scores' stage, working out the trials' similarities by itself."""
+    inputs = {name: stage for name, stage in scores.inputs.items() if stage is not neural}
+    inputs["signal"] = neural.inputs["trials"]
+    if "timeline" in neural.inputs:
+        inputs["timeline"] = neural.inputs["timeline"]
+    return Stage(
+        scores.name,
+        correlate_and_score,
+        inputs,
+        {**scores.parameters, "pattern": neural.parameters},
+        neural.subjects,
+        memory=max(neural.memory, scores.memory),
+        seconds=neural.seconds + scores.seconds,
+        disk=scores.disk,
+    )

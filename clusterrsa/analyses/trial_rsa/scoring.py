@@ -15,7 +15,7 @@ from clusterrsa.errors import listing
 from clusterrsa.kernels import pair_sums, pairs, regression
 from clusterrsa.labelled.group import GroupTests
 from clusterrsa.labelled.items import word_groups
-from clusterrsa.labelled.pairs import Gram, TrialPairs
+from clusterrsa.labelled.pairs import Gram, TrialPairs, neural_similarity
 from clusterrsa.schema import columns
 
 # Models and conditions are compared over this many groups of words.
@@ -45,6 +45,18 @@ class Scoring:
     residuals: Literal["word", "trial"] | None
 
 
+def correlate_and_score(
+    signal: xr.Dataset,
+    rows: np.ndarray,
+    pattern: Mapping[str, Any],
+    timeline: xr.Dataset | None = None,
+    **others: Any,
+) -> xr.Dataset:
+    """`neural_similarity` with the settings in `pattern`, and `score_subject` with the `others`."""
+    neural = neural_similarity(signal, rows, timeline=timeline, **pattern)
+    return score_subject(neural, overwrite=True, **others)
+
+
 def score_subject(
     neural: xr.Dataset,
     trials: xr.Dataset,
@@ -54,11 +66,13 @@ def score_subject(
     scored: Mapping[str, Lookup],
     controls: pd.DataFrame,
     scoring: Scoring,
+    overwrite: bool = False,
 ) -> xr.Dataset:
     """One subject's scores for each model, and what the tests over words need.
 
     The triangles of ranks are numbered: the EEG, the covariates, and then the models. Each has up
-    to three forms: as it is, adjusted, and controlled.
+    to three forms: as it is, adjusted, and controlled. With `overwrite`, the EEG's ranks take the
+    place of its similarities.
     """
     table = columns(trials, "trial").iloc[neural["row"].values]
     events, reach = columns(survey, "event"), scoring.reach * scoring.adjust
@@ -77,7 +91,7 @@ def score_subject(
     ]
 
     def ranked() -> Iterator[np.ndarray]:
-        yield pairs.pair_ranks(neural["level"].values, chosen.kept)
+        yield pairs.pair_ranks(neural["level"].values, chosen.kept, overwrite=overwrite)
         for place, layer, per_token in [*covariates, *scored.values()]:
             yield chosen.model_ranks(models[place], layer, per_token)
 
