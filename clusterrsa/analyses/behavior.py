@@ -19,10 +19,12 @@ from clusterrsa.analyses.conditions import (
 from clusterrsa.analyses.inference import BetweenChoice, ResultStage, Scores, Size
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.roles import PairChoice
+from clusterrsa.analyses.word_groups import word_groups
 from clusterrsa.errors import InputError, listing
 from clusterrsa.kernels import group
-from clusterrsa.labelled.differences import paired_tests
+from clusterrsa.labelled.differences import mean_differences, paired_tests, word_tests
 from clusterrsa.labelled.group import GroupTests
+from clusterrsa.labelled.word_flips import FEWEST_WORDS
 from clusterrsa.schema import Variable, describe
 from clusterrsa.settings import OneOrMore
 from clusterrsa.stage import Stage
@@ -37,6 +39,7 @@ _RIGHT, _WRONG = (True, "correct", "yes"), (False, "incorrect", "wrong", "error"
 _NO_ANSWER = ("", "nan", "na", "n/a", "none")
 # Nobody's typical answer takes this many seconds, or so few milliseconds.
 _LONGEST_USUAL_ANSWER = 30
+_BY_CONDITION = "subject", "condition"
 _BYTES_PER_RESPONSE, _SPARE_BYTES = 500, 5e7
 
 
@@ -50,6 +53,8 @@ def _measure_variables(name: str, what: str, units: str) -> dict[str, Variable]:
         f"{name}_df": Variable(f"Degrees of freedom of `{name}_t`"),
         f"p_{name}": Variable(f"Two-tailed p of `{name}_t`, corrected by FDR over the pairs"),
         f"p_{name}_uncorrected": Variable(f"Two-tailed p of `{name}_t`, uncorrected"),
+        f"p_{name}_words": Variable("Two-tailed p of that difference for new words, by FDR"),
+        f"p_{name}_words_uncorrected": Variable("Two-tailed p for new words, uncorrected"),
     }
 
 
@@ -116,6 +121,7 @@ class Behavior(BetweenChoice, PairChoice):
         responses, notes = self._responses(events)
         events = events.loc[responses.index]
         trials = responses.assign(subject=events["subject"], condition=self._conditions(events))
+        trials["word"] = events["word"]
         blank = trials["condition"].isna().sum()
         if blank:
             notes.append(f"{blank} responses have no value for the condition, and are left out.")
@@ -194,7 +200,7 @@ def summarise(
     subjects, kept = np.array(list(included), object), np.array(list(included.values()))
     trials = trials.assign(subject=pd.Categorical(trials["subject"], subjects))
     cells = trials.groupby(["subject", "condition"], observed=False)
-    dims, shape = ("subject", "condition"), (len(subjects), len(conditions))
+    dims, shape = _BY_CONDITION, (len(subjects), len(conditions))
     variables: dict = {
         "included": ("subject", kept),
         "n_trials": (dims, cells.size().to_numpy().reshape(shape)),
@@ -204,6 +210,8 @@ def summarise(
         overall = trials.groupby("subject", observed=False)[name].mean().to_numpy()
         variables |= {name: (dims, means), f"overall_{name}": ("subject", overall)}
         variables |= _group_statistics(name, means[kept], alpha)
+        answered = trials[trials["subject"].isin(subjects[kept])].dropna(subset=name)
+        variables |= _word_statistics(name, answered, means[kept], alpha)
     labels = {"subject": subjects, "condition": conditions, "other_condition": conditions}
     if kept.sum() < 2:
         notes = [*notes, "The tests need at least two subjects."]
@@ -226,7 +234,7 @@ def _group_statistics(name: str, means: np.ndarray, alpha: float) -> dict:
     """From the included subjects' means (subject, condition)."""
     rows = [group.t_statistic(own[:, None] - means) for own in means.T]
     t, freedom = (np.array(part) for part in zip(*rows, strict=True))
-    labelled, pairs = xr.DataArray(means, dims=("subject", "condition")), "other_condition"
+    labelled, pairs = xr.DataArray(means, dims=_BY_CONDITION), "other_condition"
     return {
         f"{name}_mean": ("condition", group.mean(means)),
         f"{name}_sd": ("condition", pd.DataFrame(means).std().to_numpy()),
@@ -234,6 +242,22 @@ def _group_statistics(name: str, means: np.ndarray, alpha: float) -> dict:
         f"{name}_df": (("condition", pairs), freedom),
         **paired_tests(f"p_{name}", labelled, name, "t", alpha).variables,
     }
+
+
+def _word_statistics(name: str, trials: pd.DataFrame, means: np.ndarray, alpha: float) -> dict:
+    """The jackknife over words, from the included subjects' trials and their means."""
+    words = trials.groupby("condition", observed=False)["word"].nunique()
+    if len(words) < 2 or words.min() < FEWEST_WORDS:
+        return {}
+    cells = trials.groupby(["subject", "condition"], observed=True)[name]
+    subjects = trials.groupby("condition", observed=True)["subject"].transform("nunique")
+    terms = (trials[name] - cells.transform("mean")) / cells.transform("size") / subjects
+    groups = word_groups({"all": trials}).loc[trials["word"]].to_numpy()
+    influence = terms.groupby([groups, trials["condition"]], observed=False).sum().unstack()
+    labelled = xr.DataArray(means, {"condition": words.index.to_numpy(object)}, _BY_CONDITION)
+    of_groups = xr.DataArray(influence.to_numpy(), dims=("word_group", "condition"))
+    tested = word_tests(mean_differences(labelled), of_groups, alpha, f"p_{name}_words", name)
+    return dict(tested.variables)
 
 
 def _correct(column: pd.Series) -> np.ndarray:

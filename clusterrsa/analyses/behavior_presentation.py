@@ -42,3 +42,5 @@ def _methods(result: xr.Dataset, own: Used) -> Iterator[str]:
             f"The conditions {names(result['condition'].values, 12)}{by} were compared by paired "
             f"two-tailed t-tests, with FDR correction, at α = {own['alpha']:g}."
         )
+    if any(f"p_{name}_words" in result for name in _MEASURES):
+        yield "A difference also had to pass a jackknife t-test over groups of words."

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from clusterrsa.analyses import erp_contrasts, erp_costs
+from clusterrsa.analyses import erp_contrasts, erp_costs, erp_words
 from clusterrsa.analyses.base import SignalChoice, Value, WordChoice, holds
 from clusterrsa.analyses.conditions import paired_trials, sort_into_conditions, with_subject_columns
 from clusterrsa.analyses.erp_contrasts import MAP, Contrasts
@@ -43,6 +43,8 @@ VARIABLES = {
     "difference_gfp": Variable("Global field power of `difference`", "µV"),
     "p_group": Variable("Two-tailed p across subjects, corrected within each difference"),
     "p_group_uncorrected": Variable("Two-tailed p across subjects, uncorrected"),
+    "p_words": Variable("Two-tailed p for new words, corrected like `p_group`"),
+    "p_words_uncorrected": Variable("Two-tailed p for new words, uncorrected"),
     "p_condition_difference": Variable("The same as `p_group`, under its name in other kinds"),
     "component_start": Variable("Boundary before the peak, or NaN if the epoch has none", "s"),
     "component_peak_time": Variable("Time of a peak of `overall_gfp`", "s"),
@@ -101,7 +103,9 @@ class Erp(MapInference, PairChoice, SignalChoice, WordChoice):
         read = partial(erp_contrasts.subject_maps, coordinates=coordinates, pairs=compared)
         own_size = size._replace(maps=len(compared or conditions))
         scores = Scores(averages, read, own_size, tests, unbiased=True)
+        words, used = erp_words.word_stages(name, materials, trials, contrasts, view, tests)
         inputs: dict[str, Any] = {
+            "words": words,
             "subjects": averages,
             "flips": scores.flip_stages(name) if compared else [],
             "shuffles": contrasts.shuffle_stages(name, scores, coordinates),
@@ -110,12 +114,13 @@ class Erp(MapInference, PairChoice, SignalChoice, WordChoice):
             "contrasts": contrasts,
             "coordinates": coordinates,
             "tests": tests,
+            "used": used,
             "notes": notes + self.correction_notes(tests.method),
         }
         cost = erp_costs.result(size)
         return [
             ResultStage(
-                f"{name}: result", assemble, inputs, parameters, scores=scores, version=2, **cost
+                f"{name}: result", assemble, inputs, parameters, scores=scores, version=3, **cost
             )
         ]
 
@@ -138,7 +143,7 @@ class Erp(MapInference, PairChoice, SignalChoice, WordChoice):
         blank = groups.isna().sum()
         if blank:
             notes.append(f"{blank} trials have no value for the condition, and are left out.")
-        return trials[["subject", "trial"]].assign(group=groups).dropna(), notes
+        return trials[["subject", "trial", "event", "word"]].assign(group=groups).dropna(), notes
 
     def _contrasts(self, conditions: list[str]) -> dict[str, tuple[int, int]]:
         if self.differences is None:
@@ -178,9 +183,11 @@ def assemble(
     subjects: Mapping[str, xr.Dataset],
     flips: Tallies,
     shuffles: Tallies,
+    words: Tallies,
     contrasts: Contrasts,
     coordinates: Mapping[str, tuple],
     tests: GroupTests,
+    used: Mapping[str, Any],
     notes: Sequence[str],
 ) -> xr.Dataset:
     """Grand averages, with their field power, components and tests."""
@@ -205,10 +212,12 @@ def assemble(
     if contrasts.pairs:
         result.update(contrasts.tested(datasets, coordinates, flips, shuffles, tests))
         result["difference_gfp"] = ("contrast", "time"), field_power(result["difference"].values)
+    if words:
+        result = erp_words.with_word_test(result, words, tests)
     if "p_group" in result:
         result["p_condition_difference"] = result["p_group"]
-    used = tests.attributes(len(own), unpaired=list(contrasts.groups))
-    result.attrs = {**used, "notes": [*notes, *_gaps(result, contrasts)]}
+    record = tests.attributes(len(own), unpaired=list(contrasts.groups), **used)
+    result.attrs = {**record, "notes": [*notes, *_gaps(result, contrasts)]}
     return describe(result, VARIABLES)
 
 

@@ -6,7 +6,7 @@ import xarray as xr
 
 from clusterrsa.analyses import sentences
 from clusterrsa.analyses.presentation import Presentation, Used, subject_count, used
-from clusterrsa.wording import names
+from clusterrsa.wording import joined, names
 
 
 def present(result: xr.Dataset) -> Presentation:
@@ -52,4 +52,14 @@ def _methods(result: xr.Dataset, own: Used) -> Iterator[str]:
                 f"No subject is on both sides of {names(own['unpaired'], 12)}, so that test was "
                 "Welch's, with the subjects shuffled between the groups as well."
             )
+    if "p_words" in result:
+        yield (
+            "A difference also had to hold for new words: the signs of the words' shares in it "
+            "were flipped, with the same correction."
+        )
+    if own.get("remove_shared_for_words"):
+        yield (
+            "For that test the response that all words share was removed, by regressing the "
+            f"continuous signal on the words' {joined(own['remove_shared_for_words'])} at all lags."
+        )
     yield from sentences.intervals(result, "difference_interval")

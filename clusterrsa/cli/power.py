@@ -29,7 +29,7 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--studies", type=int, metavar="N", help="simulated studies for each rate (default: 20)"
     )
-    parser.add_argument("--analysis", help="an rsa analysis (default: main, or else the first)")
+    parser.add_argument("--analysis", help="the analysis (default: main, or else the first)")
     parser.add_argument("--model", help="the model to plant and score (default: its first)")
     placement_options(parser)
 

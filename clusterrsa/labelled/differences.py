@@ -74,15 +74,21 @@ def jackknife_p(difference: np.ndarray, influence: np.ndarray) -> np.ndarray:
     return 2 * stdtr(groups - 1, -np.abs(difference / error))
 
 
-def word_tests(difference: xr.DataArray, influence: xr.DataArray, alpha: float) -> xr.Dataset:
-    """`jackknife_p` for the `mean_differences`, from the influence (word_group, model, ...)."""
-    influence = influence.transpose("word_group", "model", *difference.dims[2:])
+def word_tests(
+    difference: xr.DataArray,
+    influence: xr.DataArray,
+    alpha: float,
+    name: str = "p_difference_words",
+    tested: str = "difference",
+) -> xr.Dataset:
+    """`jackknife_p` for the `mean_differences`, from the influence (word_group, label, ...)."""
+    dim, _, *rest = difference.dims
+    influence = influence.transpose("word_group", dim, *rest)
     p = [
-        jackknife_p(difference.values[model, model + 1 :], terms)
-        for model, terms in enumerate(paired_differences(influence.values))
+        jackknife_p(difference.values[label, label + 1 :], terms)
+        for label, terms in enumerate(paired_differences(influence.values))
     ]
-    name = "p_difference_words"
-    return _stated(name, np.concatenate(p), 0, influence, "difference", "words", alpha)
+    return _stated(name, np.concatenate(p), 0, influence, tested, "words", alpha)
 
 
 def _stated(

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clusterrsa.analyses import kind_of
 from clusterrsa.analyses.materials import Model, names_model
 from clusterrsa.analyses.rsa.analysis import Rsa
 from clusterrsa.engine.direct import DirectRunner
@@ -15,17 +16,21 @@ from clusterrsa.errors import InputError, listing, suggestion
 from clusterrsa.kernels.draws import generator
 from clusterrsa.labelled.models import word_features
 from clusterrsa.planning.findings import QUICK
-from clusterrsa.planning.inputs import RATE, Inputs, read_inputs
+from clusterrsa.planning.inputs import RATE, Inputs, Scoring, read_inputs
 from clusterrsa.simulate.scenarios import Listening
 from clusterrsa.study.file import Study
 from clusterrsa.study.models import read_models
 from clusterrsa.study.words import Vocabulary, gather_vocabulary
 
 # Settings that would change the finding, and that the simulation has nothing for.
-_NOT_SIMULATED = ("covariates", "by", "between", "subject_covariates", "band")
+_NOT_SIMULATED = (
+    *("covariates", "by", "between", "subject_covariates", "band"),
+    *("interactions", "reference", "mixture"),
+)
 _NOT_NEEDED = (
     *("models", "channels", "baseline", "all_words"),
     *("pool", "word_bootstrap", "grand_interval", "vocabulary_correlation", *QUICK),
+    *("semipartial", "partition", "word_average"),
 )
 _USUAL_DURATION, _USUAL_GAP = 0.3, 2.0  # Seconds, for words whose own are unknown.
 _MAP_PERMUTATIONS = 999
@@ -33,7 +38,7 @@ _MAP_PERMUTATIONS = 999
 
 @dataclass(frozen=True)
 class Setup:
-    """All that a simulated study needs. `vectors` are scored, and `settings` are for `rsa`."""
+    """All that a simulated study needs. `vectors` are scored, and `settings` name the `kind`."""
 
     listening: Listening
     vectors: pd.DataFrame
@@ -65,26 +70,28 @@ def set_up(study: Study, analysis_name: str | None, model_name: str | None) -> S
         inputs.epoch,
         baseline and inputs.epoch[0] <= 0,
         inputs.positions,
+        alike=kind_of(analysis) == "regression",
     )
     settings = _settings(study, analysis, vocabulary, events, notes)
     return Setup(listening, vectors, settings, inputs, notes)
 
 
-def _analysis(study: Study, name: str | None) -> tuple[str, Rsa]:
+def _analysis(study: Study, name: str | None) -> tuple[str, Scoring]:
     """The analysis to plan for, and how to speak of it."""
-    choices = {key: own for key, own in study.analyses.items() if isinstance(own, Rsa)}
+    choices = {key: own for key, own in study.analyses.items() if isinstance(own, Scoring)}
     if name is not None and name not in choices:
         raise InputError(
-            f'there is no analysis {name!r} of kind "rsa". {suggestion(name, choices)}'
+            f"there is no analysis {name!r} of the kinds rsa, trial_rsa, encoding, regression or "
+            f"trf. {suggestion(name, choices)}"
         )
     if not choices:
-        return "the default settings of rsa, as the study has no such analysis", Rsa()
+        return "the default settings of rsa, as the study has no analysis to simulate", Rsa()
     name = name or ("main" if "main" in choices else next(iter(choices)))
     return f"the settings of the analysis {name!r}", choices[name]
 
 
 def _vectors(
-    study: Study, analysis: Rsa, name: str | None, vocabulary: Vocabulary
+    study: Study, analysis: Scoring, name: str | None, vocabulary: Vocabulary
 ) -> tuple[str, pd.DataFrame]:
     """A model's label and its vectors, indexed by word. By default, the analysis's first."""
     runner = DirectRunner(workers=1)
@@ -97,19 +104,27 @@ def _vectors(
     if not labels and wanted:
         raise InputError(f"there is no model {wanted[0]!r}. {suggestion(wanted[0], models)}")
     usable = [models[label] for label in labels if models[label].features]
+    if kind_of(analysis) == "regression":
+        usable = [model for model in usable if model.features == 1]
+        if not usable:
+            raise InputError(
+                "the power of a regression is that of one number, and there is none among "
+                f"{listing(labels) or 'the models'}. Add one, such as a word's frequency."
+            )
     if not usable:
         raise InputError(
             "an effect is planted from a model's vectors, numbers or classes, and there is no such "
             f"model among {listing(labels) or 'none'}. Add one, such as [models.glove]."
         )
     runner.compute([usable[0].stage])
-    return usable[0].label, _as_vectors(usable[0], runner.read(usable[0].stage))
+    by_similarity = kind_of(analysis) in ("rsa", "trial_rsa")
+    return usable[0].label, _as_vectors(usable[0], runner.read(usable[0].stage), by_similarity)
 
 
-def _as_vectors(model: Model, dataset: xr.Dataset) -> pd.DataFrame:
+def _as_vectors(model: Model, dataset: xr.Dataset, by_similarity: bool) -> pd.DataFrame:
     words = dataset["word"].values.tolist()
     features = word_features(dataset, model.label, words)
-    if dataset.attrs.get("measure") == "difference":
+    if by_similarity and dataset.attrs.get("measure") == "difference":
         # Along an arc, the cosine of two words falls as their numbers differ.
         angles = np.pi / 2 * (features - features.min()) / (np.ptp(features) or 1)
         features = np.hstack([np.cos(angles), np.sin(angles)])
@@ -123,7 +138,10 @@ def _for_all_words(vectors: pd.DataFrame, words: pd.Series, seed: int) -> pd.Dat
     random = generator(seed, "vectors of other words").standard_normal(
         (len(heard), vectors.shape[1])
     )
-    return pd.DataFrame(np.where(rows[:, None] >= 0, vectors.to_numpy()[rows], random), heard)
+    known = vectors.to_numpy()
+    if known.shape[1] == 1:
+        random = known.mean() + known.std() * random
+    return pd.DataFrame(np.where(rows[:, None] >= 0, known[rows], random), heard)
 
 
 def _on_one_clock(
@@ -146,7 +164,7 @@ def _on_one_clock(
 
 
 def _settings(
-    study: Study, analysis: Rsa, vocabulary: Vocabulary, events: pd.DataFrame, notes: list[str]
+    study: Study, analysis: Scoring, vocabulary: Vocabulary, events: pd.DataFrame, notes: list[str]
 ) -> dict[str, Any]:
     """The keywords of the Python call that does what the analysis does."""
     given = {key: getattr(analysis, key) for key in sorted(analysis.model_fields_set)}
@@ -160,8 +178,11 @@ def _settings(
         subset["is_chosen"] = (1,)
     if not events["is_trial"].all():
         subset["is_trial"] = (1,)
-    fewest = QUICK["permutations"] if analysis.features == "waveform" else _MAP_PERMUTATIONS
+    fewest = QUICK["permutations"]
+    if given.get("features", "waveform") != "waveform" or given.get("correction") == "fdr":
+        fewest = _MAP_PERMUTATIONS
     return settings | {
+        "kind": kind_of(analysis),
         "subset": subset,
         "words": words,
         "missing": study.words.missing,

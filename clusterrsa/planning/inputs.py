@@ -11,6 +11,7 @@ import xarray as xr
 from clusterrsa import eeg
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.rsa.analysis import Rsa
+from clusterrsa.analyses.single_trials import SingleTrials
 from clusterrsa.eeg import columns as cols
 from clusterrsa.eeg.discovery import matches
 from clusterrsa.eeg.lists import Table, read_rows
@@ -26,6 +27,8 @@ from clusterrsa.study.pipeline import Pipeline
 from clusterrsa.tables import read_table
 from clusterrsa.text import match
 
+# The analyses that can be simulated.
+Scoring = Rsa | SingleTrials
 RATE = 32  # Hz. The planted effects are slow, and the time taken grows with the rate.
 SIMULATED_NOISE = 10.0  # Microvolts, as in `noisy_session`.
 _NOISE_SUBJECTS = 3
@@ -59,7 +62,7 @@ class Inputs:
     notes: list[str] = field(default_factory=list)
 
 
-def read_inputs(study: Study, analysis: Rsa) -> Inputs:
+def read_inputs(study: Study, analysis: Scoring) -> Inputs:
     try:
         recordings = eeg.find_recordings(study.eeg, study.events, study.preprocess)
     except eeg.NoRecordings:
@@ -68,7 +71,7 @@ def read_inputs(study: Study, analysis: Rsa) -> Inputs:
     return _from_recordings(pipeline.provisional(), analysis)
 
 
-def _from_tables(study: Study, analysis: Rsa) -> Inputs:
+def _from_tables(study: Study, analysis: Scoring) -> Inputs:
     found = matches(study.events.table) if study.events.table else []
     if not found:
         raise InputError(
@@ -110,7 +113,7 @@ def _from_tables(study: Study, analysis: Rsa) -> Inputs:
     )
 
 
-def _from_recordings(materials: Materials, analysis: Rsa) -> Inputs:
+def _from_recordings(materials: Materials, analysis: Scoring) -> Inputs:
     if materials.averaged:
         raise InputError("the files hold averages, which show neither single trials nor noise.")
     channels = analysis.view(materials).channels

@@ -113,7 +113,7 @@ def power(
     site: str | Path | None = None,
     client: Client | None = None,
 ) -> Power:
-    """Simulate a study's `rsa`, and count its false findings and the effects that it finds.
+    """Simulate an analysis of a study, and count its false findings and the effects that it finds.
 
     The words, their timings and the model are the study's. So is the noise, once it has EEG.
 
@@ -132,7 +132,8 @@ def power(
     studies
         Simulated studies for each rate.
     analysis
-        The `rsa` analysis whose settings are used. Default: `main`, or else the first.
+        The analysis whose settings are used, of any kind but `priming`, `erp` and `behavior`.
+        Default: `main`, or else the first.
     model
         The model that the effects follow, and that is scored. Default: the analysis's first.
     workers, site, client

@@ -81,9 +81,19 @@ def test_memory_does_not_grow_with_subjects_times_pairs_of_conditions():
     trials = pd.DataFrame({"subject": subjects, "condition": pd.Categorical(conditions)})
     trials["reaction_time"] = np.random.default_rng(0).random(len(trials))
     included = dict.fromkeys(range(300), True)
+    trials["word"] = (trials.index % 1999).astype(str)
     summarise(trials[:200], included, 0.05, {}, [])  # Imports what it needs.
     tracemalloc.start()
     summarise(trials, included, 0.05, {}, [])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 500 * len(trials)
+
+
+def test_the_test_over_words_agrees_with_a_t_test_of_the_items():
+    rng = np.random.default_rng(1)
+    times = rng.normal(0.6, 0.05, 60) + rng.normal(0, 0.02, (8, 60))
+    data = [targets(np.ones((60, 1, 1)), rt=own, kind=np.arange(60) % 2) for own in times]
+    result = clusterrsa.behavior(data, by="kind").isel(condition=0, other_condition=1)
+    expected = stats.ttest_ind(times.mean(0)[::2], times.mean(0)[1::2]).pvalue
+    assert result["p_reaction_time_words"] == pytest.approx(expected, abs=0.01)

@@ -1,11 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import ndimage, signal
+from scipy import ndimage, signal, stats
 
 import clusterrsa
+from benchmarks.calibration.sentences import erps_differ
 from clusterrsa.errors import InputError
 from clusterrsa.kernels.components import components
+from clusterrsa.planning.findings import is_finding
 from tests.analyses.priming.helpers import study, targets
 
 
@@ -95,3 +97,32 @@ def test_a_broad_component_swallows_no_earlier_one_and_keeps_its_ripples():
     np.testing.assert_allclose(main[1:, 0], [0.15, 0.26], atol=0.021)
     np.testing.assert_allclose(main[:2, 2], [0.15, 0.26], atol=0.021)
     assert main[2, 2] > 0.55
+
+
+def classes_of_words(effect, seed=0):
+    """Eight subjects share an arbitrary response to each of 40 words, in two classes."""
+    rng = np.random.default_rng(seed)
+    classes = np.arange(40) % 2
+    responses = 3 * rng.normal(size=(40, 1, 1)) + effect * classes[:, None, None]
+    return [targets(responses + rng.normal(size=(40, 1, 2)), kind=classes) for _ in range(8)]
+
+
+def test_a_difference_between_arbitrary_words_holds_over_subjects_only():
+    settings = {"by": "kind", "permutations": 199, "correction": "max"}
+    results = [clusterrsa.erp(classes_of_words(0, seed), **settings) for seed in range(8)]
+    assert sum(result["p_group"].min() < 0.05 for result in results) >= 4
+    assert sum(is_finding(result) for result in results) <= 1
+    assert is_finding(clusterrsa.erp(classes_of_words(5), **settings))
+
+
+def test_the_test_over_words_agrees_with_a_t_test_of_the_items():
+    data = classes_of_words(1.5)
+    result = clusterrsa.erp(data, by="kind", permutations=20_000)
+    items = np.mean(data, 0)[:, 0]
+    expected = stats.ttest_ind(items[1::2], items[::2]).pvalue
+    np.testing.assert_allclose(result["p_words_uncorrected"].squeeze(), expected, atol=0.02)
+
+
+def test_the_sound_of_long_words_is_no_difference_in_speech():
+    assert not any(found for seed in range(3) for _, found in erps_differ("sound", 20, seed))
+    assert all(found for _, found in erps_differ("spread", 5, 0))

@@ -115,9 +115,23 @@ def test_the_studys_choice_of_words_and_model_is_simulated(folder):
     setup = setup_of(folder, text + 'exclude = ["W1"]\nmodels = ["r"]\ncovariates = ["m"]')
     assert "'r'" in setup.notes[0] and "leaves out 'covariates'" in setup.notes[-1]
     trials = setup.listening.study("spread", 30, 2, 0)
-    result = clusterrsa.rsa(trials, setup.vectors, **setup.settings)
+    result = clusterrsa.analyse(data=trials, models=setup.vectors, **setup.settings)
     assert set(result["word"].values) == set(WORDS) - {"w1", "w8", "w9"}
     assert result["score_mean"].item() > 0.7
+
+
+@pytest.mark.parametrize("kind", ["trial_rsa", "encoding", "regression", "trf"])
+def test_every_kind_that_scores_words_is_simulated(folder, kind):
+    words = [f"w{number}" for number in range(60)]
+    numbers = np.random.default_rng(0).normal(size=60)
+    story = pd.DataFrame({"onset": 1 + 1.5 * np.arange(180), "word": words * 3})
+    story.assign(x=np.tile(numbers, 3)).to_csv(folder / "story.csv", index=False)
+    text = TABLE + 'models.x.property = "x"\n' + MAIN.replace("rsa", kind) + FEW
+    setup = setup_of(folder, text)
+    assert setup.settings["kind"] == kind
+    for scenario, expected in ("n400", True), ("own", False):
+        trials = setup.listening.study(scenario, 8, 7, 0)
+        assert findings(trials, setup.vectors, [7], setup.settings)[0] == [expected]
 
 
 @pytest.mark.parametrize(
@@ -125,6 +139,7 @@ def test_the_studys_choice_of_words_and_model_is_simulated(folder):
     [
         (MODEL + MAIN, {}, "must come from a table"),
         (TABLE + MAIN, {}, "no such model"),
+        (TABLE + MODEL + MAIN.replace("rsa", "regression"), {}, "one number"),
         (TABLE + MODEL + MAIN, {"model": "n"}, "no model 'n'"),
         (TABLE + MODEL + MAIN, {"analysis": "mian"}, "Did you mean 'main'"),
         (TABLE + MODEL + MAIN, {"studies": 0}, "studies"),

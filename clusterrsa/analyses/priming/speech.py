@@ -18,6 +18,7 @@ from clusterrsa.analyses.priming.design import PAIR, Design
 from clusterrsa.analyses.priming.maps import Patterns, predictor_values
 from clusterrsa.analyses.priming.predictors import Predictors
 from clusterrsa.analyses.speech import Pace, removed_predictors, timeline_stage
+from clusterrsa.labelled.controls import control_basis
 from clusterrsa.labelled.group import GroupTests, Tallies
 from clusterrsa.labelled.timeline import RESPONSE, gaps, known_durations, presented_words
 from clusterrsa.schema import Variable, describe
@@ -93,6 +94,10 @@ def pair_controls(
     )
     if not controls:
         return {}, {"controls": []}
+    linear = pd.DataFrame(controls).to_numpy()
+    curves = control_basis(linear / linear.std(0))[:, len(controls) :]
+    for number, curve in enumerate(curves.T, 1):
+        controls[f"curve {number} of the controls"] = pd.Series(curve, pairs)
     notes += control_notes(table)
     used: dict[str, Any] = {"controls": list(table.columns)}
     if "frequency" in table:

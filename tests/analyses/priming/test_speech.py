@@ -65,8 +65,11 @@ def test_an_effect_of_frequency_does_not_hold_beyond_the_controls():
     words["frequency"] = np.append(counts, np.full(60, 100))
     result = clusterrsa.priming(data, ["x"], words=words)
     assert result["p_group"].max() < 0.01 and result["p_group_controlled"].min() > 0.05
-    partial = clusterrsa.priming(data, ["x"], covariates="logged", controls=False)
-    np.testing.assert_allclose(result["controlled_score"], partial["score"], atol=0.02)
+    curved = data.copy(data=data.values + 20 * np.tanh(np.log(counts) - 5)[:, None, None])
+    curved["x"] = curved["x"] + 3 * np.tanh(np.log(counts) - 5)
+    linear = clusterrsa.priming(curved, ["x"], covariates="logged", controls=False)
+    assert linear["p_group"].min() < 0.01
+    assert clusterrsa.priming(curved, ["x"], words=words)["p_group_controlled"].min() > 0.05
 
 
 @pytest.mark.parametrize("crossed", [False, True])
