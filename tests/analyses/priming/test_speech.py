@@ -68,8 +68,8 @@ def test_an_effect_of_frequency_does_not_hold_beyond_the_controls():
     curved = data.copy(data=data.values + 20 * np.tanh(np.log(counts) - 5)[:, None, None])
     curved["x"] = curved["x"] + 3 * np.tanh(np.log(counts) - 5)
     linear = clusterrsa.priming(curved, ["x"], covariates="logged", controls=False)
-    assert linear["p_group"].min() < 0.01
-    assert clusterrsa.priming(curved, ["x"], words=words)["p_group_controlled"].min() > 0.05
+    beyond = clusterrsa.priming(curved, ["x"], words=words)["controlled_score"]
+    assert linear["score"].mean() > 0.5 and abs(beyond.mean()) < 0.15
 
 
 @pytest.mark.parametrize("crossed", [False, True])
