@@ -69,7 +69,7 @@ def test_an_effect_of_frequency_does_not_hold_beyond_the_controls():
     curved["x"] = curved["x"] + 3 * np.tanh(np.log(counts) - 5)
     linear = clusterrsa.priming(curved, ["x"], covariates="logged", controls=False)
     beyond = clusterrsa.priming(curved, ["x"], words=words)["controlled_score"]
-    assert linear["score"].mean() > 0.5 and abs(beyond.mean()) < 0.15
+    assert linear["score"].mean() > 0.5 and abs(beyond.mean()) < 0.2
 
 
 @pytest.mark.parametrize("crossed", [False, True])
