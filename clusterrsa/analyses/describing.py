@@ -16,8 +16,10 @@ from clusterrsa.analyses.presentation import (
     used,
 )
 from clusterrsa.labelled.bands import one_band
+from clusterrsa.labelled.channels import SOURCES
 from clusterrsa.labelled.verdict import SMALL_EFFECT
 
+_SIGNALS = {"eeg": "EEG", "mag": "MEG", "grad": "MEG"} | dict.fromkeys(SOURCES, "source activity")
 # What was resampled, and the tails, of the tests that a folder of format 1 has.
 _FORMAT_1_TESTS = {
     "p_group": ("subjects", 1),
@@ -41,6 +43,7 @@ def presented(result: xr.Dataset, planned: Mapping[str, Any]) -> xr.Dataset:
     own = analysis_class(result.attrs["kind"]).present(result)
     presentation = replace(
         own,
+        claim=own.claim.replace("EEG", _signal_name(used(result))),
         methods=[*own.methods, *sentences.further_tests(result, used(result))],
         doubt=" ".join(filter(None, [own.doubt, recorded.get("open")])),
     )
@@ -66,6 +69,12 @@ def described(result: xr.Dataset) -> xr.Dataset:
         testable=signs_can_pass(result),
     )
     return _with_test_attributes(result).assign_attrs(presentation=scores.to_json())
+
+
+def _signal_name(own: Mapping[str, Any]) -> str:
+    """What a claim calls the signal. Kinds word theirs as for EEG."""
+    names = {_SIGNALS.get(kind, "signal") for kind in own.get("channel_types", ["eeg"])}
+    return " and ".join(sorted(names))
 
 
 def _of_one_band(result: xr.Dataset) -> xr.Dataset:

@@ -95,6 +95,11 @@ class Checked:
             f"Words: {len(words)} ({listing(words, 6)})",
             f"Trials: {extent} for each subject, before rejection",
             f"Channels: {len(materials.channels)}",
+            *(
+                f"  {subject!r} lacks {listing(sorted(materials.lacking[subject]), 6)}"
+                for subject in materials.subjects
+                if subject in materials.lacking
+            ),
             f"Samples: {len(times)}, from {times[0]:g} to {times[-1]:g} s",
         ]
         for label, model in materials.models.items():

@@ -97,7 +97,7 @@ def _from_source(
         check_epochs(piece, layout.inputs, rows[done], table["word"][rows[done]], source.name)
         eeg[done] = piece if layout.mix is None else layout.mix @ piece
     attrs = {"baselined": source.baselined, "excluded": "", "interpolated": layout.interpolated}
-    attrs["unused_sensors"] = unused_sensors(source, layout)
+    attrs |= {"unused_sensors": unused_sensors(source, layout), "left_out": list(layout.left_out)}
     axes = layout.names, layout.positions, source.times
     return with_axes({"eeg": (DIMS, eeg)}, coords, *axes, attrs, layout.kinds)
 

@@ -1,16 +1,35 @@
 """MNE's interpolation of bad channels, as a matrix from all channels to all channels."""
 
+from itertools import compress
+
 import numpy as np
 
 from clusterrsa.eeg.source import Source
 from clusterrsa.eeg.units import from_si
-from clusterrsa.errors import InputError, listing
 from clusterrsa.labelled.channels import known_positions
 from clusterrsa.text import match
 
 _FEWEST_GOOD = 4
 # The centre of a usual head, in metres in the head frame.
 _HEAD_CENTRE = (0.0, 0.0, 0.04)
+
+
+def restorable(
+    source: Source, names: list[str], kinds: list[str], positions: np.ndarray, bad: list[str]
+) -> list[str]:
+    """The bad channels that `interpolation` can restore.
+
+    That takes a channel's position and those of some good ones, or for MEG those of all sensors.
+    """
+    if not bad:
+        return []
+    is_eeg, is_bad = np.equal(kinds, "eeg"), np.isin(names, bad)
+    placed = ~np.isnan(known_positions(names, positions)).any(1)
+    able = placed.copy()
+    for same_kind in (is_eeg, ~is_eeg):
+        able[same_kind] &= (same_kind & placed & ~is_bad).sum() >= _FEWEST_GOOD
+    able[~is_eeg] &= source.channels.info is not None and placed[~is_eeg].all()
+    return list(compress(names, able & is_bad))
 
 
 def interpolation(
@@ -25,25 +44,19 @@ def interpolation(
         if not spoiled:
             continue
         if is_eeg[rows[0]]:
-            matrix[np.ix_(rows, rows)] = _splines(own, positions[rows], spoiled, source.name)
+            matrix[np.ix_(rows, rows)] = _splines(own, positions[rows], spoiled)
         else:
             matrix[np.ix_(rows, rows)] = _field_mapping(source, own, spoiled)
     return matrix
 
 
-def _splines(names: list[str], stored: np.ndarray, bad: list[str], origin: str) -> np.ndarray:
+def _splines(names: list[str], stored: np.ndarray, bad: list[str]) -> np.ndarray:
     """Spherical splines through the electrodes of known position."""
     import mne
 
     positions = known_positions(names, stored)
     placed = np.flatnonzero(~np.isnan(positions).any(1))
     labels = [names[at] for at in placed]
-    if not set(bad) <= set(labels) or len(labels) - len(bad) < _FEWEST_GOOD:
-        raise InputError(
-            f"{origin}: the bad channels {listing(bad)} cannot be interpolated, which needs their "
-            f"positions and those of {_FEWEST_GOOD} good channels. Give the recording a montage "
-            "or standard channel names, or leave them out with eeg.ignore."
-        )
     identity = mne.EvokedArray(
         np.eye(len(placed)), mne.create_info(labels, 1.0, "eeg"), verbose="error"
     )
@@ -60,11 +73,6 @@ def _field_mapping(source: Source, names: list[str], bad: list[str]) -> np.ndarr
     import mne
 
     info, rows = source.channels.info, match(names, source.channels.names)
-    if info is None or np.isnan(source.channels.positions[rows]).any():
-        raise InputError(
-            f"{source.name}: the bad sensors {listing(bad)} cannot be interpolated, since the "
-            "file does not say where all sensors are. Leave them out with eeg.ignore."
-        )
     identity = mne.EvokedArray(np.eye(len(rows)), mne.pick_info(info, rows), verbose="error")
     identity.data, identity.info["bads"] = np.eye(len(rows)), list(bad)
     if identity.info["dev_head_t"] is None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from clusterrsa.eeg.bad_channels import find_bad_channels
 from clusterrsa.eeg.channel_types import named_like_eeg, named_like_eog
-from clusterrsa.eeg.interpolation import interpolation
+from clusterrsa.eeg.interpolation import interpolation, restorable
 from clusterrsa.eeg.settings import SENSORS, EegSettings, PreprocessSettings
 from clusterrsa.eeg.source import Source
 from clusterrsa.errors import InputError, listing, suggestion
@@ -19,7 +19,10 @@ from clusterrsa.text import fold, match
 
 @dataclass(frozen=True)
 class Layout:
-    """The features `names` are `mix` times the channels `scalp`, or those as they are."""
+    """The features `names` are `mix` times the channels `scalp`, or those as they are.
+
+    `left_out` says which channels cannot be features, in sentences that lack the subject's name.
+    """
 
     names: list[str]
     kinds: list[str]
@@ -28,6 +31,7 @@ class Layout:
     eyes: list[str]
     interpolated: list[str]
     mix: np.ndarray | None
+    left_out: tuple[str, ...] = ()
 
     @property
     def inputs(self) -> list[str]:
@@ -40,17 +44,24 @@ class Layout:
 def plan_layout(
     sources: Sequence[Source], eeg: EegSettings, steps: PreprocessSettings, bad: Sequence[str] = ()
 ) -> Layout:
-    """Sort a subject's channels. One that is bad in any run is interpolated in all of them."""
+    """Sort a subject's channels. One that is bad in any run is interpolated in all of them.
+
+    One that cannot be interpolated, or that some run lacks, is left out for this subject.
+    """
     first = sources[0]
     features, eyes = _sorted(first, eeg)
-    for source in sources[1:]:
-        _check_same(source, first, list(features), [], eeg)
+    features, partial = _in_all_runs(features, sources, eeg)
     marked = _bad_channels(sources, features, steps, bad)
     # The online reference was zero by definition, so files leave it out.
     restored = []
     if steps.online_reference and match([steps.online_reference], first.channels.names) == [-1]:
         restored = [steps.online_reference]
     kinds = features | {name: "eeg" for name in restored if match([name], eeg.ignore) == [-1]}
+    lost = _beyond_repair(first, kinds, [name for name in features if fold(name) in marked])
+    features = {name: kind for name, kind in features.items() if name not in lost}
+    kinds = {name: kind for name, kind in kinds.items() if name not in lost}
+    if not features:
+        raise InputError(f"{first.name}: every channel is marked as bad. Exclude the subject.")
     names = list(kinds)
     reference = _reference(first, kinds, steps, restored)
     outside = [name for name in reference if name not in names + restored]
@@ -61,10 +72,11 @@ def plan_layout(
     interpolated = [name for name in features if fold(name) in marked]
     eyes = _usable_eyes(first, eyes, marked) if steps.ica or steps.reject_eog else []
     for source in sources[1:]:
-        _check_same(source, first, list(features), eyes + outside, eeg)
-    stored = np.vstack([first.channels.positions, np.full(3, np.nan)])
-    positions = stored[match(names, first.channels.names)]
-    layout = Layout(names, list(kinds.values()), positions, scalp, eyes, interpolated, None)
+        _require(source, first, eyes + outside)
+    reasons = {"which some runs lack": partial, "bad and impossible to interpolate": lost}
+    notes = tuple(f"goes without {listing(own)}, {why}." for why, own in reasons.items() if own)
+    positions = _positions(first, names)
+    layout = Layout(names, list(kinds.values()), positions, scalp, eyes, interpolated, None, notes)
     if not interpolated and not reference:
         return layout
     return replace(layout, mix=_mix(layout, first, reference))
@@ -82,6 +94,35 @@ def unused_sensors(source: Source, layout: Layout) -> list[str]:
     channels = zip(source.channels.names, source.channels.kinds, strict=True)
     there = {kind for name, kind in channels if named_like_eeg(name)}
     return [kind for kind in SENSORS["all"] if kind in there - {*layout.kinds}]
+
+
+def _in_all_runs(
+    features: dict[str, str], sources: Sequence[Source], eeg: EegSettings
+) -> tuple[dict[str, str], list[str]]:
+    """Those of the first run's features that every run has, and the names of all the others."""
+    shared, partial = dict(features), {}
+    for source in sources[1:]:
+        own = {fold(name): name for name in _sorted(source, eeg)[0]}
+        partial |= own
+        shared = {name: kind for name, kind in shared.items() if fold(name) in own}
+        # So unlike a run is more likely someone else's, or one with other names.
+        if 2 * len(shared) <= len(features):
+            differing = sorted(own.keys() ^ {*map(fold, features)})
+            raise _unlike_runs(source, sources[0], differing)
+    partial |= {fold(name): name for name in features}
+    kept = {*map(fold, shared)}
+    return shared, [name for key, name in partial.items() if key not in kept]
+
+
+def _positions(source: Source, names: list[str]) -> np.ndarray:
+    stored = np.vstack([source.channels.positions, np.full(3, np.nan)])
+    return stored[match(names, source.channels.names)]
+
+
+def _beyond_repair(source: Source, kinds: dict[str, str], bad: list[str]) -> list[str]:
+    names = list(kinds)
+    able = restorable(source, names, list(kinds.values()), _positions(source, names), bad)
+    return [name for name in bad if name not in able]
 
 
 def _bad_channels(
@@ -185,13 +226,14 @@ def _named(source: Source, wanted: Sequence[str], key: str, more: Sequence[str] 
     return [there[at] for at in dict.fromkeys(found)]
 
 
-def _check_same(
-    source: Source, first: Source, features: list[str], others: list[str], eeg: EegSettings
-) -> None:
-    differing = {*map(fold, features)} ^ {*map(fold, _sorted(source, eeg)[0])}
-    differing |= {*map(fold, others)} - {*map(fold, source.channels.names)}
-    if differing:
-        raise InputError(
-            f"{source.name} and {first.name} differ in the channels {listing(sorted(differing))}. "
-            "Leave these out with eeg.ignore."
-        )
+def _require(source: Source, first: Source, names: list[str]) -> None:
+    """A later run must have the eye and reference channels of the first."""
+    if absent := sorted({*map(fold, names)} - {*map(fold, source.channels.names)}):
+        raise _unlike_runs(source, first, absent)
+
+
+def _unlike_runs(source: Source, first: Source, differing: list[str]) -> InputError:
+    return InputError(
+        f"{source.name} and {first.name} differ in the channels {listing(differing)}. Give them "
+        "the same names, or leave these out with eeg.ignore."
+    )

@@ -197,6 +197,7 @@ def _attributes(
     return {
         "baselined": any(isinstance(source, Epoched) and source.baselined for source in sources),
         "interpolated": layout.interpolated,
+        "left_out": list(layout.left_out),
         "unused_sensors": unused_sensors(sources[0], layout),
         "unused_channels": sorted(
             {*(n for s in sources for n in s.channels.names)} - {*layout.names}

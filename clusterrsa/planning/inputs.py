@@ -116,10 +116,10 @@ def _from_tables(study: Study, analysis: Scoring) -> Inputs:
 def _from_recordings(materials: Materials, analysis: Scoring) -> Inputs:
     if materials.averaged:
         raise InputError("the files hold averages, which show neither single trials nor noise.")
-    channels = analysis.view(materials).channels
     # The subjects whose number of trials is nearest the median come first.
     totals = materials.counts.sum(axis=1)
     typical = (totals - totals.median()).abs().sort_values(kind="stable").index
+    typical, channels = _alike_in_channels(materials, typical, analysis.view(materials).channels)
     events, recordings = pd.DataFrame(), []
     used: list[str] = []
     for subject, trials, signal in _signals(materials, typical):
@@ -149,6 +149,16 @@ def _from_recordings(materials: Materials, analysis: Scoring) -> Inputs:
     return Inputs(
         events, epoch, baseline, channels, positions, tuple(recordings), noise, unit, notes
     )
+
+
+def _alike_in_channels(
+    materials: Materials, subjects: pd.Index, channels: tuple[str, ...]
+) -> tuple[pd.Index, tuple[str, ...]]:
+    """The subjects who have the channels of the first one who has any, and those channels."""
+    recorded = pd.DataFrame(materials.recorded(channels), materials.subjects, channels)
+    recorded = recorded.loc[subjects]
+    own = recorded.columns[recorded.loc[recorded.any(axis=1).idxmax()]]
+    return subjects[recorded[own].all(axis=1).to_numpy()], tuple(own)
 
 
 def _signals(

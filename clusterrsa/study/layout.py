@@ -19,7 +19,8 @@ _SLOWEST_SAMPLE = 0.02
 class Layout:
     """Channels in the order and spelling of their first subject, mean positions, and times.
 
-    `lacking` has the channels that a subject lacks, for the subjects who lack any.
+    `lacking` has the channels that a subject lacks, for the subjects who lack any. `left_out` says
+    which recorded channels could not be used.
     """
 
     channels: tuple[str, ...]
@@ -30,15 +31,19 @@ class Layout:
     averaged: bool
     baselined: bool
     unused_sensors: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
     lacking: Mapping[str, frozenset[str]] = field(default_factory=dict)
 
     def notes(self) -> tuple[str, ...]:
-        """Which sensors were used, where the recordings have others too."""
+        """Which sensors were used, where the recordings have others too, and what is left out."""
         if not self.unused_sensors:
-            return ()
+            return self.left_out
         used = " and ".join(_SENSOR_NAMES[kind] for kind in _SENSOR_NAMES if kind in self.types)
         unused = " and ".join(_SENSOR_NAMES[kind] for kind in self.unused_sensors)
-        return (f"The {used} were used, and not the {unused}. Choose with `sensors`.",)
+        return (
+            f"The {used} were used, and not the {unused}. Choose with `sensors`.",
+            *self.left_out,
+        )
 
 
 def shared_layout(
@@ -69,6 +74,11 @@ def shared_layout(
         positions=_mean_positions(positions),
         baselined=any(layout.baselined for layout in layouts.values()),
         unused_sensors=tuple(kind for kind in _SENSOR_NAMES if kind in unused),
+        left_out=tuple(
+            f"Subject {subject!r} {sentence}"
+            for subject, layout in layouts.items()
+            for sentence in layout.left_out
+        ),
         lacking=lacking,
     )
 
@@ -93,6 +103,7 @@ def _layout(dataset: xr.Dataset) -> Layout:
         "n_trials" in variables,
         bool(dataset.attrs.get("baselined")),
         tuple(dataset.attrs.get("unused_sensors", ())),
+        tuple(dataset.attrs.get("left_out", ())),
     )
 
 

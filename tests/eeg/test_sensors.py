@@ -189,3 +189,23 @@ def test_stored_averages_say_their_units():
     averages = clusterrsa.average(mne.Epochs(meg_raw(4).pick("mag"), verbose="error"))
     assert averages["erp"].attrs["units"] == "fT"
     assert listed(averages, "channel_type") == ["mag"] * 4
+
+
+@pytest.mark.parametrize(("proj", "preload"), [(False, True), (False, False), ("delayed", True)])
+def test_projectors_that_epochs_and_averages_still_await_are_applied(proj, preload):
+    raw = meg_raw(4).pick("mag")
+    raw.add_proj(mne.compute_proj_raw(raw, n_grad=0, n_mag=1, verbose="error"), verbose="error")
+    cutting = {"tmin": -0.1, "tmax": 0.4, "baseline": None, "preload": preload, "verbose": "error"}
+    epochs = mne.Epochs(raw, proj=proj, **cutting)
+    for data in (epochs, epochs.average(by_event_type=True)):
+        average = clusterrsa.erp(data)["erp"].squeeze()
+        np.testing.assert_allclose(average, cut(raw, ["mag"]).mean(0), atol=1e-3)
+    assert not epochs.proj
+
+
+def test_a_bad_channel_without_a_position_blocks_no_analysis():
+    data = [make_epochs(seed=seed, channels=list("abcdef")) for seed in range(3)]
+    data[1].info["bads"] = ["b"]
+    result = clusterrsa.erp(data, permutations=0)
+    assert result["channel_subjects"].values.tolist() == [3, 2, 3, 3, 3, 3]
+    assert "Subject '2' goes without 'b'" in result.attrs["notes"][0]

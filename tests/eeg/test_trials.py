@@ -91,13 +91,15 @@ def test_bad_channels_are_interpolated_as_mne_does(tmp_path, in_file):
     assert trials.attrs["interpolated"] == ["C3"]
 
 
-def test_a_bad_channel_without_a_position_is_refused(tmp_path):
+def test_a_bad_channel_without_a_position_is_left_out(tmp_path):
     epochs = make_epochs(channels=list("abcdef"))
     epochs.info["bads"] = ["b"]
     path = save(epochs, tmp_path / "a-epo.fif")
-    with pytest.raises(InputError, match="'b' cannot be interpolated"):
-        survey(path)
-    assert listed(ingest(path, ignore="b"), "channel") == list("acdef")
+    assert "without 'b', bad and impossible to interpolate" in survey(path).attrs["left_out"][0]
+    trials = ingest(path, None, {"reference": "average"})
+    assert listed(trials, "channel") == list("acdef")
+    expected = epochs.set_eeg_reference(verbose="error").get_data(list("acdef"), units="uV")
+    np.testing.assert_allclose(trials["eeg"], expected, atol=1e-3)
 
 
 def test_channels_are_matched_by_name_across_runs_and_to_the_study(tmp_path):
@@ -110,7 +112,12 @@ def test_channels_are_matched_by_name_across_runs_and_to_the_study(tmp_path):
     assert listed(trials, "channel") == order
     np.testing.assert_allclose(trials["eeg"], expected, atol=1e-4)
     save(second.drop_channels("Pz"), tmp_path / "a_2.fif")
-    with pytest.raises(InputError, match="differ in the channels 'pz'"):
+    fewer = ingest(tmp_path / "{subject}_{run}.fif", channels=order)
+    np.testing.assert_array_equal(fewer["eeg"], trials["eeg"].drop_sel(channel="PZ"))
+    (sentence,) = survey(tmp_path / "{subject}_{run}.fif").attrs["left_out"]
+    assert sentence == "goes without 'Pz', which some runs lack."
+    save(make_epochs(channels=list("abcdef")), tmp_path / "a_2.fif")
+    with pytest.raises(InputError, match="differ in the channels 'a', 'b'"):
         survey(tmp_path / "{subject}_{run}.fif")
     save(make_epochs(rate=50), tmp_path / "a_2.fif")
     with pytest.raises(InputError, match="differ in sampling rate"):

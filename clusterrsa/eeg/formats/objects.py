@@ -26,8 +26,7 @@ def from_raw(raw: mne.io.BaseRaw, name: str) -> Continuous:
     """A continuous recording, with its projectors applied. `raw` keeps its own signal."""
     from mne.io.constants import FIFF
 
-    if raw.info["projs"] and not raw.proj:
-        raw = raw.copy().apply_proj(verbose="error")
+    raw = _projected(raw)
     channels, rate, notes = channels_of(raw.info), raw.info["sfreq"], raw.annotations
     scales = from_si(channels.kinds)
     # Each piece of a compressed file would be unpacked from the file's start.
@@ -78,6 +77,7 @@ def from_epochs(epochs: mne.BaseEpochs, name: str) -> Epoched:
     if not epochs.preload and epochs.filename is None:
         # Until they are cut from the recording, it is not known which epochs survive.
         epochs = epochs.copy().drop_bad(verbose="error")
+    epochs = _projected(epochs)
     channels = channels_of(epochs.info)
     scales = from_si(channels.kinds)[:, None]
     labels = {code: label for label, code in epochs.event_id.items()}
@@ -104,7 +104,7 @@ def from_epochs(epochs: mne.BaseEpochs, name: str) -> Epoched:
 
 
 def from_evokeds(evokeds: Sequence[mne.Evoked], name: str) -> Epoched:
-    averages = [evoked for evoked in evokeds if evoked.kind == "average"]
+    averages = [_projected(evoked) for evoked in evokeds if evoked.kind == "average"]
     if not averages:
         raise InputError(f"{name} holds no averages.")
     first = averages[0]
@@ -149,6 +149,13 @@ def channels_of(info: mne.Info) -> Channels:
         positions[is_meg] = apply_trans(info["dev_head_t"], positions[is_meg])
     described = info if is_meg.any() else None
     return Channels(list(info.ch_names), kinds, positions, tuple(info["bads"]), described)
+
+
+def _projected(signal: Any) -> Any:
+    """MNE's object or, if it has projectors that are not applied yet, a copy in which they are."""
+    if signal.info["projs"] and not signal.proj:
+        return signal.copy().apply_proj(verbose="error")
+    return signal
 
 
 def unescape(text: str) -> str:
