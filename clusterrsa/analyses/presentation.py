@@ -41,10 +41,14 @@ class Presentation:
         What a sentence is about that makes no claim, and what heads a column of the labels.
     label, symbol
         The estimate's name on an axis, and in a sentence: "Spearman ρ" and "ρ".
+    quantity
+        What a sentence calls a subject's value, such as "score".
     shared_scale
         Whether the models' estimates have one unit, and so can share an axis and be ranked.
     testable
         Whether the first test ran and could have passed.
+    controllable
+        Whether a test beyond the words' length, duration and frequency would add anything.
     doubt
         A sentence on why passing the tests is no finding here.
     count_bias
@@ -71,8 +75,10 @@ class Presentation:
     noun: str = "Model"
     label: str = "Score"
     symbol: str = "score"
+    quantity: str = "score"
     shared_scale: bool = True
     testable: bool = True
+    controllable: bool = True
     doubt: str = ""
     count_bias: bool = False
     limits: Sequence[str] = ()

@@ -6,7 +6,7 @@ from itertools import cycle
 import numpy as np
 import xarray as xr
 
-from clusterrsa.report import reading
+from clusterrsa.report import leaders
 
 INK, GREY, PALE = "#1f2328", "#80868e", "#e4e6e9"
 # Okabe and Ito's colours, less the yellow that white paper hides, then some of Paul Tol's.
@@ -36,7 +36,7 @@ def shared_colours(results: Sequence[xr.Dataset], first: Iterable[str] = ()) -> 
             models |= dict.fromkeys(result["model"].values)
     order = dict(models)
     if len(models) > len(MODEL_COLOURS):
-        order = dict.fromkeys(reading.leading_models(results)) | models
+        order = dict.fromkeys(leaders.leading_models(results)) | models
     colours = dict(zip(order, cycle(MODEL_COLOURS)))
     return {model: colours[model] for model in models}
 

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from clusterrsa.analyses.describing import described
 from clusterrsa.engine.zarrstore import read_output
 from clusterrsa.report import costs
 from clusterrsa.report.colours import coloured
+from clusterrsa.report.reading import readable
 from clusterrsa.report.views import View, seen
 from clusterrsa.stage import Stage
 
@@ -60,9 +60,9 @@ def opened(out: Path, place: str) -> dict[str, xr.Dataset]:
             variable.load()
     if "band" in stored.dims:
         return {
-            f"{place}@{band}": described(stored.sel(band=band)) for band in stored["band"].values
+            f"{place}@{band}": readable(stored.sel(band=band)) for band in stored["band"].values
         }
-    return {place: described(stored)}
+    return {place: readable(stored)}
 
 
 def draw(order: Order, stored: Mapping[str, xr.Dataset], colours: dict[str, str]) -> Drawn:

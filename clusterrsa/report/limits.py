@@ -1,12 +1,12 @@
 """What a result's tests leave open."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+import pandas as pd
 import xarray as xr
 
 from clusterrsa.analyses.presentation import subject_count, used
-from clusterrsa.labelled.sweeps import sweep_names
-from clusterrsa.report import reading, sweeps
+from clusterrsa.report import leaders, reading, sweeps
 from clusterrsa.wording import counted, joined, names
 
 _MOST_UNREMARKED_MODELS = 3
@@ -40,6 +40,11 @@ def comparison_limits(result: xr.Dataset) -> Iterator[str]:
             "The conditions differ in noise, which alone changes scores. A difference counts only "
             "if it holds allowing for that."
         )
+    if "condition_difference" in result and own.get("matched_share", 1) < 1:
+        yield (
+            f"Differences rest on the {own['matched_share']:.0%} of trials that were matched "
+            "between conditions, and each condition's own result on all of its trials."
+        )
     if "between_effect" in result:
         yield "The subjects are compared on these words only."
     if own.get("confounds"):
@@ -68,21 +73,51 @@ def _model_limits(result: xr.Dataset) -> Iterator[str]:
         yield "Words were not resampled, so the tests hold for these words only."
     if "subjects" not in resampled and subject_count(result) > 1:
         yield "Subjects were not resampled, so the tests hold for these subjects only."
-    if "controlled_score" not in result and reading.significant(result).any():
+    ranking = reading.peaks(result)
+    found = ranking[ranking["found"]]
+    controllable = reading.presentation(result).controllable
+    if "controlled_score" not in result and controllable and len(found):
         yield "There was no second test beyond the words' length, duration and corpus frequency."
-    entries = dict.fromkeys(label.partition(":")[0] for label in sweeps.bidirectional(result))
+    yield from _passing_controls(result, found)
+    yield from _intervals_with_zero(result, found)
+    entries = _entries(sweeps.bidirectional(result))
     if entries:
         yield (
             f"The vectors of {names(entries)} depend on later words too, so a result for them is "
             "no evidence that the brain predicts a word, or of when it knows one."
         )
-    labels = result["model"].values.tolist()
-    tried = len(labels)
+    tried = len(ranking)
     if result["p_group"].attrs.get("family") == "joint":
-        yield "The tests are corrected across the layers or contexts of each sweep."
-        tried = len({own or label for own, label in zip(sweep_names(labels), labels, strict=True)})
+        tried = len(leaders.one_of_each_sweep(ranking.index))
     if tried > _MOST_UNREMARKED_MODELS:
         yield f"Each model has its own test, with no correction for trying {tried} of them."
+
+
+def _entries(labels: Iterable[str]) -> list[str]:
+    """The models' names in the study file, without their layers."""
+    return list(dict.fromkeys(label.partition(":")[0] for label in labels))
+
+
+def _passing_controls(result: xr.Dataset, found: pd.DataFrame) -> Iterator[str]:
+    passing = _entries(label for label in sweeps.controls(result) if label in found.index)
+    if passing:
+        yield (
+            f"A control passes the tests: {names(passing)}. It has learnt nothing, so that is "
+            "chance or, for an untrained network, owed to its design and its input."
+        )
+
+
+def _intervals_with_zero(result: xr.Dataset, found: pd.DataFrame) -> Iterator[str]:
+    ends = reading.interval(result)
+    if ends is None or found.empty:
+        return
+    low, high = reading.at_peaks(ends, found).T
+    marginal = found.index[(low < 0) & (high > 0)]
+    if len(marginal):
+        yield (
+            f"The evidence for {names(marginal)} is weak: the interval of the mean, which has two "
+            "tails and uses neither ranks nor clusters, includes zero."
+        )
 
 
 def _map_limits(result: xr.Dataset) -> Iterator[str]:

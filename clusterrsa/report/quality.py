@@ -33,10 +33,12 @@ def summary(quality: xr.Dataset) -> list[str]:
     included = quality.isel(subject=quality["excluded"].values == "")
     kept, events = included["n_kept"].values, included["n_events"].values
     each = f"{kept.min():,} to {kept.max():,}" if np.ptp(kept) else f"{kept.min():,}"
-    sentences = [
-        f"The analyses rest on {len(kept)} of {counted(len(kept) + len(reasons), 'subject')}, with "
-        f"{each} trials each: {kept.sum() / events.sum():.1%} of their trials."
-    ]
+    each += " trials each" if len(kept) > 1 else " trials"
+    people = counted(len(kept) + len(reasons), "subject")
+    if reasons:
+        people = f"{len(kept)} of {people}"
+    share = f"{kept.sum() / events.sum():.1%} of their trials"
+    sentences = [f"The analyses rest on {people}, with {each}: {share}."]
     for reason in dict.fromkeys(reasons.values()):
         subjects = [subject for subject, why in reasons.items() if why == reason]
         who = "Subject {} is" if len(subjects) == 1 else "Subjects {} are"
@@ -110,6 +112,8 @@ def _dropped(dropped: pd.DataFrame) -> Table:
         "Word": list(words["word"]),
         "Reason": list(words["reason"]),
     }
+    if not any(columns["Run"]):
+        del columns["Run"]
     return Table("Dropped trials", rows_of(columns), "Events count from 0.", "dropped")
 
 

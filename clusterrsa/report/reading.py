@@ -1,9 +1,7 @@
 """What a result of any kind says: which values were tested, where they peak, and what passed."""
 
 import json
-from collections.abc import Iterable
 from functools import lru_cache
-from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
@@ -24,6 +22,17 @@ _parsed = lru_cache(64)(Presentation.from_json)
 def presentation(result: xr.Dataset) -> Presentation:
     """How the result describes itself."""
     return _parsed(described(result).attrs["presentation"])
+
+
+def readable(result: xr.Dataset) -> xr.Dataset:
+    """The result with its presentation. One sample, such as a mean amplitude, is no time course."""
+    result = described(result)
+    if "presentation" not in result.attrs or result.sizes.get("time") != 1:
+        return result
+    if has_estimate(result) and axes_of(result) not in (["time"], ["channel", "time"]):
+        return result
+    lone = [dim for dim in ("channel", "time") if result.sizes.get(dim) == 1]
+    return result.isel(dict.fromkeys(lone, 0))
 
 
 def settings(stored: xr.Dataset) -> dict[str, Any]:
@@ -88,7 +97,12 @@ def has_conditions(result: xr.Dataset) -> bool:
 
 def is_single_score(result: xr.Dataset) -> bool:
     """Whether each model has one score."""
-    return has_estimate(result) and not axes_of(result)
+    return has_estimate(result) and not axes_of(result) and "model" in result.dims
+
+
+def is_signed_map(result: xr.Dataset) -> bool:
+    """Whether channels may have opposite signs, so that their mean would hide an effect."""
+    return estimate(result).sizes.get("channel", 1) > 1 and is_two_tailed(result)
 
 
 def interval(result: xr.Dataset) -> xr.DataArray | None:
@@ -118,6 +132,14 @@ def window(result: xr.Dataset) -> str:
     if own.get("window") and has_estimate(result) and "time" not in axes_of(result):
         return sentences.window(own)
     return ""
+
+
+def band(result: xr.Dataset) -> str:
+    """The band whose power was analysed, as in "power at 8 to 12 Hz", or ""."""
+    edges = used(result).get("band")
+    if not edges:
+        return ""
+    return "power at {:g} to {:g} Hz".format(*edges)
 
 
 def decimals(result: xr.Dataset) -> int:
@@ -225,6 +247,8 @@ def count_chance(result: xr.Dataset) -> xr.DataArray | None:
 
 def clear_of_counts(result: xr.Dataset) -> xr.DataArray:
     """Where that is below the score's interval or, with no interval, below half the score."""
+    if "clear_of_counts" in result:  # A view's, from the scores that it was made of.
+        return result["clear_of_counts"]
     values, chance, ends = estimate(result), count_chance(result), interval(result)
     if chance is None:
         return xr.ones_like(values, bool)
@@ -284,14 +308,3 @@ def at_peaks(values: xr.DataArray, ranking: pd.DataFrame) -> np.ndarray:
         if dim in places
     }
     return values.variable.isel(positions).transpose("row", ...).values
-
-
-def leading_models(results: Iterable[xr.Dataset]) -> list[str]:
-    """Each result's best model, then each one's second best, and so on."""
-    rankings = []
-    for result in results:
-        if has_conditions(result):
-            rankings += [peaks(result.sel(condition=c)).index for c in result["condition"].values]
-        elif "model" in result.dims:
-            rankings.append(peaks(result).index)
-    return list(dict.fromkeys(filter(None, chain(*zip_longest(*rankings)))))

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from dataclasses import dataclass, field
 import xarray as xr
 
 from clusterrsa.analyses.presentation import subject_count
-from clusterrsa.report import gallery, planes, quality, reading, tables, views
+from clusterrsa.report import gallery, leaders, planes, quality, reading, tables, views
 from clusterrsa.report.drawing import RESULTS, Order
 from clusterrsa.report.findings import Finding, findings
 from clusterrsa.report.findings.models import is_uncorrected
@@ -38,6 +39,10 @@ class Section:
     methods: list[str] = field(default_factory=list)
     settings: str = ""
 
+    @property
+    def limits(self) -> list[str]:
+        return [finding.text for finding in self.findings if finding.status == "limit"]
+
 
 class Contents:
     """All that the page says, from a run's outputs by their places. Nothing is drawn yet.
@@ -56,6 +61,7 @@ class Contents:
         self.leading = _leading(self.results)
         rest = sorted(self.results, key=lambda name: _rank(self.results[name]))
         self.analyses = [self._analysis(name) for name in dict.fromkeys([*self.leading, *rest])]
+        self.limit_numbers = _shared_limits(self.analyses)
         self.overview = self._overview()
         self.quality = self._quality() if QUALITY in stored else None
 
@@ -82,7 +88,7 @@ class Contents:
 
     def _analysis(self, name: str) -> Section:
         result = self.results[name]
-        section = Section(name, notes=result.attrs.get("notes", []), settings=_settings(result))
+        section = Section(name, notes=_notes(result), settings=_settings(result))
         section.methods = [result.attrs["methods"]]
         if max(map(len, [views.scored(result), *_comparisons(result).values()])) > MOST_VIEWS:
             note = f"The first {MOST_VIEWS} conditions and differences have figures of their own."
@@ -97,13 +103,13 @@ class Contents:
 
     def _overview(self) -> Section:
         section = Section("all")
-        whole = {name: own for name, own in self.results.items() if reading.is_single_score(own)}
+        whole = {name: r for name, r in self.results.items() if views.has_comparable_scores(r)}
         if len(whole) < 2:
             return section
         with self.attempt("The scores across analyses"):
             section.tables = [tables.across_analyses(views.single_scores(whole))]
-            caption = ["Means over subjects, with intervals."]
-            if len(reading.leading_models(whole.values())) > MOST_PANELS:
+            caption = ["Means over subjects, with intervals. Filled marks pass all their tests."]
+            if len(leaders.leading_models(whole.values())) > MOST_PANELS:
                 caption.append("Only the leading models are drawn.")
             places = tuple(RESULTS + name for name in whole)
             order = Order("all-scores_by_analysis", "scores_by_analysis", places)
@@ -114,7 +120,8 @@ class Contents:
     def _quality(self) -> Section:
         record, responses = self.stored[QUALITY], self.stored.get(RESPONSES)
         section = Section("quality", settings=_settings(record))
-        with_erps = responses is not None and all("erp" not in r for r in self.results.values())
+        with_erps = responses is not None and responses.sizes["time"] > 1
+        with_erps = with_erps and all("erp" not in own for own in self.results.values())
         with self.attempt("The account of the data"):
             section.notes, section.tables = quality.summary(record), quality.tables(record)
             for function, plate in gallery.quality_plates(record, with_erps):
@@ -170,16 +177,34 @@ def result_plates(name: str, result: xr.Dataset) -> Iterator[tuple[Order, Plate]
                 yield Order(f"{prefix}-{function}", function, places, view), plate
 
 
+def _notes(result: xr.Dataset) -> list[str]:
+    """The result's notes, less any that repeats why its findings are open."""
+    doubt = reading.presentation(result).doubt
+    return [note for note in result.attrs.get("notes", []) if not (doubt and doubt in note)]
+
+
+def _shared_limits(analyses: list[Section]) -> dict[str, tuple[int, str]]:
+    """A number for each limit that several analyses have, and the first of those."""
+    owners = defaultdict(list)
+    for section in analyses:
+        for limit in section.limits:
+            owners[limit].append(section.name)
+    shared = [limit for limit, own in owners.items() if len(own) > 1]
+    return {limit: (number, owners[limit][0]) for number, limit in enumerate(shared, 1)}
+
+
 def _rank(result: xr.Dataset) -> int:
-    """Scores of models come first, then ERPs, then what can give no finding, then behaviour."""
+    """Scores of models come first, then ERPs, then uncorrected maps, then behaviour."""
     shown = reading.presentation(result)
     if shown.measures:
-        return 4
+        return 5
     if not reading.has_estimate(result):
+        return 4
+    if is_uncorrected(result):
         return 3
-    if is_uncorrected(result) or shown.doubt:
+    if "model" not in result.dims:
         return 2
-    return 0 if "model" in result.dims else 1
+    return 1 if shown.doubt else 0
 
 
 def _leading(results: Mapping[str, xr.Dataset]) -> list[str]:
@@ -207,7 +232,7 @@ def _settings(stored: xr.Dataset) -> str:
 
 def _summary(result: xr.Dataset) -> str:
     """The sort of analysis, with its window and its size."""
-    parts = [reading.presentation(result).title, reading.window(result)]
+    parts = [reading.presentation(result).title, reading.band(result), reading.window(result)]
     parts.append(counted(subject_count(result), "subject"))
     for dim, noun in (("word", "word"), ("item", "pair")):
         if dim in result.dims:

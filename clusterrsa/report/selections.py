@@ -31,9 +31,16 @@ def word_counts(result: xr.Dataset) -> np.ndarray:
     return result["n_trials"].sum("subject").values
 
 
+def sensor_types(result: xr.Dataset) -> list[str]:
+    """The types of the result's channels, if it records them."""
+    if "channel_type" not in result.coords:
+        return []
+    return list(dict.fromkeys(result["channel_type"].values.ravel()))
+
+
 def on_scalp(result: xr.Dataset) -> np.ndarray:
     """Which channels a scalp map can show: those of known position, if there are four or more."""
-    if "channel_position" not in result:
+    if "channel_position" not in result or "channel" not in result.dims:
         return np.zeros(result.sizes.get("channel", 0), bool)
     known = np.isfinite(result["channel_position"].values).all(1)
     return known & (known.sum() >= 4)

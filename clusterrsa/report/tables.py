@@ -49,7 +49,7 @@ def rankings(result: xr.Dataset) -> list[Table]:
 def details(result: xr.Dataset) -> list[Table]:
     """A result's other tables."""
     tables = list(_measures(result))
-    if "component" in result.dims:
+    if "component" in result.dims and "time" in result.dims:
         tables.append(
             _formatted(selections.main_components(result), "Main components", "component")
         )
@@ -76,9 +76,9 @@ def comparison(view: xr.Dataset, between: str) -> list[Table]:
 def across_analyses(results: Mapping[str, xr.Dataset]) -> Table:
     """Each model's score in each analysis that gives it one."""
     rows: list[Row] = []
-    decimals = max(map(reading.decimals, results.values()))
     for name, result in results.items():
         ranking, shown = reading.peaks(result), reading.presentation(result)
+        decimals = reading.decimals(result)
         titles = {shown.estimate: "Score", shown.interval: reading.coverage(result)}
         columns: Columns = {
             "Analysis": [name] * len(ranking),
@@ -104,9 +104,9 @@ def _value_heading(result: xr.Dataset) -> str:
     return reading.axis_label(name, reading.estimate(result))
 
 
-def _places(ranking: pd.DataFrame) -> Columns:
+def _places(result: xr.Dataset, ranking: pd.DataFrame) -> Columns:
     columns: Columns = {}
-    if "channel" in ranking:
+    if "channel" in ranking and result.sizes["channel"] > 1:
         columns["Channel"] = list(map(str, ranking["channel"]))
     if "other_time" in ranking:
         columns["Other time (ms)"] = list(map(ms, ranking["other_time"]))
@@ -120,12 +120,12 @@ def _ranking(result: xr.Dataset, ranking: pd.DataFrame) -> Table:
     interval = reading.coverage(result)
     titles = {shown.estimate: _value_heading(result), shown.interval: interval}
     titles["two_factor_interval"] = f"{interval}, subjects and words"
-    columns: Columns = {shown.noun: list(ranking.index), **_places(ranking)}
+    columns: Columns = {shown.noun: list(ranking.index), **_places(result, ranking)}
     columns |= cells(result, ranking, titles | test_headings(result), decimals)
     if "noise_ceiling" in result and reading.axes_of(result):
         ceilings = result["noise_ceiling"].expand_dims(model=ranking.index.to_numpy(object))
         ends = reading.at_peaks(ceilings, ranking)
-        columns["Noise ceiling"] = [bounds(own, decimals) for own in ends]
+        columns[_ceiling_name(result).capitalize()] = [bounds(own, decimals) for own in ends]
     if "mixture_weight" in result:
         mixture = ranking.loc[used(result)["mixture"], reading.axes_of(result)].to_dict()
         weights = result["mixture_weight"].sel(mixture).sel(model=ranking.index.to_numpy(object))
@@ -136,14 +136,21 @@ def _ranking(result: xr.Dataset, ranking: pd.DataFrame) -> Table:
         columns["Chance level"] = [number(x, decimals) for x in reading.at_peaks(chance, ranking)]
     if "controlled_score" in result and shown.subjects != "controlled_score":
         holds = reading.peaks(views.controlled(result))["found"][ranking.index]
-        columns["Beyond the controls"] = ["holds" if own else "not shown" for own in holds]
+        verdicts = holds.map({True: "holds", False: "no evidence"})
+        columns["Beyond the controls"] = list(verdicts.where(ranking["found"], MISSING))
     if reading.axes_of(result):
         note = "Such a point is picked from many, so its value overstates the effect."
         return Table("Models at their strongest points", rows_of(columns), note, shown.estimate)
     note = ""
     if "noise_ceiling" in result:
-        note = f"The noise ceiling is {bounds(result['noise_ceiling'].values, decimals)}."
+        note = f"The {_ceiling_name(result)} is {bounds(result['noise_ceiling'].values, decimals)}."
     return Table("Models, best first", rows_of(columns), note, shown.estimate)
+
+
+def _ceiling_name(result: xr.Dataset) -> str:
+    if reading.presentation(result).subjects == "gain":
+        return "noise ceiling of the whole r"
+    return "noise ceiling"
 
 
 def _pairs(result: xr.Dataset, ranking: pd.DataFrame) -> Table:
@@ -169,7 +176,7 @@ def _pairs(result: xr.Dataset, ranking: pd.DataFrame) -> Table:
         "vocabulary_correlation": "On all shared words",
     }
     columns: Columns = {"Model": list(places.index), "Against": list(places["other_model"])}
-    columns |= _places(places) | cells(result, places, titles, reading.decimals(result))
+    columns |= _places(result, places) | cells(result, places, titles, reading.decimals(result))
     return Table(title, rows_of(columns), note, "p_difference")
 
 
@@ -187,6 +194,8 @@ def _stored(result: xr.Dataset, name: str, title: str) -> Table:
     table = reading.table(result, name)
     if "p" in table:
         table = table[table["p"] < reading.alpha(result)]
+    if result.sizes.get("channel", 1) == 1:
+        table = table.drop(columns=["channel", "peak_channel"], errors="ignore")
     return _formatted(table, title, name, reading.decimals(result))
 
 
@@ -266,7 +275,7 @@ def _sweeps(result: xr.Dataset) -> Table:
         "Best": list(table["best"]),
         "Score": [number(score, decimals) for score in table["score"]],
         reading.coverage(result): [bounds(e, decimals) for e in table[["lower", "upper"]].values],
-        "Could be the best": list(table["candidates"]),
+        "Could be the best, across subjects": list(table["candidates"]),
     }
     note = "The interval allows for having chosen the best. Any map is averaged."
     return Table("The best of each sweep", rows_of(columns), note, "sweep")
@@ -285,10 +294,13 @@ def _further(result: xr.Dataset) -> Table:
     titles = {}
     if shown.estimate != "score_mean":
         titles["score_mean"] = "Unadjusted score"
-    titles |= {f"{semipartial}_mean": "Semipartial", f"{semipartial}_interval": interval}
+    if semipartial != shown.subjects:
+        titles[f"{semipartial}_mean"] = "Semipartial"
+        titles[f"{semipartial}_interval"] = f"Semipartial, {interval}"
     if shown.testable:
-        titles["p_semipartial"] = "p"
-    titles |= {"grand_score": "Grand-average matrix", "grand_interval": f"Its {interval}"}
+        titles["p_semipartial"] = "Semipartial, p"
+    titles["grand_score"] = "Grand-average matrix"
+    titles["grand_interval"] = f"Grand average, {interval}"
     columns |= cells(result, ranking, titles, decimals)
     note = ""
     if "multiple_r_mean" in result:
@@ -314,6 +326,7 @@ def _measures(result: xr.Dataset) -> Iterator[Table]:
         for pair in combinations(range(len(conditions)), 2):
             row = {"Measure": title, "Condition": conditions[pair[0]]}
             row |= {"Against": conditions[pair[1]], "t": number(t[pair], 2)}
-            tests.append(row | {"df": str(freedom[pair]), "p": p_value(p[pair])})
+            if freedom[pair] > 0:
+                tests.append(row | {"df": str(freedom[pair]), "p": p_value(p[pair])})
     yield Table("Responses", rows_of(means), "Mean (SD) over the included subjects.")
     yield Table("Tests between conditions", tests, "Paired, two-tailed and corrected by FDR.")

@@ -6,7 +6,7 @@ and the second test beyond the controls each add theirs. A view has one label di
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import combinations, cycle
+from itertools import combinations, cycle, permutations
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from clusterrsa.report.colours import CONDITION_COLOURS
 from clusterrsa.wording import names
 
 Role = Literal["condition", "difference", "between", "controlled"]
-_MAP_FIGURES = ("time_course", "channel_time_map", "time_by_time")
+_MAP_FIGURES = ("time_course", "channel_time_map", "channel_scores", "time_by_time")
 
 
 class View(NamedTuple):
@@ -30,7 +30,8 @@ class View(NamedTuple):
 
     @property
     def name(self) -> str:
-        return ", ".join(label for _, label in self.labels)
+        texts = [own.replace("_", " ") if dim == "measure" else own for dim, own in self.labels]
+        return ", ".join(texts)
 
 
 def scored(result: xr.Dataset) -> list[View]:
@@ -40,12 +41,17 @@ def scored(result: xr.Dataset) -> list[View]:
     return _along(result, "condition", "condition")
 
 
+def has_comparable_scores(result: xr.Dataset) -> bool:
+    """Whether each model has one score, of a sort that can stand beside another analysis's."""
+    return reading.is_single_score(result) and reading.presentation(result).shared_scale
+
+
 def single_scores(results: Mapping[str, xr.Dataset]) -> dict[str, xr.Dataset]:
     """The analyses that give each model one score, with each of their conditions apart."""
     return {
         ": ".join(filter(None, [name, view.name])): seen(result, view)
         for name, result in results.items()
-        if reading.is_single_score(result)
+        if has_comparable_scores(result)
         for view in scored(result)
     }
 
@@ -119,9 +125,10 @@ def controlled(part: xr.Dataset) -> xr.Dataset:
         subjects="controlled_score",
         interval="controlled_score_interval",
         tests=(*shown.tests, *(f"{test}_controlled" for test in shown.tests)),
+        label=f"{shown.label}, controls removed",
         count_bias=False,
     )
-    return _as_result(part, [], beyond)
+    return _as_result(part, [], beyond).assign(clear_of_counts=reading.clear_of_counts(part))
 
 
 def _literal(text: str) -> str:
@@ -138,6 +145,7 @@ def _comparison(part: xr.Dataset, effect: str, tests: list[str], **wording: Any)
         tests=tests,
         testable=tests[0] in part,
         doubt=shown.doubt,
+        quantity=shown.quantity,
         shared_scale=shown.shared_scale,
         **wording,
     )
@@ -149,12 +157,12 @@ def _difference(part: xr.Dataset) -> xr.Dataset:
         part,
         "condition_difference",
         [f"p_condition_difference{test}" for test in ("", "_words", "_beyond_noise")],
-        figures=_MAP_FIGURES,
+        figures=("scores", *_MAP_FIGURES),
         subjects="subject_condition_difference",
         table="condition_interval",
-        claim=f"The difference {contrast} in the score of {{}} is significant",
-        topic=f"the difference {contrast} in the score of {{}}",
-        label=f"Difference in {shown.label}",
+        claim=f"The difference {contrast} in the {shown.quantity} of {{}} is significant",
+        topic=f"the difference {contrast} in the {shown.quantity} of {{}}",
+        label=f"{shown.label}, {part['contrast'].item()}",
         symbol=f"Δ{shown.symbol}".replace("Δadjusted ", "adjusted Δ").replace("ΔΔ", "change in Δ"),
     )
     return _as_result(part, [], own)
@@ -184,31 +192,54 @@ def _between(part: xr.Dataset) -> xr.Dataset:
         for name in (subjects, "between_effect", "between_effect_interval"):
             part[name] = (scale * part[name]).assign_attrs(units=unit)
     column, groups = _literal(names([own["between"]])), own["groups"]
-    what = "the score of {}" if dim == "model" else f"{label.lower()} in {{}}"
+    what = f"the {shown.quantity} of {{}}" if dim == "model" else f"{label.lower()} in {{}}"
+    axis = f"Slope on {own['between']}"
     symbol, claim = "slope", f"{what} changes with {column}"
     topic = f"a change with {column} in {what}"
     if groups:
         everyone = _literal(names(groups, 8))
         symbol = f"{names(groups[1:])} − {names(groups[:1])}"
+        axis = f"{label}, {groups[-1]} − {groups[0]}"
         claim = f"{what} differs between {everyone}"
         topic = f"a difference between {everyone} in {what}"
     if len(groups) > 2:
-        symbol = "largest difference"
+        symbol, axis = "largest difference", "Largest difference"
+    if dim == "contrast" and subjects in part:
+        part[subjects] = _contrasted(part[subjects], part["contrast"].values)
     view = _comparison(
         part,
         "between_effect",
         ["p_between", "p_between_beyond_noise"],
-        figures=("between_subjects", *_MAP_FIGURES),
+        figures=("group_courses", "between_subjects", *_MAP_FIGURES),
         subjects=subjects,
         table="between_interval",
         claim=claim[0].upper() + claim[1:],
         topic=topic,
         noun=dim.capitalize(),
-        label="Difference" if groups else "Slope",
+        label=axis,
         symbol=symbol,
         labels={"subjects": label, "between_value": own["between"]},
     )
-    return _with_models(_as_result(part, ["between_value"], view), dim)
+    compared = _as_result(part, ["between_value"], view).assign(_own_peaks(part, dim))
+    return _with_models(compared, dim)
+
+
+def _contrasted(values: xr.DataArray, contrasts: np.ndarray) -> xr.DataArray:
+    """Each subject's differences between conditions, along `contrast`."""
+    pairs = {f"{a} - {b}": (a, b) for a, b in permutations(values["condition"].values, 2)}
+    first, second = (
+        values.sel(condition=xr.Variable("contrast", list(side))).drop_vars("condition")
+        for side in zip(*(pairs[contrast] for contrast in contrasts), strict=True)
+    )
+    return (first - second).assign_attrs(values.attrs)
+
+
+def _own_peaks(part: xr.Dataset, dim: str) -> dict[str, tuple]:
+    """Where each model is strongest in all subjects together."""
+    if not reading.has_estimate(part) or reading.estimate(part).dims[0] != dim:
+        return {}
+    peaks = reading.peaks(part).loc[part[dim].values]
+    return {f"model_peak_{axis}": (dim, peaks[axis].to_numpy()) for axis in reading.axes_of(part)}
 
 
 def _with_models(part: xr.Dataset, dim: str) -> xr.Dataset:

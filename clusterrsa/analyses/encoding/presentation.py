@@ -23,6 +23,7 @@ def present(result: xr.Dataset) -> Presentation:
         interval=f"{tested}_interval",
         label=f"Held-out {symbol}",
         symbol=symbol,
+        quantity=tested,
         testable=signs_can_pass(result),
     )
 

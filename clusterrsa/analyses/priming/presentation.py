@@ -11,6 +11,7 @@ from clusterrsa.wording import counted, joined, names
 _FIGURES = (
     "channel_time_map",
     "topographies",
+    "channel_scores",
     "correlation_waveform",
     "item_scatter",
     "model_comparison",
@@ -45,6 +46,7 @@ def present(result: xr.Dataset) -> Presentation:
         tests=_tests(result),
         label="Partial Pearson r" if own["covariates"] else "Pearson r",
         symbol="partial r" if own["covariates"] else "r",
+        quantity="correlation",
         testable="p_group" in result,
         limits=[_SHUFFLED] if shuffled else [],
         labels=labels,

@@ -23,7 +23,9 @@ def present(result: xr.Dataset) -> Presentation:
         interval="coefficient_interval",
         label="Coefficient",
         symbol="b",
+        quantity="coefficient",
         shared_scale=False,
+        controllable=False,
         testable=subject_count(result) > 1 and fewest_p < own["alpha"],
         limits=[
             "A coefficient is for one unit of its predictor, with the others held fixed. A "
@@ -37,8 +39,9 @@ def _methods(result: xr.Dataset, own: Used) -> Iterator[str]:
     yield from sentences.chosen_words(own)
     yield from sentences.chosen_signal(own)
     yield (
-        f"Each subject's trials ({sentences.trials_each(result)}) were regressed on an intercept "
-        f"and {names(own['columns'], 64)}, by least squares at each channel and sample."
+        f"Each subject's trials ({sentences.trials_each(result)}) were regressed on "
+        f"{names(own['columns'], 64)} with an intercept, by least squares at each channel and "
+        "sample."
     )
     for label, reference in own["reference"].items():
         yield f"The classes of {names([label])} were compared with {names([reference])}."

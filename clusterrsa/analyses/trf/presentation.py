@@ -21,6 +21,7 @@ def present(result: xr.Dataset) -> Presentation:
         interval="gain_interval",
         label="Held-out Δr",
         symbol="Δr",
+        quantity="gain",
         testable=signs_can_pass(result),
         limits=[
             "The tests are of the gain over all lags. A kernel shows when the response came, but "

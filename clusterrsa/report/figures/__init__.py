@@ -6,16 +6,19 @@ Examples
 >>> clusterrsa.figures.time_course(result).savefig("figure.pdf")  # doctest: +SKIP
 """
 
-from clusterrsa.report.figures.comparisons import between_subjects, condition_scores
+from clusterrsa.report.figures.conditions import condition_scores
 from clusterrsa.report.figures.courses import (
     model_time_map,
     peak_times,
     semipartial_time_course,
     time_course,
 )
-from clusterrsa.report.figures.dots import behavior, model_pairs, scores, scores_by_analysis
+from clusterrsa.report.figures.dots import scores, scores_by_analysis
+from clusterrsa.report.figures.groups import between_subjects, group_courses
 from clusterrsa.report.figures.kernels import channel_scores, kernels, variance_partition
 from clusterrsa.report.figures.maps import channel_time_map, topographies
+from clusterrsa.report.figures.measures import behavior
+from clusterrsa.report.figures.pairs import model_pairs
 from clusterrsa.report.figures.planes import time_by_time
 from clusterrsa.report.figures.potentials import erps, field_power, word_erps
 from clusterrsa.report.figures.priming import (
@@ -39,6 +42,7 @@ __all__ = [
     "correlation_waveform",
     "erps",
     "field_power",
+    "group_courses",
     "item_scatter",
     "kernels",
     "model_comparison",

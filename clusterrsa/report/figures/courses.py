@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -10,10 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from clusterrsa.errors import InputError
-from clusterrsa.report import reading, sweeps
+from clusterrsa.report import leaders, reading, sweeps
 from clusterrsa.report.colours import GREY, PALE, model_colours
 from clusterrsa.report.figures import probes, style
-from clusterrsa.report.figures.dots import point, squeezes
+from clusterrsa.report.figures.dots import ceiling_of, point, squeezes
 from clusterrsa.report.figures.labels import labels
 from clusterrsa.report.figures.maps import heat_map
 from clusterrsa.report.figures.style import Key, Names, figure_of
@@ -25,7 +26,8 @@ from clusterrsa.report.values import Slice
 def time_course(result: xr.Dataset, models: Names = None, *, semipartial: bool = False) -> Figure:
     """Mean scores over time, with intervals, the noise ceiling and bars where they are significant.
 
-    A map is averaged over channels, and its bars mark times at which any channel is significant.
+    A map of scores is averaged over channels, and its bars mark times at which any channel is
+    significant. A map of either sign, such as coefficients, is shown in its strongest channel.
     A ceiling far above the scores gets a panel of its own, and so do values of unlike units.
 
     Parameters
@@ -53,8 +55,7 @@ def time_course(result: xr.Dataset, models: Names = None, *, semipartial: bool =
     colours, key, bars = model_colours(result), Key(), Key()
     for own, group in zip(axes, groups, strict=False):
         key += _lines(own, {model: colours[model] for model in group}, courses)
-        slices = [Slice(str(courses.values.name), {"model": m}, courses.averaged) for m in group]
-        probes.readable(own, slices, x=probes.along_time(times))
+        probes.readable(own, list(map(courses.source, group)), x=probes.along_time(times))
     if courses.ceiling is not None:
         low, high = courses.ceiling.values.reshape(2, -1)
         key.append((axes[-1].fill_between(times, low, high, color=PALE, zorder=0), "Noise ceiling"))
@@ -62,14 +63,15 @@ def time_course(result: xr.Dataset, models: Names = None, *, semipartial: bool =
         style.zero_line(own)
         style.time_axis(own, times, named=own is axes[-1])
     for own, group in zip(axes, groups, strict=False):
-        rows = [(m, colours[m], _over_time(courses.passed.sel(model=m)) > 0) for m in group]
+        rows = [(courses.name(m), colours[m], courses.line(courses.passed, m) > 0) for m in group]
         bars = style.significance_bars(own, times, rows) or bars
     if len(groups) == 1:
         axes[0].set_ylabel(courses.title)
     else:
-        figure.supylabel(courses.title)
-        for own, name in zip(axes, labels(shown), strict=False):
+        figure.supylabel(courses.title, ha="left", multialignment="center")
+        for own, name in zip(axes, labels(map(courses.name, shown)), strict=False):
             own.set_title(name)
+        key = []
     style.legend(figure, key + bars)
     return figure
 
@@ -85,7 +87,10 @@ def _require_time(result: xr.Dataset, caller: str) -> None:
 
 
 class _Courses(NamedTuple):
-    """The group's values with what goes around them. Those of a map are `averaged` when drawn."""
+    """The group's values with what goes around them.
+
+    A map is drawn in each model's one of `channels`, or else it is `averaged`.
+    """
 
     title: str
     values: xr.DataArray
@@ -94,23 +99,39 @@ class _Courses(NamedTuple):
     chance: xr.DataArray | None = None
     ceiling: xr.DataArray | None = None
     averaged: bool = False
+    channels: pd.Series | None = None
+
+    def place(self, model: str) -> dict[str, str]:
+        if self.channels is None:
+            return {"model": model}
+        return {"model": model, "channel": self.channels[model]}
+
+    def name(self, model: str) -> str:
+        return " in ".join(self.place(model).values())
+
+    def line(self, values: xr.DataArray, model: str) -> np.ndarray:
+        return _over_time(values.sel(self.place(model)))
+
+    def source(self, model: str) -> Slice:
+        return Slice(str(self.values.name), self.place(model), self.averaged, self.name(model))
 
 
 def _courses(result: xr.Dataset, semipartial: bool) -> _Courses:
-    title = style.score_label(result)
+    title, passed = style.score_label(result), reading.significant(result)
     if semipartial and "semipartial" not in result:
         raise InputError("time_course: this result has no semipartial scores.")
     if semipartial:
-        passed = result["p_semipartial"] < reading.alpha(result)
+        passed &= result["p_semipartial"] < reading.alpha(result)
         ends = result.get("semipartial_interval")
         courses = _Courses(f"Semipartial {title}", result["semipartial_mean"], passed, ends)
     else:
-        around = reading.interval(result), reading.chance_level(result), result.get("noise_ceiling")
-        courses = _Courses(title, reading.estimate(result), reading.significant(result), *around)
+        around = reading.interval(result), reading.chance_level(result), ceiling_of(result)
+        courses = _Courses(title, reading.estimate(result), passed, *around)
     if courses.values.sizes.get("channel", 1) == 1:
         return courses
-    title = f"{courses.title}, mean over channels"
-    return _Courses(title, courses.values, courses.passed, averaged=True)
+    if reading.is_signed_map(result):
+        return courses._replace(ceiling=None, channels=leaders.shown_places(result)["channel"])
+    return _Courses(f"{courses.title},\nmean over channels", courses.values, passed, averaged=True)
 
 
 def _over_time(values: xr.DataArray) -> np.ndarray:
@@ -128,16 +149,16 @@ def _lines(axes: Axes, colours: dict[str, str], courses: _Courses) -> Key:
     for model, colour in colours.items():
         dashes = "--" if colour in taken else "-"
         taken.add(colour)
-        course = _over_time(values.sel(model=model))
+        course = courses.line(values, model)
         artists: list[Artist] = [*axes.plot(times, course, dashes, color=colour, zorder=3)]
         if ends is not None:
-            low, high = ends.sel(model=model).values.reshape(2, -1)
+            low, high = courses.line(ends, model)
             artists.append(axes.fill_between(times, low, high, color=colour, alpha=opacity, lw=0))
         if chance is not None:
-            level = _over_time(chance.sel(model=model))
+            level = courses.line(chance, model)
             artists += axes.plot(times, level, ":", color=colour, linewidth=0.8, zorder=3)
-        probes.in_series(model, colour, artists)
-        key.append((artists[0], model))
+        probes.in_series(courses.name(model), colour, artists)
+        key.append((artists[0], courses.name(model)))
     if chance is not None:
         key.append((Line2D([], [], color=GREY, linestyle=":"), "Chance level"))
     return key
@@ -174,15 +195,18 @@ def model_time_map(result: xr.Dataset) -> Figure:
 def peak_times(result: xr.Dataset) -> Figure:
     """When each model's mean score peaks, and when it rises to half of that, with intervals.
 
-    Noise has no latency, so if any models are significant, only those are drawn.
+    Noise has no latency, so if any models are significant at their peak, only those are drawn.
 
     Examples
     --------
     >>> peak_times(results["time_course"])  # doctest: +SKIP
     """
+    _require_time(result, "peak_times")
     ranking, colours = reading.peaks(result), model_colours(result)
-    if ranking["found"].any():
-        ranking = ranking[ranking["found"]]
+    timed = leaders.timed_models(result)
+    ranking["found"] = ranking.index.isin(timed)
+    if timed:
+        ranking = ranking.loc[timed]
     ranking = ranking[:MOST_ROWS]
     times = style.milliseconds(result)
     row_height = 0.34 if len(ranking) < 9 else 0.18
@@ -201,7 +225,7 @@ def peak_times(result: xr.Dataset) -> Figure:
     if "rise_time" in result:
         marks["Rise to half the peak"] = {"marker": ">", "linewidth": 0.8}
     if not ranking["found"].all():
-        marks["Never significant"] = {"marker": "o", "mfc": "w"}
+        marks["Not significant there"] = {"marker": "o", "mfc": "w"}
     style.legend(figure, [(Line2D([], [], color=GREY, ms=4, **m), t) for t, m in marks.items()])
     return figure
 

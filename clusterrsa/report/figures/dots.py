@@ -1,4 +1,4 @@
-"""Results that give each subject one number: scores of whole waveforms, and behaviour."""
+"""Results that give each subject one score for each model."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,10 +13,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from clusterrsa.errors import InputError
-from clusterrsa.report import reading, views
+from clusterrsa.report import leaders, reading, views
 from clusterrsa.report.colours import GREY, INK, PALE, model_colours, shared_colours
 from clusterrsa.report.figures import probes, style
-from clusterrsa.report.figures.labels import labels
 from clusterrsa.report.figures.style import Result, figure_of
 from clusterrsa.report.room import MOST_PANELS, MOST_ROWS
 from clusterrsa.report.values import Slice
@@ -48,11 +47,10 @@ def scores(result: xr.Dataset) -> Figure:
     if not reading.is_single_score(result):
         raise InputError("scores needs one score for each model. Use time_course for this result.")
     models = list(reading.peaks(result).index[:MOST_ROWS])
+    if not reading.presentation(result).shared_scale:
+        return _on_own_scales(result, models[:MOST_PANELS])
     rows = probes.along_rows("model", style.positions(result, "model", models))
-    colours, tested = model_colours(result), reading.presentation(result).subjects
-    names = [name for name in _TITLES if name in result and result[name].notnull().any()]
-    if tested not in names:
-        names.insert(0, tested)
+    colours, names = model_colours(result), _panel_variables(result)
     result = result.sel(model=models)
     row_height = 0.5 if len(models) <= _MOST_ROOMY_ROWS else 0.16
     columns = style.columns_for(len(names))
@@ -65,13 +63,49 @@ def scores(result: xr.Dataset) -> Figure:
         own.set_xlabel(style.score_label(result))
         own.locator_params("x", nbins=12 // columns)
         if len(names) > 1:
-            own.set_title(_TITLES.get(name, ""), wrap=True)
-        probes.readable(own, [Slice(f"{name}_mean", {})], y=rows)
+            own.set_title(_TITLES.get(name, "Each model alone"), wrap=True)
+        probes.readable(own, [Slice(_summaries(result, name)[0], {})], y=rows)
     # The ceiling allows for the covariates, and not for the controls.
     key |= _ceiling(
         [own for name, own in zip(names, axes, strict=True) if name != _CONTROLLED], result
     )
     style.named_rows(axes[0], models)
+    style.legend(figure, [(handle, text) for text, handle in key.items()])
+    return figure
+
+
+def _panel_variables(result: xr.Dataset) -> list[str]:
+    """The subjects' values to draw. Little is left of a layer without the others of its sweep."""
+    tested = reading.presentation(result).subjects
+    names = [name for name in _TITLES if f"{name}_mean" in result and result[name].notnull().any()]
+    if "sweep" in result.dims:
+        names = [name for name in names if "semipartial" not in name]
+    if tested not in names:
+        names.insert(0, tested)
+    return names
+
+
+def _summaries(result: xr.Dataset, name: str) -> tuple[str, str]:
+    """The variables of the mean and the interval of some subjects' values."""
+    shown = reading.presentation(result)
+    if name == shown.subjects:
+        return shown.estimate, shown.interval
+    return f"{name}_mean", f"{name}_interval"
+
+
+def _on_own_scales(result: xr.Dataset, models: list[str]) -> Figure:
+    """A panel for each of some predictors, whose units differ."""
+    shown, colours = reading.presentation(result), model_colours(result)
+    figure, axes = style.panels(len(models), 1, 0.5 + 0.8 / len(models))
+    key: dict[str, Any] = {}
+    for model, own in zip(models, axes, strict=True):
+        alone = result.sel(model=[model])
+        key |= _subject_dots(own, alone[shown.subjects].values, [colours[model]])
+        key |= _means(own, alone, shown.subjects)
+        style.named_rows(own, [model])
+        row = probes.along_rows("model", style.positions(result, "model", [model]))
+        probes.readable(own, [Slice(shown.estimate, {})], y=row)
+    axes[-1].set_xlabel(style.score_label(result))
     style.legend(figure, [(handle, text) for text, handle in key.items()])
     return figure
 
@@ -98,9 +132,11 @@ def _means(axes: Axes, result: xr.Dataset, name: str) -> dict[str, Any]:
     if result.sizes["subject"] == 1:
         return key
     below = rows + (0.15 if len(rows) <= _MOST_ROOMY_ROWS else 0)
-    mean = result[f"{name}_mean"].values
-    (key["Mean"],) = axes.plot(mean, below, "D", color=INK, mfc="w", ms=3.5, mew=0.8, zorder=4)
-    intervals = [(f"{name}_interval", "subjects", 2.4)]
+    mean, interval = _summaries(result, name)
+    (key["Mean"],) = axes.plot(
+        result[mean], below, "D", color=INK, mfc="w", ms=3.5, mew=0.8, zorder=4
+    )
+    intervals = [(interval, "subjects", 2.4)]
     if name == "score":
         intervals.append(("two_factor_interval", "subjects and words", 0.8))
     for variable, over, width in intervals:
@@ -117,10 +153,18 @@ def squeezes(ceiling: np.ndarray, values: np.ndarray) -> bool:
     return bool(np.nanmax(ceiling, initial=0) - low > 1.5 * (high - low))
 
 
+def ceiling_of(result: xr.Dataset) -> xr.DataArray | None:
+    """The estimate's noise ceiling. That of a whole score is no limit to a gain over covariates."""
+    if reading.presentation(result).subjects == "gain":
+        return None
+    return result.get("noise_ceiling")
+
+
 def _ceiling(axes: list[Axes], result: xr.Dataset) -> dict[str, Any]:
-    if "noise_ceiling" not in result or result["noise_ceiling"].isnull().any():
+    ceiling = ceiling_of(result)
+    if ceiling is None or ceiling.isnull().any():
         return {}
-    low, high = result["noise_ceiling"].values
+    low, high = ceiling.values
     limits = axes[0].get_xlim()
     for own in axes:
         own.axvspan(low, high, color=PALE, zorder=0)
@@ -146,7 +190,7 @@ def scores_by_analysis(results: Mapping[str, Result]) -> Figure:
     usable = views.single_scores(every)
     if not usable:
         raise InputError("scores_by_analysis needs analyses with one score for each model.")
-    models = reading.leading_models(usable.values())[:MOST_PANELS]
+    models = leaders.leading_models(usable.values())[:MOST_PANELS]
     colours = shared_colours(list(usable.values()))
     for result in usable.values():
         if "model_colour" in result:
@@ -191,65 +235,3 @@ def point(
 def hollow() -> Line2D:
     """The key's mark for an estimate that is not significant."""
     return Line2D([], [], color=GREY, marker="o", ms=4, mfc="w", linewidth=0)
-
-
-@figure_of("difference", "other_model")
-def model_pairs(result: xr.Dataset) -> Figure:
-    """Each model's lead over each other one, and how much the models resemble each other.
-
-    At most the 50 best models are drawn.
-
-    Examples
-    --------
-    >>> model_pairs(results["main"])  # doctest: +SKIP
-    """
-    if not reading.is_single_score(result):
-        raise InputError("model_pairs needs one score for each model.")
-    order = list(reading.peaks(result).index[:MOST_ROWS])
-    pairs = {"model": order, "other_model": order}
-    titles = {"difference": "Row's score less column's", "model_correlation": "Model with model"}
-    names = [name for name in titles if name in result]
-    if len(order) > 16:
-        figure, axes = style.panels(len(names), 1, 6.0)
-    else:
-        figure, axes = style.panels(len(names), 2, 2.7, style.WIDTH * len(names) / 2)
-    texts, size = labels(order), min(8, 320 / len(order))
-    for name, own in zip(names, axes, strict=True):
-        values = np.where(np.eye(len(order), dtype=bool), np.nan, result[name].sel(pairs).values)
-        image = own.imshow(values, "RdBu_r", vmin=-style.reach(values), vmax=style.reach(values))
-        own.set_yticks(range(len(order)), texts, size=size)
-        own.set_xticks(range(len(order)), texts, size=size, rotation=90)
-        own.spines[:].set_visible(False)
-        own.set_title(titles[name])
-        style.colour_bar(figure, image, own, style.score_label(result), shrink=0.8)
-    tests = ["p_difference", *reading.word_tests_of_difference(result)]
-    worst = np.max([result[test].sel(pairs).values for test in tests], 0)
-    rows, columns = np.nonzero(worst < reading.alpha(result))
-    axes[0].scatter(columns, rows, 2 * size, "w", edgecolors=INK, linewidths=0.5)
-    return figure
-
-
-@figure_of("included")
-def behavior(result: xr.Dataset) -> Figure:
-    """Each subject's accuracy and reaction time by condition, with the mean and its SD.
-
-    Examples
-    --------
-    >>> behavior(results["behavior"])  # doctest: +SKIP
-    """
-    measures = reading.presentation(result).measures
-    figure, axes = style.panels(len(measures), 2, 2.2, style.WIDTH * len(measures) / 2)
-    dots: dict[str, Any] = {"marker": "o", "markersize": 2.5, "linewidth": 0.5}
-    places, kept = np.arange(result.sizes["condition"]), result["included"].values
-    tilt: dict[str, Any] = {"rotation": 45, "ha": "right"} if len(places) > 3 else {}
-    for (name, (title, unit, scale)), own in zip(measures.items(), axes, strict=True):
-        values = scale * result[name].values
-        lines = own.plot(places, values[kept].T, color=GREY, alpha=0.7, **dots)
-        left_out = own.plot(places, values[~kept].T, color="#aa3377", linestyle=":", **dots)
-        mean, spread = scale * result[f"{name}_mean"].values, scale * result[f"{name}_sd"].values
-        bars = own.errorbar(places + 0.1, mean, spread, fmt="D", color=INK, markersize=4)
-        own.set_xticks(places, labels(result["condition"].values), **tilt)
-        own.set(xlim=(-0.5, len(places) - 0.5), ylabel=f"{title} ({unit})")
-    excluded = [(line, "Excluded subject") for line in left_out[:1]]
-    style.legend(figure, [(lines[0], "Subject"), (bars, "Mean ± SD"), *excluded])
-    return figure

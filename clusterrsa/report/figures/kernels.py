@@ -78,7 +78,8 @@ def channel_scores(result: xr.Dataset, models: Names = None) -> Figure:
     order, passed = front_to_back(result), reading.significant(result)
     height = 0.7 + 0.13 * min(len(order), MOST_ROWS)
     width = min(style.WIDTH, 2 + 2 * len(shown))
-    figure, axes = style.panels(len(shown), len(shown), height, width, sharex=True, sharey=True)
+    shared = reading.presentation(result).shared_scale
+    figure, axes = style.panels(len(shown), len(shown), height, width, sharex=shared, sharey=True)
     rows = np.arange(len(order))
     for model, title, own in zip(shown, labels(shown), axes, strict=True):
         colour = colours[model]
@@ -88,9 +89,11 @@ def channel_scores(result: xr.Dataset, models: Names = None) -> Figure:
         faces = np.where(passed.sel(model=model).values[order], colour, "white").tolist()
         own.scatter(estimate.sel(model=model)[order], rows, 14, faces, edgecolors=colour, zorder=3)
         own.axvline(0, color=GREY, linewidth=0.6, zorder=1)
-        own.set(title=title, xlabel=style.score_label(result))
+        own.set_title(title)
+        own.locator_params("x", nbins=4)
         source = Slice(str(estimate.name), {"model": model})
         probes.readable(own, [source], y=probes.along_rows("channel", order.tolist()))
+    figure.supxlabel(style.score_label(result))
     style.named_rows(axes[0], list(result["channel"].values[order]), MOST_ROWS)
     key: Key = [(Line2D([], [], color=GREY, marker="o", ms=4, linewidth=0), "Significant")]
     style.legend(figure, [*key, (hollow(), "Not significant")])
@@ -101,7 +104,8 @@ def channel_scores(result: xr.Dataset, models: Names = None) -> Figure:
 def variance_partition(result: xr.Dataset) -> Figure:
     """The held-out variance that each model explains alone, and that others explain too.
 
-    Both are averaged over subjects, channels and times.
+    Both are averaged over subjects, and over the channels and times at which any model is
+    significant, or else over all.
 
     Examples
     --------
@@ -110,12 +114,15 @@ def variance_partition(result: xr.Dataset) -> Figure:
     models, colours = list(reading.peaks(result).index[:MOST_ROWS]), model_colours(result)
     figure, (axes,) = style.panels(1, 1, 0.5 + 0.36 * len(models), 0.7 * style.WIDTH)
     rows, own = np.arange(len(models)), [colours[model] for model in models]
+    counted = reading.significant(result).any("model")
+    counted |= ~counted.any()
     for name, offset, opacity in (("unique_variance", -0.18, 1), ("shared_variance", 0.18, 0.35)):
-        values = result[name].sel(model=models)
+        values = 100 * result[name].sel(model=models).where(counted)
         means = values.mean(set(values.dims) - {"model"})
         axes.barh(rows + offset, means, 0.34, color=own, alpha=opacity)
     axes.axvline(0, color=GREY, linewidth=0.6)
-    axes.set_xlabel("Held-out r²")
+    axes.set_xlabel("Held-out variance (%)")
+    axes.locator_params("x", nbins=6)
     style.named_rows(axes, models)
     style.legend(figure, [(Patch(color=GREY), "Unique"), (Patch(color=GREY, alpha=0.35), "Shared")])
     return figure

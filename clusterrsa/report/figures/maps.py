@@ -143,24 +143,24 @@ def topographies(
         maps = _estimate_maps(result, style.shown_models(result, models))
         unit = style.score_label(result)
     if maps[0].values.ndim == 1:
-        return _single_heads(scalp, maps, unit)
+        return _single_heads(result, scalp, maps, unit)
     wanted = _series(result) if times is None else np.atleast_1d(times)
     picked = [style.nearest_time(result, time) for time in wanted]
     samples = style.positions(result, "time", picked)
     values = np.array([own.values[:, samples].T for own in maps])
     passed = np.array([own.passed[:, samples].T for own in maps])
     titles = labels(own.title for own in maps)
-    if not reading.presentation(result).shared_scale:
-        limits = np.array([style.reach(row) for row in values])
-        titles = [f"{title}\n±{limit:.2g}" for title, limit in zip(titles, limits, strict=True)]
-        values, unit = values / limits[:, None, None], "Share of the scale"
+    if not reading.presentation(result).shared_scale and len(maps) > 1:
+        titles, values = _own_scales(result, scalp, titles, values)
+        unit = "Share of the scale"
     width = min(style.WIDTH, 2 + 0.8 * len(picked))
-    figure, (axes,) = style.panels(1, 1, len(maps) * (width - 1.6) / len(picked) + 0.1, width)
-    image = scalp.draw(axes, values, passed, style.reach(values))
-    axes.set_xticks(range(len(picked)), map(ms, picked))
+    height = max(1.1, len(maps) * (width - 1.6) / len(picked) + 0.25)
+    figure, (axes,) = style.panels(1, 1, height, width)
+    image = scalp.draw(axes, values, passed, scalp.reach(values))
+    axes.set_xticks(range(len(picked)), [ms(time).replace(",", "") for time in picked])
     axes.set_yticks(range(len(maps)), titles)
     axes.set_xlabel(style.TIME_LABEL)
-    style.colour_bar(figure, image, axes, unit, shrink=min(1, 2.5 / len(maps)))
+    _bar_beside(figure, image, axes, unit, len(maps), len(picked))
     columns = probes.along_rows("time", samples)
     for row, own in enumerate(maps):
         probes.readable(
@@ -169,11 +169,34 @@ def topographies(
     return figure
 
 
-def _single_heads(scalp: Scalp, maps: Sequence[Map], unit: str) -> Figure:
-    columns, limit = style.columns_for(len(maps)), max(style.reach(own.values) for own in maps)
+def _own_scales(
+    result: xr.Dataset, scalp: Scalp, titles: list[str], values: np.ndarray
+) -> tuple[list[str], np.ndarray]:
+    """Titles with each model's largest value, and values (model, ...) as shares of that."""
+    unit = reading.unit(reading.estimate(result))
+    limits = [scalp.reach(own) for own in values]
+    titles = [f"{title}\n±{limit:.2g} {unit}" for title, limit in zip(titles, limits, strict=True)]
+    return titles, np.array([own / limit for own, limit in zip(values, limits, strict=True)])
+
+
+def _bar_beside(
+    figure: Figure, image: AxesImage, axes: Axes, unit: str, rows: int, columns: int
+) -> None:
+    """A colour bar that belongs to the heads' axes, whose fixed shape misleads the layout."""
+    height = min(1, 2.5 / rows)
+    place = axes.inset_axes((1 + 0.15 / columns, (1 - height) / 2, 0.15 / columns, height))
+    figure.colorbar(image, cax=place, label=unit).ax.spines[:].set_visible(False)
+
+
+def _single_heads(result: xr.Dataset, scalp: Scalp, maps: Sequence[Map], unit: str) -> Figure:
+    titles, values = labels(own.title for own in maps), np.array([own.values for own in maps])
+    if not reading.presentation(result).shared_scale and len(maps) > 1:
+        titles, values = _own_scales(result, scalp, titles, values)
+        unit = "Share of the scale"
+    columns, limit = style.columns_for(len(maps)), scalp.reach(values)
     figure, axes = style.panels(len(maps), columns, 1.8, 1 + 2 * columns)
-    for own, drawn, title in zip(axes, maps, labels(own.title for own in maps), strict=True):
-        image = scalp.draw(own, drawn.values[None, None], drawn.passed[None, None], limit)
+    for own, drawn, title, head in zip(axes, maps, titles, values, strict=True):
+        image = scalp.draw(own, head[None, None], drawn.passed[None, None], limit)
         own.set(xticks=[], yticks=[])
         own.set_title(title, loc="center")
         probes.readable(own, [drawn.source], spots=scalp.spots)

@@ -12,6 +12,7 @@ from clusterrsa.analyses.presentation import Presentation
 from clusterrsa.report import reading, selections
 from clusterrsa.report.colours import CONDITION_COLOURS, GREY, INK
 from clusterrsa.report.figures import probes, style
+from clusterrsa.report.figures.conditions import paired_dots
 from clusterrsa.report.figures.labels import label
 from clusterrsa.report.figures.scalp import front_to_back
 from clusterrsa.report.figures.style import Key, Names, figure_of
@@ -30,12 +31,15 @@ def erps(result: xr.Dataset, channels: Names = None) -> Figure:
     Parameters
     ----------
     channels
-        The default is Fz, Cz, Pz and Oz, or else four channels from front to back.
+        The default is Fz, Cz, Pz and Oz, or else four channels from front to back. The channel in
+        which a significant difference is largest takes the last place.
 
     Examples
     --------
     >>> erps(results["erps"], ["Cz", "Pz"])  # doctest: +SKIP
     """
+    if "time" not in result.dims:
+        return _amplitudes(result, channels)
     shown, looks = _shown_channels(result, channels), _looks(result)
     times, columns = style.milliseconds(result), style.columns_for(len(shown))
     height = 2.3 if len(shown) == 1 else 1.7
@@ -56,12 +60,29 @@ def erps(result: xr.Dataset, channels: Names = None) -> Figure:
         fixed = {"channel": style.positions(result, "channel", [channel])[0]}
         probes.readable(own, slices, x=probes.along_time(times), fixed=fixed)
     key: Key = [(Line2D([], [], **look), condition) for condition, look in looks.items()]
-    if "p_group" in result:
+    if "p_group" in result and "contrast" in result.dims:
         passed = reading.significant(result).any("contrast").sel(channel=shown).values
         for own, mask in zip(axes, passed, strict=True):
             style.significance_bars(own, times, [(None, GREY, mask)])
         if passed.any():
             key.append((Line2D([], [], color=GREY, linewidth=3), "Significant difference"))
+    style.legend(figure, key)
+    return figure
+
+
+def _amplitudes(result: xr.Dataset, channels: Names) -> Figure:
+    """Each subject's means, where trials have one sample."""
+    if "channel" not in result.dims:
+        result = result.expand_dims("channel").drop_vars("channel_position", errors="ignore")
+    shown = _shown_channels(result, channels)
+    columns = style.columns_for(len(shown))
+    figure, axes = style.panels(
+        len(shown), columns, 2.2, min(style.WIDTH, 4 * columns), sharey=True
+    )
+    for channel, own in zip(shown, axes, strict=True):
+        values = result.sel(channel=channel).isel(condition=slice(MOST_CONDITIONS))
+        key = paired_dots(own, values["subject_erp"], values["erp"], GREY)
+        own.set(title=label(channel), ylabel=_amplitude(result))
     style.legend(figure, key)
     return figure
 
@@ -74,11 +95,15 @@ def _shown_channels(result: xr.Dataset, wanted: Names) -> list[str]:
     names = result["channel"].values
     if wanted:
         return style.chosen(wanted, names, "channel")
-    midline = [names[position] for position in match(_MIDLINE, names) if position >= 0]
-    if midline:
-        return midline
-    spread = np.unique(np.linspace(0, len(names) - 1, 4).round().astype(int))
-    return list(names[front_to_back(result)][spread])
+    shown = [names[position] for position in match(_MIDLINE, names) if position >= 0]
+    if not shown:
+        spread = np.unique(np.linspace(0, len(names) - 1, 4).round().astype(int))
+        shown = list(names[front_to_back(result)][spread])
+    if "contrast" in result.dims and len(names) > 1:
+        peak = reading.peaks(result).iloc[0]
+        if peak["found"] and peak["channel"] not in shown:
+            shown[3:] = [peak["channel"]]
+    return shown
 
 
 def _looks(result: xr.Dataset) -> dict[str, dict[str, Any]]:

@@ -80,7 +80,7 @@ def item_scatter(
         if np.ptp(x) and np.isfinite(y).all():
             ends = np.array([x.min(), x.max()])
             own.plot(ends, np.polyval(np.polyfit(x, y, 1), ends), color=INK, linewidth=1)
-        where = f"{label(place['channel'])}, {ms(place['time'])} ms"
+        where = f"{label(there['channel'].item())}, {ms(there['time'].item())} ms"
         own.set_title(f"{name}\n{where}: {about.symbol} = {number(there['score'].item(), 2)}")
     return figure
 
@@ -89,15 +89,15 @@ def _place(
     result: xr.Dataset, model: str, channel: str | None, time: float | None = None
 ) -> dict[str, Any]:
     """The model's strongest point, or the channel and the time that were asked for."""
-    place = dict(reading.peaks(result).loc[model, ["channel", "time"]])
-    if channel:
+    place = dict(reading.peaks(result).loc[model, reading.axes_of(result)])
+    if channel and "channel" in place:
         (place["channel"],) = style.chosen(channel, result["channel"].values, "channel")
-    if time is not None:
+    if time is not None and "time" in place:
         place["time"] = style.nearest_time(result, time)
     return place
 
 
-@figure_of("effect", "score")
+@figure_of("effect", "score", "time")
 def correlation_waveform(
     result: xr.Dataset, models: Names = None, channel: str | None = None
 ) -> Figure:
@@ -138,7 +138,7 @@ def correlation_waveform(
     return figure
 
 
-@figure_of("mean_abs_score")
+@figure_of("mean_abs_score", "time")
 def model_comparison(result: xr.Dataset, models: Names = None) -> Figure:
     """Absolute correlations, averaged over channels. Shading marks where a model beats all others.
 
@@ -169,7 +169,7 @@ def model_comparison(result: xr.Dataset, models: Names = None) -> Figure:
     return figure
 
 
-@figure_of("channel_difference")
+@figure_of("channel_difference", "time")
 def channel_comparison(result: xr.Dataset, models: Names = None) -> Figure:
     """For each pair of models, the difference in absolute correlation by channel and time.
 

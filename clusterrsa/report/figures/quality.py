@@ -62,7 +62,7 @@ def word_counts(quality: xr.Dataset) -> Figure:
         dots = axes.errorbar(x, y, error, fmt="o", color=colour, markersize=2, linewidth=0.6)
         key.append((dots, f"Kept: {name}" if name else "Kept, mean ± SD"))
     if len(order) <= _MOST_NAMED:
-        size = min(7, 500 / len(order))
+        size = min(7, 440 / len(order))
         axes.set_xticks(places, labels(quality["word"].values), rotation=90, size=size)
         axes.tick_params("x", length=0)
     else:

@@ -11,6 +11,7 @@ from clusterrsa.errors import InputError
 from clusterrsa.labelled.channels import flatten
 from clusterrsa.report import selections
 from clusterrsa.report.colours import INK
+from clusterrsa.report.figures import style
 from clusterrsa.report.figures.probes import Spots
 
 _PIXELS = 72
@@ -20,10 +21,13 @@ _TITLES = {"mag": "Magnetometers", "eeg": "EEG", "grad": "Gradiometers: the larg
 
 
 def front_to_back(result: xr.Dataset) -> np.ndarray:
-    """Positions that sort the channels. Those of unknown place come last, as they were."""
+    """Positions that sort the channels, each type apart. Those of unknown place come last."""
     if "channel_position" not in result:
         return np.arange(result.sizes["channel"])
-    return np.argsort(-flatten(result["channel_position"].values)[:, 1], kind="stable")
+    order = np.argsort(-flatten(result["channel_position"].values)[:, 1], kind="stable")
+    if len(selections.sensor_types(result)) > 1:
+        order = order[np.argsort(result["channel_type"].values[order], kind="stable")]
+    return order
 
 
 class Scalp:
@@ -45,6 +49,10 @@ class Scalp:
     def spots(self) -> Spots:
         """Where the channels lie from the middle of a head."""
         return Spots("channel", np.flatnonzero(self._known).tolist(), self._points)
+
+    def reach(self, maps: np.ndarray) -> float:
+        """The largest size in maps (..., channel) of the channels that are drawn."""
+        return style.reach(maps[..., self._known])
 
     def draw(self, axes: Axes, maps: np.ndarray, marked: np.ndarray, limit: float) -> AxesImage:
         """Heads (row, column, channel) at whole coordinates, with the marked channels enlarged."""
@@ -69,7 +77,7 @@ class Scalp:
         size = min(1, 6 / np.sqrt(len(self._points)))
         axes.plot(*places[~flags].T, ".", color=INK, markersize=2 * size, markeredgewidth=0)
         axes.plot(*places[flags].T, "o", color=INK, mfc="w", markersize=2.8 * size, mew=0.4)
-        axes.set(xlim=box[:2], ylim=box[2:])
+        axes.set(xlim=box[:2], ylim=(box[2], box[3] - 0.05))  # Room for the noses.
         axes.spines[:].set_visible(False)
         axes.tick_params(length=0)
         return image

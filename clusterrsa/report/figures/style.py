@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, wraps
 from math import ceil
+from textwrap import fill
 from typing import Any, Concatenate, ParamSpec
 
 import matplotlib as mpl
@@ -15,9 +16,8 @@ from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from clusterrsa.analyses.describing import described
 from clusterrsa.errors import InputError, suggestion
-from clusterrsa.report import reading
+from clusterrsa.report import leaders, reading
 from clusterrsa.report.colours import GREY, INK
 from clusterrsa.report.figures import probes
 from clusterrsa.report.figures.labels import labels
@@ -33,6 +33,7 @@ _CJK_FONTS = (
 )
 _BAR_ROW = 0.035  # Of a panel's height.
 _MOST_BAR_ROWS = 12
+_LABEL_WIDTH = 32  # Letters that fit along a small panel.
 
 Options = ParamSpec("Options")
 Result = xr.Dataset | xr.DataTree
@@ -88,7 +89,7 @@ def figure_of(
         def drawn(result: Result, *args: Any, **keywords: Any) -> Figure:
             result = as_dataset(result, draw.__name__)
             for name in needs:
-                if name not in result and name not in result.dims:
+                if not _has(result, name):
                     raise InputError(
                         f"{draw.__name__} needs a result with `{name}`, and this one has none."
                     )
@@ -103,6 +104,13 @@ def figure_of(
         return drawn
 
     return decorate
+
+
+def _has(result: xr.Dataset, name: str) -> bool:
+    """A single time or channel is left as a label, and is nothing to draw along."""
+    if name in ("channel", "time"):
+        return name in result.dims
+    return name in result or name in result.dims
 
 
 def _refuse_conditions(result: xr.Dataset, caller: str) -> None:
@@ -120,7 +128,7 @@ def as_dataset(result: Result, caller: str) -> xr.Dataset:
     if "band" in result.dims:
         first = result["band"].values[0]
         raise InputError(f"{caller} draws one band. Give it result.sel(band={first!r}).")
-    return described(result)
+    return reading.readable(result)
 
 
 def panels(
@@ -160,7 +168,7 @@ def shown_models(result: xr.Dataset, models: Names, most: int = MOST_PANELS) -> 
     known = result[reading.estimate(result).dims[0]].values
     if models:
         return chosen(models, known, "model")
-    strongest = reading.peaks(result).index[:most]
+    strongest = leaders.strongest(result, most)
     return [name for name in known if name in strongest]
 
 
@@ -211,10 +219,22 @@ def named_rows(axes: Axes, names: Sequence[object], most: int | None = None) -> 
     axes.set_ylim(len(names) - 0.4, -0.6)
 
 
+def named_places(axes: Axes, names: Sequence[object]) -> None:
+    """Conditions or groups along x, at whole coordinates."""
+    tilt: dict[str, Any] = {"rotation": 45, "ha": "right"} if len(names) > 2 else {}
+    axes.set_xticks(range(len(names)), labels(names), **tilt)
+    axes.set_xlim(-0.5, len(names) - 0.5)
+
+
 def score_label(result: xr.Dataset) -> str:
     """The estimate's name, with its unit and any window that it stands for."""
     name = reading.axis_label(reading.presentation(result).label, reading.estimate(result))
-    return ", ".join(filter(None, [name, reading.window(result)]))
+    text = ", ".join(filter(None, [name, reading.window(result)]))
+    return fill(text, _LABEL_WIDTH)
+
+
+def verdict(found: bool) -> str:
+    return "significant" if found else "not significant"
 
 
 def reach(values: np.ndarray) -> float:

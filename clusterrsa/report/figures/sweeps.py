@@ -8,11 +8,12 @@ import xarray as xr
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from clusterrsa.errors import InputError
 from clusterrsa.report import reading, sweeps
-from clusterrsa.report.colours import GREY, MODEL_COLOURS
+from clusterrsa.report.colours import GREY, INK, MODEL_COLOURS
 from clusterrsa.report.figures import probes, style
 from clusterrsa.report.figures.dots import hollow
 from clusterrsa.report.figures.style import Key, figure_of
@@ -78,8 +79,9 @@ def _sweeps(result: xr.Dataset, found: list[Sweep], places: dict[int, int]) -> t
             artists = _line(axes, x, ranking.loc[own.models], colours[own.name], own.is_control)
             probes.in_series(own.name, colours[own.name], artists)
             key.append((artists[0], own.name))
-    swept = {model for own in found for model in own.models}
-    lone = [model for model in sweeps.controls(result) if model not in swept][:MOST_PANELS]
+    key += _choices(axes, result, trained, places)
+    swept = {model.partition(":")[0] for own in found for model in own.models}
+    lone = [m for m in sweeps.controls(result) if m.partition(":")[0] not in swept][:MOST_PANELS]
     for model, dashes in zip(lone, cycle([":", "-.", "--"])):
         peak = ranking.loc[model]
         artists = [axes.axhline(peak["value"], color=GREY, linestyle=dashes, linewidth=1)]
@@ -89,10 +91,27 @@ def _sweeps(result: xr.Dataset, found: list[Sweep], places: dict[int, int]) -> t
         key.append((artists[0], model))
     axes.use_sticky_edges = False
     style.zero_line(axes)
-    suffix = ", at its strongest" if reading.axes_of(result) else ""
+    suffix = ",\nat its strongest" if reading.axes_of(result) else ""
     axes.set_ylabel(style.score_label(result) + suffix)
     style.legend(figure, [*key, (hollow(), "Not significant")])
     return figure, axes
+
+
+def _choices(axes: Axes, result: xr.Dataset, drawn: list[Sweep], places: dict[int, int]) -> Key:
+    """The interval of each sweep's best model. A map's is of its mean, which is not drawn."""
+    if reading.axes_of(result) or "sweep" not in result.dims:
+        return []
+    steps = {
+        model: step for own in drawn for model, step in zip(own.models, own.steps, strict=True)
+    }
+    best = reading.table(result, "sweep")
+    best = best[best["best"].isin(steps)]
+    if best.empty:
+        return []
+    x = [places[steps[model]] for model in best["best"]]
+    axes.vlines(x, best["lower"], best["upper"], INK, linewidth=1, zorder=3.5)
+    mark = Line2D([], [], color=INK, marker="|", markersize=8, linewidth=0)
+    return [(mark, f"Best, {reading.coverage(result)}")]
 
 
 def _line(

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from clusterrsa.report import reading, selections
+from clusterrsa.report import reading, selections, sweeps
 from clusterrsa.report.colours import INK, class_colours
 from clusterrsa.report.figures import style
 from clusterrsa.report.figures.labels import label, labels
@@ -94,8 +94,8 @@ def _ranked_matrices(
     result: xr.Dataset, models: list[str], order: np.ndarray
 ) -> list[tuple[str, np.ndarray]]:
     peak = reading.peaks(result).iloc[0]
-    title = "EEG"
-    if "channel" in peak:
+    title = "Responses"
+    if "channel" in peak and result.sizes["channel"] > 1:
         title += f", {label(peak['channel'])}"
     if "time" in peak:
         title += f", {ms(peak['time'])} ms"
@@ -117,13 +117,13 @@ def _ranks(matrix: np.ndarray) -> np.ndarray:
 def word_map(result: xr.Dataset, models: Names = None) -> Figure:
     """The words in two dimensions, by classical scaling of their ranked similarities.
 
-    A model's map is turned to match the EEG's. Where words crowd, the commonest are named, and at
+    A model's map is turned to match the responses'. Where words crowd, the commonest are named, and at
     most 1,000 are drawn.
 
     Parameters
     ----------
     models
-        Models to map beside the EEG. The default is the best that sets most words apart.
+        Models to map beside the responses. The default is the best one that has vectors.
 
     Examples
     --------
@@ -160,10 +160,13 @@ def word_map(result: xr.Dataset, models: Names = None) -> Figure:
 
 
 def _best(result: xr.Dataset) -> str:
-    """A model such as length puts all words on a few points, so it is the last choice."""
-    ranked, matrices = reading.peaks(result).index, result["model_similarity"]
-    apart = (m for m in ranked if len(np.unique(matrices.sel(model=m))) > result.sizes["word"])
-    return next(apart, ranked[0])
+    """A property such as length puts all words on a few points or an arc, so it comes last."""
+    ranked, facts = reading.peaks(result).index, sweeps.model_facts(result)
+    for model in ranked:
+        distinct = len(np.unique(result["model_similarity"].sel(model=model)))
+        if facts[model].get("kind") != "property" and distinct > result.sizes["word"]:
+            return model
+    return ranked[0]
 
 
 def _fitted(points: np.ndarray, target: np.ndarray) -> np.ndarray:

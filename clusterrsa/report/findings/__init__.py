@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import xarray as xr
 
-from clusterrsa.analyses.describing import described
 from clusterrsa.report import reading, views
 from clusterrsa.report.findings.comparisons import best_of_sweeps, comparisons
 from clusterrsa.report.findings.measures import components, measures
@@ -17,6 +16,7 @@ __all__ = ["Finding", "findings"]
 
 # Beyond this many differences between conditions, those without evidence are only counted.
 _MOST_DIFFERENCES = 3
+_ORDER = ("found", "open", "absent", "limit")
 
 
 def findings(result: xr.Dataset) -> list[Finding]:
@@ -29,7 +29,7 @@ def findings(result: xr.Dataset) -> list[Finding]:
     >>> first.status, "“planted”" in first.text
     ('open', True)
     """
-    result = described(result)
+    result = reading.readable(result)
     told: list[Finding] = []
     cautions: list[str] = []
     for view in views.scored(result):
@@ -41,6 +41,8 @@ def findings(result: xr.Dataset) -> list[Finding]:
         sentences = list(model_findings(views.seen(result, view)))
         told += _within(view, sentences) if reading.has_conditions(result) else sentences
     cautions += comparison_limits(result)
+    if reading.has_conditions(result):
+        told.sort(key=lambda finding: _ORDER.index(finding.status))
     return told + [Finding("limit", text) for text in dict.fromkeys(cautions)]
 
 

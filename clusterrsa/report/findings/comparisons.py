@@ -7,12 +7,13 @@ import pandas as pd
 import xarray as xr
 
 from clusterrsa.analyses.presentation import used
+from clusterrsa.kernels import group
 from clusterrsa.labelled.sweeps import sweep_names
-from clusterrsa.report import reading
+from clusterrsa.report import reading, sweeps
 from clusterrsa.report.findings import phrases
 from clusterrsa.report.findings.models import is_uncorrected, statuses
 from clusterrsa.report.findings.phrases import Finding
-from clusterrsa.wording import bounds, joined, names, number, p_is
+from clusterrsa.wording import bounds, counted, joined, names, number, p_is
 
 
 def best_of_sweeps(result: xr.Dataset) -> Iterator[Finding]:
@@ -31,26 +32,40 @@ def best_of_sweeps(result: xr.Dataset) -> Iterator[Finding]:
             size += f" on average over {joined(reading.axes_of(result)).replace('_', ' ')}"
         interval = f"{reading.coverage(result)} {bounds([row['lower'], row['upper']], decimals)}"
         text = (
-            f"Of the {len(members)} in {names([row['name']])}, {names([row['best']])} scores "
+            f"Of {_members(result, row['name'], members.index)}, {names([row['best']])} scores "
             f"highest: {size}, {interval} allowing for the choice."
         )
-        rivals = [label for label in row["candidates"].split(", ") if label != row["best"]]
+        unbeaten = {*row["candidates"].split(", "), *_unbeaten(result, row["best"], members)}
+        rivals = [label for label in members.index.drop(row["best"]) if label in unbeaten]
         if rivals:
             yield Finding("open", f"{text} {names(rivals, last='or')} could be the best too.")
-        elif status[row["best"]] == "found" and _beats_all(result, row["best"], members):
+        elif status[row["best"]] == "found" and reading.word_tests_of_difference(result):
             yield Finding("found", f"{text} It is ahead of the rest across subjects and words.")
         else:
-            yield Finding("open", f"{text} It is ahead of the rest across subjects alone.")
+            yield Finding("open", f"{text} It is ahead of the rest across subjects.")
 
 
-def _beats_all(result: xr.Dataset, best: str, members: pd.DataFrame) -> bool:
-    """Whether a model is ahead of every other member, at its peak, in all tests of a difference."""
-    if not reading.word_tests_of_difference(result):
-        return False
-    others = {"other_model": list(members.index.drop(best))}
-    peak = members.loc[best]
+def _members(result: xr.Dataset, sweep: str, labels: pd.Index) -> str:
+    """What a sweep consists of, such as "the 7 layers of “gpt2” and their mean"."""
+    facts = sweeps.model_facts(result)
+    layers = {facts[label].get("layer") for label in labels}
+    if len(layers) == 1 and len({facts[label].get("context") for label in labels}) > 1:
+        return f"the {len(labels)} contexts of {names([sweep])}"
+    if len(layers) < len(labels):
+        return f"the {len(labels)} versions of {names([sweep])}"
+    if "mean" in layers:
+        return f"{counted(len(labels) - 1, 'layer')} of {names([sweep])} and the mean of all"
+    return f"the {len(labels)} layers of {names([sweep])}"
+
+
+def _unbeaten(result: xr.Dataset, best: str, members: pd.DataFrame) -> pd.Index:
+    """The members that a model is not ahead of, at its peak, in all tests of a difference."""
+    rest, peak = members.index.drop(best), members.loc[best]
+    if "p_difference" not in result:
+        return rest[:0]
+    others = {"other_model": list(rest)}
     ahead = reading.at_peak(result["difference"].sel(others), peak) > 0
-    return bool((ahead & (_worst_p(result, peak, others) < reading.alpha(result))).all())
+    return rest[~(ahead & (_worst_p(result, peak, others) < reading.alpha(result)))]
 
 
 def _worst_p(result: xr.Dataset, peak: pd.Series, others: dict[str, list]) -> np.ndarray:
@@ -111,11 +126,20 @@ def _margin(result: xr.Dataset, peak: pd.Series, beaten: pd.Index, leads: np.nda
     text = f"by {number(leads.min(), decimals)}"
     if len(beaten) > 1:
         text += " or more"
-    if "difference_interval" in result:
-        closest = result["difference_interval"].sel(other_model=beaten[leads.argmin()])
-        text += f", {reading.coverage(result)} {bounds(reading.at_peak(closest, peak), decimals)}"
+    ends = _lead_interval(result, peak, beaten[leads.argmin()])
+    text += f", {reading.coverage(result)} {bounds(ends, decimals)}"
     worst = p_is(_worst_p(result, peak, {"other_model": list(beaten)}).max()).replace("=", "≤")
     return f"{text}; {worst} across subjects and across words"
+
+
+def _lead_interval(result: xr.Dataset, peak: pd.Series, other: str) -> np.ndarray:
+    """The stored interval or, since maps have none for each pair, the t interval at the peak."""
+    if "difference_interval" in result:
+        return reading.at_peak(result["difference_interval"].sel(other_model=other), peak)
+    scores = result[reading.presentation(result).subjects]
+    leads = reading.at_peak(scores, peak) - reading.at_peak(scores, peak.rename(other))
+    level = reading.alpha(result) / used(result).get("bands", 1)
+    return group.t_interval(leads[:, None], level)[:, 0]
 
 
 def _lead_by_counts(result: xr.Dataset, peak: pd.Series, others: list[str]) -> np.ndarray:
@@ -130,17 +154,22 @@ def _lead_by_counts(result: xr.Dataset, peak: pd.Series, others: list[str]) -> n
 def _best_over_time(result: xr.Dataset) -> Iterator[Finding]:
     """From the table of intervals in which one model's mean absolute score beats all others'."""
     strength, status = result["mean_abs_score"], statuses(result)
+    p_values = result["p_difference"]
+    if "time" not in result.dims:
+        strength, p_values = (own.expand_dims("time", -1) for own in (strength, p_values))
     best = reading.listed(result, "best", strength)
     sound = not is_uncorrected(result) and used(result).get("comparison_null") != "shuffle"
     for model in result["model"].values[best.any("time").values]:
         own = best.sel(model=model)
         peak_time = strength.sel(model=model).where(own).idxmax().item()
         when = phrases.when(own.values, own["time"].values, peak_time)
-        p = result["p_difference"].sel(model=model, time=peak_time).max().item()
+        p = p_values.sel(model=model, time=peak_time).max().item()
+        compared = strength.sel(model=result["other_model"].values, time=peak_time)
+        lead = compared.sel(model=model).item() - compared.drop_sel(model=model).max().item()
         correction = phrases.CORRECTIONS[reading.correction(result)]
         text = (
-            f"{names([model])} beats every other compared model {when} ({p_is(p)} across pairs "
-            f"against the closest, {correction})."
+            f"{names([model])} beats every other compared model {when}: at its peak by "
+            f"{number(lead)} in |r|, averaged over channels; {p_is(p)} across pairs, {correction}."
         )
         yield Finding("found" if sound and status[model] == "found" else "open", text)
     if not best.any():

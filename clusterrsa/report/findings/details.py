@@ -31,7 +31,7 @@ def extent(result: xr.Dataset, peak: pd.Series) -> str:
     if not parts:
         return ""
     doubted = int((reading.passes_tests(result).loc[peak.name] & ~clear).sum())
-    if doubted:
+    if doubted and reading.count_chance(result) is not None:
         parts[-1] += f" (trial counts could explain {counted(doubted, 'further point')})"
     return f" {', '.join(parts)}"
 
@@ -73,7 +73,9 @@ def _weights(result: xr.Dataset, peak: pd.Series) -> Iterator[str]:
 
 def _rise(result: xr.Dataset, peak: pd.Series) -> Iterator[str]:
     """The only onset that has an interval. It must belong to the peak that the sentence names."""
-    if "rise_time_interval" not in result or result.sizes.get("channel", 1) > 1:
+    if "time" not in peak or "rise_time_interval" not in result:
+        return
+    if result.sizes.get("channel", 1) > 1:
         return
     own = result[["peak_time", "rise_time", "rise_time_interval"]].sel(model=peak.name)
     low, high = own["rise_time_interval"].values

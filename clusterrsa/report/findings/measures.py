@@ -13,7 +13,7 @@ from clusterrsa.wording import bounds, counted, joined, ms, names, number, p_is
 
 def components(result: xr.Dataset) -> Iterator[Finding]:
     """When the field power peaks."""
-    if "component" not in result.dims:
+    if "component" not in result.dims or "time" not in result.dims:
         return
     times = [ms(time) for time in selections.main_components(result)["peak_time"]]
     if times:
@@ -35,18 +35,18 @@ def measures(result: xr.Dataset) -> Iterator[Finding]:
             continue
         if len(p) == 1:
             t, freedom = result[f"{name}_t"].values[0, 1], result[f"{name}_df"].values[0, 1]
-            text += f"{_difference(result, name, scale)}; t({freedom}) = {number(t, 2)}, "
+            text += f"{_difference(result, name, unit, scale)}; t({freedom}) = {number(t, 2)}, "
             text += f"{p_is(p[0])} across subjects."
         else:
             text += f". Of {counted(len(p), 'pair')} of conditions, {differing} differ."
         yield Finding("found" if differing else "absent", text)
 
 
-def _difference(result: xr.Dataset, name: str, scale: float) -> str:
+def _difference(result: xr.Dataset, name: str, unit: str, scale: float) -> str:
     """The first of two conditions less the second, with the interval of the paired test."""
     first, second = scale * result[name].values[result["included"].values].T
     ends = group.t_interval((first - second)[:, None], reading.alpha(result))[:, 0]
-    size = number(np.nanmean(first - second), 1)
+    size = f"{number(np.nanmean(first - second), 1)} {unit.replace('%', 'percentage points')}"
     return f": a difference of {size}, {reading.coverage(result)} {bounds(ends, 1)}"
 
 

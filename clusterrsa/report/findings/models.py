@@ -7,8 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from clusterrsa.analyses.presentation import used
-from clusterrsa.labelled.sweeps import sweep_names
-from clusterrsa.report import reading
+from clusterrsa.report import leaders, reading
 from clusterrsa.report.findings import details, phrases
 from clusterrsa.report.findings.phrases import Finding, Status
 from clusterrsa.wording import joined, names
@@ -57,14 +56,10 @@ def is_uncorrected(result: xr.Dataset) -> bool:
 
 def _strongest(result: xr.Dataset, ranking: pd.DataFrame, status: Status) -> Iterator[Finding]:
     """The best few in full. A sweep takes only one of their places."""
-    labels = list(ranking.index)
-    families = pd.Index(
-        [own or label for own, label in zip(sweep_names(labels), labels, strict=True)]
-    )
-    told = ranking[~families.duplicated()][:_MOST_TOLD]
+    told = ranking.loc[leaders.one_of_each_sweep(ranking.index)[:_MOST_TOLD]]
     for _, peak in told.iterrows():
         yield Finding(status, _found(result, peak) if status == "found" else _open(result, peak))
-    rest = [label for label in labels if label not in told.index]
+    rest = [label for label in ranking.index if label not in told.index]
     if rest and status == "found":
         text = f"There is also evidence for {_topic(result, rest)}."
         yield Finding(status, " ".join([text, *details.many_beyond_controls(result, rest)]))
@@ -78,9 +73,13 @@ def _topic(result: xr.Dataset, labels: list, last: str = "and") -> str:
 
 
 def _window(result: xr.Dataset) -> str:
+    """Any band and window, after a space."""
+    text = ""
+    if reading.band(result):
+        text += f" ({reading.band(result)})"
     if reading.window(result):
-        return f" in the window {reading.window(result)}"
-    return ""
+        text += f" in the window {reading.window(result)}"
+    return text
 
 
 def _with_evidence(result: xr.Dataset, peak: pd.Series, opening: str) -> str:
@@ -115,6 +114,8 @@ def _open(result: xr.Dataset, peak: pd.Series) -> str:
         return _with_evidence(result, peak, f"{topic} passes the uncorrected test at {share}")
     if peak["found"]:
         opening = f"{topic} passes the tests{details.extent(result, peak)}, but is left open"
+        if shown.doubt:
+            opening += " for the reason below"
         return " ".join([_with_evidence(result, peak, opening), *details.further(result, peak)])
     level = details.count_level(result, peak)
     opening = f"{topic} passes the tests, but unequal trial counts alone give {level}"

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clusterrsa.analyses.presentation import used
+from clusterrsa.labelled.sweeps import sweep_names
 from clusterrsa.report import reading
 from clusterrsa.wording import bounds, joined, ms, number, p_is, span
 
@@ -45,24 +47,44 @@ def tests_at(result: xr.Dataset, peak: pd.Series) -> str:
         f"{p_is(float(reading.at_peak(result[test], peak)))} {test_name(result, test)}"
         for test in reading.needed_tests(result)
     ]
-    return ", ".join(filter(None, [joined(parts), correction_of(result)]))
+    return ", ".join(filter(None, [joined(parts), correction_of(result, peak.name)]))
 
 
-def correction_of(result: xr.Dataset) -> str:
-    """How the needed tests were corrected. It is empty where there was nothing to correct."""
+def correction_of(result: xr.Dataset, model: object = None) -> str:
+    """How the needed tests were corrected, for one model or in general. It may be empty."""
     tests = reading.needed_tests(result)
     if not tests:
         return ""
     method = reading.about_test(result, "correction", tests[0])
-    if method == "none" and not reading.axes_of(result):
+    text = CORRECTIONS[method]
+    if not reading.axes_of(result):
+        if method == "none":
+            text = ""
+        elif tests[0] == "p_group" and "sweep" in result.dims:
+            text = _over_sweeps(result, model)
+    bands = used(result).get("bands", 1)
+    if bands == 1 or text == CORRECTIONS["none"]:
+        return text
+    return f"{text} and for {bands} bands" if text else f"corrected for {bands} bands"
+
+
+def _over_sweeps(result: xr.Dataset, model: object) -> str:
+    """A model that is in no sweep has nothing to be corrected for."""
+    if model is None:
+        return "corrected within each sweep"
+    labels = result["model"].values.tolist()
+    sweeps = sweep_names(labels)
+    own = sweeps[labels.index(model)]
+    if not own:
         return ""
-    return CORRECTIONS[method]
+    return f"corrected for the {sweeps.count(own)} models of its sweep"
 
 
 def size_at(result: xr.Dataset, peak: pd.Series) -> str:
     """The estimate at a model's peak with its interval, as in "ρ = 0.05, 95% CI [0.02, 0.08]"."""
     decimals = reading.decimals(result)
     text = f"{number(peak['value'], decimals)} {reading.unit(reading.estimate(result))}".strip()
+    text = text.replace(" %", " percentage points")
     symbol = reading.presentation(result).symbol
     if symbol:
         text = f"{symbol} = {text}"

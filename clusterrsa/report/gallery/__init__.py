@@ -3,16 +3,23 @@
 from collections.abc import Callable, Iterator
 from typing import Literal
 
+import numpy as np
 import xarray as xr
 
-from clusterrsa.analyses.presentation import subject_count
-from clusterrsa.report import planes, reading, selections, sweeps
+from clusterrsa.analyses.presentation import subject_count, used
+from clusterrsa.report import leaders, planes, reading, selections, sweeps
 from clusterrsa.report.gallery import responses
 from clusterrsa.report.gallery.captions import Plate, estimate_source, left_out, marking, plate
 from clusterrsa.report.room import MOST_PANELS, MOST_ROWS
 from clusterrsa.wording import joined
 
 __all__ = ["PLATES", "Plate", "analysis_plates", "conditions_plate", "plate", "quality_plates"]
+
+_COMPARISONS = {
+    "difference": "Differences",
+    "condition_difference": "Differences",
+    "between_effect": "Effects",
+}
 
 
 def analysis_plates(result: xr.Dataset) -> dict[str, Plate]:
@@ -28,7 +35,8 @@ def quality_plates(quality: xr.Dataset, with_erps: bool) -> Iterator[tuple[str, 
         yield "word_erps", plate("ERPs.", "erp", caption)
     if (quality["n_kept"] < quality["n_events"]).any():
         yield "trials_kept", plate("Trials of each subject.", "subject")
-    if quality["count_before"].max() > 2:
+    counts = quality["count_before"]
+    if counts.max() > 2 and not np.allclose(quality["kept_mean"], counts.max()):
         caption = "Dots are means over subjects after rejection, with one SD to each side."
         yield "word_counts", plate("Trials of each word.", "word", caption)
     if "onset_error" in quality:
@@ -37,10 +45,10 @@ def quality_plates(quality: xr.Dataset, with_erps: bool) -> Iterator[tuple[str, 
 
 
 def _scores(result: xr.Dataset) -> Plate | None:
-    if not reading.is_single_score(result):
+    if not reading.is_single_score(result) or reading.presentation(result).subjects not in result:
         return None
     source = f"{reading.presentation(result).subjects} {estimate_source(result)}"
-    return plate("Scores.", source, "Each dot is a subject.", left_out(result, MOST_ROWS))
+    return plate(f"{_what(result)}.", source, "Each dot is a subject.", left_out(result, MOST_ROWS))
 
 
 def _sweep(result: xr.Dataset, step: Literal["layer", "context"], title: str) -> Plate | None:
@@ -52,6 +60,8 @@ def _sweep(result: xr.Dataset, step: Literal["layer", "context"], title: str) ->
         caption.append("Each is shown at its strongest point, which overstates the effect.")
     if reading.interval(result) is not None:
         caption.append(f"Bands are the {reading.coverage(result)}.")
+    if not reading.axes_of(result) and "sweep" in result.dims:
+        caption.append("The bar at the best one is the interval that allows for choosing it.")
     if sweeps.controls(result):
         caption.append("Broken lines are controls.")
     if sum(not sweep.is_control for sweep in found) > MOST_PANELS:
@@ -70,9 +80,11 @@ def _score_by_context(result: xr.Dataset) -> Plate | None:
 def _model_pairs(result: xr.Dataset) -> Plate | None:
     if not reading.is_single_score(result) or result.sizes.get("other_model", 0) <= 3:
         return None
-    caption = (
-        f"Dots mark differences with p < {reading.alpha(result):g} in every test that they have."
-    )
+    if "difference" not in result or "p_difference" not in result:
+        return None
+    over = "subjects and across words" if reading.word_tests_of_difference(result) else "subjects"
+    caption = f"""Any dots mark differences with p < {reading.alpha(result):g} across {over},
+        corrected by FDR."""
     return plate(
         "Pairs of models.", "difference p_difference", caption, left_out(result, MOST_ROWS)
     )
@@ -84,10 +96,13 @@ def _time_course(result: xr.Dataset) -> Plate | None:
     averaged = []
     if subject_count(result) > 1 and "between_value" not in reading.presentation(result).labels:
         averaged.append("subjects")
-    spatial = reading.estimate(result).sizes.get("channel", 1) > 1
+    signed = reading.is_signed_map(result)
+    spatial = reading.estimate(result).sizes.get("channel", 1) > 1 and not signed
     if spatial:
         averaged.append("channels")
     lines = f"Lines are means over {joined(averaged)}." if averaged else ""
+    if signed:
+        lines += " Each is shown in its strongest channel, which overstates the effect."
     if not spatial and reading.interval(result) is not None:
         lines += f" Bands are the {reading.coverage(result)}."
     bars = marking(result, "Bars mark any channel with" if spatial else "Bars mark")
@@ -106,9 +121,11 @@ def _time_by_time(result: xr.Dataset) -> Plate | None:
 def _semipartial_time_course(result: xr.Dataset) -> Plate | None:
     if "semipartial" not in result or reading.axes_of(result) != ["time"]:
         return None
-    if reading.peaks(result)["found"].sum() < 2:
+    # Layers are so alike that little is left of one without the others.
+    if "sweep" in result.dims or reading.peaks(result)["found"].sum() < 2:
         return None
-    caption = "The other models are removed from each. Bars mark the test across subjects alone."
+    caption = """The other models are removed from each. Bars mark where a model is significant and
+        this part passes the test across subjects too. It is not tested across words."""
     return plate(
         "Semipartial time course.", "semipartial_mean p_semipartial", caption, left_out(result)
     )
@@ -126,26 +143,28 @@ def _model_time_map(result: xr.Dataset) -> Plate | None:
 
 
 def _peak_times(result: xr.Dataset) -> Plate | None:
-    if "peak_time" not in result or not reading.peaks(result)["found"].any():
+    if not leaders.timed_models(result):
         return None
     averaged = ""
     if result.sizes.get("channel", 1) > 1:
         averaged = "These are the peaks of the mean over channels."
     source = "peak_time rise_time" if "rise_time" in result else "peak_time"
-    caption = "Only significant models are shown."
+    caption = "Only models that are significant at their peak are shown."
     return plate("Latencies.", source, caption, averaged, left_out(result, MOST_ROWS))
 
 
 def _what(result: xr.Dataset) -> str:
-    if "contrast" in reading.estimate(result).dims:
-        return "Differences"
-    return reading.presentation(result).label
+    """What a title calls the estimates."""
+    shown = reading.presentation(result)
+    return _COMPARISONS.get(shown.estimate, f"{shown.quantity.capitalize()}s")
 
 
 def _channel_time_map(result: xr.Dataset) -> Plate | None:
     if reading.axes_of(result) != ["channel", "time"] or result.sizes["channel"] == 1:
         return None
     order = "Channels run from front to back." if selections.on_scalp(result).any() else ""
+    if len(selections.sensor_types(result)) > 1:
+        order = order.replace("back.", "back, for each type of sensor in turn.")
     title = f"{_what(result)} by channel and time."
     return plate(
         title, estimate_source(result), order, marking(result, "Outlines mark"), left_out(result)
@@ -159,19 +178,19 @@ def _topographies(result: xr.Dataset) -> Plate | None:
     title = f"{reading.presentation(result).label} over the scalp."
     dots = marking(result, "White dots are channels with")
     scales = ""
-    if not reading.presentation(result).shared_scale:
-        scales = "Each row has its own scale, which is under its name."
+    if not reading.presentation(result).shared_scale and result.sizes["model"] > 1:
+        scales = "Each model has its own scale, which is under its name."
     return plate(title, source, "The nose is at the top.", scales, dots, left_out(result))
 
 
 def _channel_scores(result: xr.Dataset) -> Plate | None:
-    if reading.axes_of(result) != ["channel"]:
+    if reading.axes_of(result) != ["channel"] or "model" not in result.dims:
         return None
     lines = ""
     if reading.interval(result) is not None:
         lines = f"Lines are the {reading.coverage(result)}."
-    marks = marking(result, "Filled marks have")
-    return plate("Scores in each channel.", estimate_source(result), lines, marks, left_out(result))
+    title, marks = f"{_what(result)} in each channel.", marking(result, "Filled marks have")
+    return plate(title, estimate_source(result), lines, marks, left_out(result))
 
 
 def _kernels(result: xr.Dataset) -> Plate:
@@ -182,8 +201,9 @@ def _kernels(result: xr.Dataset) -> Plate:
 def _variance_partition(result: xr.Dataset) -> Plate | None:
     if "unique_variance" not in result:
         return None
-    caption = """Held-out r² beyond the covariates, averaged over subjects and any channels and
-        times. The parts are not tested."""
+    where = "where any model is significant" if reading.significant(result).any() else "throughout"
+    caption = f"""Held-out r² beyond any covariates, averaged over subjects and {where}. The parts
+        are not tested, and noise can make them negative."""
     source = "unique_variance shared_variance"
     return plate("Unique and shared variance.", source, caption, left_out(result, MOST_ROWS))
 
@@ -194,10 +214,23 @@ def _between_subjects(result: xr.Dataset) -> Plate | None:
         return None
     picked = ""
     if reading.axes_of(result):
-        picked = "Each panel shows the strongest point, which overstates the effect."
+        picked = """A significant effect is shown at its strongest point, which overstates it, and
+            any other where the subjects together are strongest."""
     return plate(
         "Each subject's value.", f"{shown.subjects} between_value", picked, left_out(result)
     )
+
+
+def _group_courses(result: xr.Dataset) -> Plate | None:
+    shown = reading.presentation(result)
+    if "time" not in reading.axes_of(result) or planes.is_plane(result):
+        return None
+    if not used(result)["groups"] or _between_subjects(result) is None:
+        return None
+    caption = f"Lines are the groups' means, and bands their {reading.coverage(result)}."
+    bars = marking(result, "Bars mark differences with")
+    source = f"{shown.subjects} between_value"
+    return plate("Time course of each group.", source, caption, bars, left_out(result))
 
 
 def conditions_plate(result: xr.Dataset) -> Plate:
@@ -209,7 +242,9 @@ def conditions_plate(result: xr.Dataset) -> Plate:
             caption += " Bars mark where a difference passes all its tests."
     source = [shown.estimate, shown.subjects, "p_condition_difference"]
     listed = " ".join(name for name in source if name in result)
-    return plate("Scores in each condition.", listed, caption, left_out(result))
+    return plate(
+        f"{shown.quantity.capitalize()}s in each condition.", listed, caption, left_out(result)
+    )
 
 
 # Each name is also that of the function in `figures` that draws it.
@@ -238,5 +273,6 @@ PLATES: dict[str, Callable[[xr.Dataset], Plate | None]] = {
     "channel_scores": _channel_scores,
     "kernels": _kernels,
     "variance_partition": _variance_partition,
+    "group_courses": _group_courses,
     "between_subjects": _between_subjects,
 }

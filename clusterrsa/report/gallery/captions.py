@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import xarray as xr
 
-from clusterrsa.report import reading
+from clusterrsa.report import leaders, reading
 from clusterrsa.report.findings import phrases
 from clusterrsa.report.room import MOST_CONDITIONS, MOST_PANELS
 from clusterrsa.wording import joined
@@ -28,9 +28,12 @@ def left_out(result: xr.Dataset, most: int = MOST_PANELS) -> str:
     conditions, models = result.sizes.get("condition", 0), result.sizes.get("model", 0)
     if conditions > MOST_CONDITIONS:
         return f"These are the first {MOST_CONDITIONS} of {conditions:,} conditions."
-    if models > most:
-        return f"These are the {most} strongest of {models} models."
-    return ""
+    if models <= most:
+        return ""
+    if most <= MOST_PANELS and "sweep" in result.dims:
+        shown = len(leaders.one_of_each_sweep(result.indexes["model"])[:most])
+        return f"Each sweep is shown by its best model, so these are {shown} of {models}."
+    return f"These are the {most} strongest of {models} models."
 
 
 def marking(result: xr.Dataset, what: str) -> str:

@@ -8,6 +8,10 @@ from clusterrsa.report.gallery.captions import Plate, estimate_source, left_out,
 from clusterrsa.report.room import CROWD, MOST_WORDS
 
 
+def _is_map(result: xr.Dataset) -> bool:
+    return result.sizes.get("channel", 1) > 1 and "time" in result.dims
+
+
 def _crowd(result: xr.Dataset) -> str:
     if result.sizes["word"] <= MOST_WORDS:
         return ""
@@ -25,7 +29,7 @@ def similarity_matrices(result: xr.Dataset) -> Plate | None:
     return plate(
         "Similarity matrices.",
         "grand_similarity model_similarity",
-        f"The EEG's matrix is the mean over subjects. Each matrix is ranked on its own. {order}.",
+        f"The responses' matrix is the mean over subjects. Each matrix is ranked on its own. {order}.",
         _crowd(result),
         left_out(result, 5),
     )
@@ -34,12 +38,14 @@ def similarity_matrices(result: xr.Dataset) -> Plate | None:
 def word_map(result: xr.Dataset) -> Plate | None:
     if "grand_similarity" not in result:
         return None
-    caption = """Classical multidimensional scaling of the ranked similarities, for the EEG and a
-        leading model. Two dimensions show only a part of the structure, and test nothing."""
+    caption = """Classical multidimensional scaling of the ranked similarities, for the responses
+        and a leading model. Two dimensions show only a part of the structure, and test nothing."""
     return plate("Map of the words.", "grand_similarity model_similarity", caption, _crowd(result))
 
 
-def correlation_waveform(result: xr.Dataset) -> Plate:
+def correlation_waveform(result: xr.Dataset) -> Plate | None:
+    if "time" not in result.dims:
+        return None
     caption = "Each model is shown in the channel of its strongest point."
     bars = marking(result, "Bars mark")
     return plate("Correlation over time.", estimate_source(result), caption, bars, left_out(result))
@@ -52,7 +58,7 @@ def item_scatter(result: xr.Dataset) -> Plate:
 
 
 def model_comparison(result: xr.Dataset) -> Plate | None:
-    if result.sizes["model"] == 1:
+    if result.sizes["model"] == 1 or "time" not in result.dims:
         return None
     shading = ""
     if "p_difference" in result:
@@ -65,7 +71,7 @@ def _compared(result: xr.Dataset) -> str:
 
 
 def channel_comparison(result: xr.Dataset) -> Plate | None:
-    if "channel_difference" not in result or result.sizes["channel"] == 1:
+    if "channel_difference" not in result or not _is_map(result):
         return None
     outlines = ""
     if "p_channel_difference" in result:
@@ -80,12 +86,14 @@ def pair_similarities(result: xr.Dataset) -> Plate:
 
 
 def erps(result: xr.Dataset) -> Plate:
+    if "time" not in result.dims:
+        return plate("Amplitudes.", "erp subject_erp", "Lines join the means of one subject.")
     bars = marking(result, "Bars mark differences with")
     return plate("ERPs.", "erp", "Grand averages, with positive upward.", bars, left_out(result))
 
 
 def field_power(result: xr.Dataset) -> Plate | None:
-    if result.sizes["channel"] == 1:
+    if not _is_map(result):
         return None
     caption = """Boundaries lie where the topography changes fastest around a peak of power. They
         are drawn for the peaks after word onset that reach half the highest one."""
