@@ -20,13 +20,17 @@ def run_options(parser: ArgumentParser) -> None:
 
 
 def placement_options(parser: ArgumentParser) -> None:
+    workers_option(parser)
+    parser.add_argument("--site", type=Path, help="a site file, to run on a cluster")
+
+
+def workers_option(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--workers",
         type=_count,
         metavar="N",
         help="processes on this machine; 1 starts none (default: what cores and memory allow)",
     )
-    parser.add_argument("--site", type=Path, help="a site file, to run on a cluster")
 
 
 def report_option(parser: ArgumentParser) -> None:

@@ -7,7 +7,7 @@ import xarray as xr
 MOST_PRELOADED = 4e6  # Bytes of a variable that is read whole, since many figures will ask for it.
 _CANVAS_MEMORY = 2.5e8  # Matplotlib, and the pixels of the largest figure.
 _COPIES = 3  # Of the variables that a figure draws.
-_OPENING_SECONDS, _FIGURE_SECONDS = 0.5, 0.6
+_OPENING_SECONDS, _FIGURE_SECONDS = 0.1, 0.35
 # Figures take only a part of the variables along these.
 _SLICED = {"other_model", "other_word"}
 

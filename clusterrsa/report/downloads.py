@@ -11,7 +11,7 @@ from clusterrsa.cells import escape
 from clusterrsa.report.rows import Table, headings
 from clusterrsa.wording import MISSING
 
-_MOST_UNZIPPED = 200_000  # Bytes.
+_MOST_UNZIPPED, _MOST_ZIPPED = 200_000, 1_500_000  # Bytes.
 _INTERVAL = re.compile(r"\[(\S+), (\S+)\]")
 
 
@@ -22,8 +22,8 @@ class Download(NamedTuple):
     address: str
 
 
-def table_download(table: Table, stem: str) -> Download:
-    """The whole table, zipped if it is large."""
+def table_download(table: Table, stem: str) -> Download | None:
+    """The whole table, zipped if it is large. There is none if it would swell the page."""
     # With the mark of byte order, Excel reads UTF-8.
     content = as_csv(table).encode("utf-8-sig")
     if len(content) <= _MOST_UNZIPPED:
@@ -31,6 +31,8 @@ def table_download(table: Table, stem: str) -> Download:
     archive = BytesIO()
     with ZipFile(archive, "w") as zipped:
         zipped.writestr(ZipInfo(f"{stem}.csv"), content, ZIP_DEFLATED)
+    if archive.tell() > _MOST_ZIPPED:
+        return None
     return Download(f"{stem}.zip", data_address("application/zip", archive.getvalue()))
 
 

@@ -36,6 +36,7 @@ PAGE = "report.html"
 # Gives the datasets of stages from a run's workers, or None if it has none to spare.
 Workers = Callable[[Sequence[Stage]], Sequence[xr.Dataset] | None]
 _MOST_LETTERS_NAMED = 8
+_MOST_IN_A_BATCH = 8
 
 
 @dataclass(frozen=True)
@@ -137,11 +138,9 @@ def _draw(
     colours: dict[str, str],
     workers: Workers | None,
 ) -> Iterator[tuple[Order, Drawn]]:
-    """The figures from the workers, with a stage for each analysis, or else from this process."""
-    batches = defaultdict(list)
-    for order in orders:
-        batches[order.places].append(order)
-    stages = [drawing.drawing_stage(out, batch, stored, colours) for batch in batches.values()]
+    """The figures from the workers, or else from this process."""
+    batches = _batches(orders)
+    stages = [drawing.drawing_stage(out, batch, stored, colours) for batch in batches]
     try:
         datasets = workers(stages) if workers and stages else None
     except ClusterRsaError as error:
@@ -151,8 +150,20 @@ def _draw(
         for order in orders:
             yield order, drawing.draw(order, stored, colours)
         return
-    for batch, dataset in zip(batches.values(), datasets, strict=True):
+    for batch, dataset in zip(batches, datasets, strict=True):
         yield from zip(batch, drawing.unpacked(dataset), strict=True)
+
+
+def _batches(orders: list[Order]) -> list[list[Order]]:
+    """A few figures of the same outputs each, which a worker opens once for them."""
+    by_outputs = defaultdict(list)
+    for order in orders:
+        by_outputs[order.places].append(order)
+    return [
+        own[start : start + _MOST_IN_A_BATCH]
+        for own in by_outputs.values()
+        for start in range(0, len(own), _MOST_IN_A_BATCH)
+    ]
 
 
 def _font_remarks(drawn: Iterable[Drawn]) -> list[str]:

@@ -101,7 +101,7 @@ def test_finished_figures_do_not_pile_up_in_memory(out, monkeypatch):
         return figure, axes
 
     monkeypatch.setattr(style, "panels", counted)
-    clusterrsa.write_report(out)
+    clusterrsa.write_report(out, workers=1)
     assert len(alive) > 4
     assert max(alive) == 1
 

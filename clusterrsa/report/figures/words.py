@@ -117,7 +117,7 @@ def _ranks(matrix: np.ndarray) -> np.ndarray:
 def word_map(result: xr.Dataset, models: Names = None) -> Figure:
     """The words in two dimensions, by classical scaling of their ranked similarities.
 
-    A model's map is turned to match the responses'. Where words crowd, the commonest are named, and at
+    A model's map is turned to match the first. Where words crowd, the commonest are named, and at
     most 1,000 are drawn.
 
     Parameters

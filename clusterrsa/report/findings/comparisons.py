@@ -54,7 +54,7 @@ def _members(result: xr.Dataset, sweep: str, labels: pd.Index) -> str:
     if len(layers) < len(labels):
         return f"the {len(labels)} versions of {names([sweep])}"
     if "mean" in layers:
-        return f"{counted(len(labels) - 1, 'layer')} of {names([sweep])} and the mean of all"
+        return f"the {counted(len(labels) - 1, 'layer')} of {names([sweep])} and the mean of all"
     return f"the {len(labels)} layers of {names([sweep])}"
 
 
@@ -161,14 +161,14 @@ def _best_over_time(result: xr.Dataset) -> Iterator[Finding]:
     sound = not is_uncorrected(result) and used(result).get("comparison_null") != "shuffle"
     for model in result["model"].values[best.any("time").values]:
         own = best.sel(model=model)
-        peak_time = strength.sel(model=model).where(own).idxmax().item()
+        rivals = strength.sel(model=result["other_model"].values).drop_sel(model=model)
+        leads = (strength.sel(model=model) - rivals.max("model")).where(own)
+        peak_time, lead = leads.idxmax().item(), leads.max().item()
         when = phrases.when(own.values, own["time"].values, peak_time)
         p = p_values.sel(model=model, time=peak_time).max().item()
-        compared = strength.sel(model=result["other_model"].values, time=peak_time)
-        lead = compared.sel(model=model).item() - compared.drop_sel(model=model).max().item()
         correction = phrases.CORRECTIONS[reading.correction(result)]
         text = (
-            f"{names([model])} beats every other compared model {when}: at its peak by "
+            f"{names([model])} beats every other compared model {when}: by up to "
             f"{number(lead)} in |r|, averaged over channels; {p_is(p)} across pairs, {correction}."
         )
         yield Finding("found" if sound and status[model] == "found" else "open", text)

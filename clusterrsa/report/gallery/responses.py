@@ -29,7 +29,7 @@ def similarity_matrices(result: xr.Dataset) -> Plate | None:
     return plate(
         "Similarity matrices.",
         "grand_similarity model_similarity",
-        f"The responses' matrix is the mean over subjects. Each matrix is ranked on its own. {order}.",
+        f"The first is the mean over subjects. Each matrix is ranked on its own. {order}.",
         _crowd(result),
         left_out(result, 5),
     )

@@ -31,7 +31,7 @@ PLATES = {
     "pair_similarities",
     "erp": f"erps field_power {MAPS}",
     "behavior": "behavior",
-    "regression": "time_course channel_time_map peak_times",
+    "regression": "time_course channel_time_map",
     "trf": "channel_scores variance_partition kernels",
 }
 
