@@ -84,6 +84,7 @@ def result(name):
             listeners(9, gains=(0, 2)), by="task", features="time"
         ),
         "groups": lambda: compared(two_groups(), between="group"),
+        "groups over time": lambda: compared(two_groups(), between="group", features="time"),
         "age over time": lambda: compared(two_groups(), between="age", features="time"),
         "regression": lambda: listened("regression"),
         "trf": lambda: listened("trf", folds=3, partition=True),

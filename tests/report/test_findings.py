@@ -214,7 +214,9 @@ def test_groups_that_differ_in_noise_are_not_said_to_differ_in_their_responses()
 def test_the_best_layer_is_told_with_the_interval_that_allows_for_the_choice():
     found = result("layers")
     low, high = (found[f"sweep_{end}"].values[0] for end in ("lower", "upper"))
-    sentence = next(own.text for own in findings(found) if own.text.startswith("Of the 4 layers of “net”"))
+    sentence = next(
+        own.text for own in findings(found) if own.text.startswith("Of the 4 layers of “net”")
+    )
     assert "“net:2” scores highest" in sentence and f"[{low:.3f}, {high:.3f}] allowing" in sentence
     assert "depend on later words" in told(found, "limit")
     assert "sees later words" in findings(result("layers over time"))[0].text

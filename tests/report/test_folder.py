@@ -8,10 +8,13 @@ from xml.etree import ElementTree
 import pytest
 
 import clusterrsa
+from clusterrsa.engine import lock
+from clusterrsa.engine.folder import FolderRunner
 from clusterrsa.engine.records import BLOCKS, read_promise, write_promise
 from clusterrsa.report import drawing, figures
 from clusterrsa.report.colours import MODEL_COLOURS
 from clusterrsa.report.figures import style
+from clusterrsa.report.folder import new_report
 from tests.report.helpers import FURTHER, MODEL, STUDY, WORDS, copied, reported_run, run_with_report
 from tests.studies import command, run
 
@@ -163,6 +166,26 @@ def test_workers_draw_the_same_figures_and_leave_nothing_behind(out, monkeypatch
         assert not clusterrsa.run(out.parent / "study.toml", out, client=client).problems
     assert files() == before
     assert set((out / BLOCKS).rglob("*.*")) == blocks
+
+
+def test_the_report_command_has_workers_draw_while_a_run_holds_the_folder(out, monkeypatch):
+    asked = []
+    monkeypatch.setattr(FolderRunner, "aside", lambda _, stages: asked.extend(stages))
+    monkeypatch.setattr(drawing, "draw", lambda *_: drawing.Drawn(error="no ink"))
+    with lock.locked(out):
+        command("report", out, "--workers", 2)
+    stems = {order.stem for stage in asked for order in stage.parameters["orders"]}
+    assert {"main-scores", "course-time_course"} < stems
+
+
+@pytest.mark.parametrize("short_by", [1_000, 150_000])
+def test_the_page_keeps_to_its_size_and_says_what_it_lacks(out, monkeypatch, short_by):
+    most = (out / "report.html").stat().st_size - short_by
+    monkeypatch.setattr("clusterrsa.report.page.MOST_PAGE_BYTES", most)
+    assert not new_report(out, redraw=False).problems
+    assert 0.8 * most < (out / "report.html").stat().st_size <= most
+    assert "no room for" in page(out)
+    assert page(out).count("<table") == page(reported_run() / "out").count("<table")
 
 
 def test_a_missing_font_is_reported_once_with_its_remedy(out, monkeypatch, caplog):

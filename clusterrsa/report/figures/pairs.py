@@ -36,17 +36,18 @@ def model_pairs(result: xr.Dataset) -> Figure:
     if len(order) > _MOST_SIDE_BY_SIDE:
         figure, axes = style.panels(len(names), 1, 6.0)
     else:
-        figure, axes = style.panels(len(names), 2, 2.7, style.WIDTH * len(names) / 2)
-    points = 320 if len(order) > _MOST_SIDE_BY_SIDE else 130  # Along a side.
+        figure, axes = style.panels(len(names), 2, 2.9, style.WIDTH * len(names) / 2)
+    points = 320 if len(order) > _MOST_SIDE_BY_SIDE else 120  # Along a side.
     texts, size = labels(order), min(8, points / len(order))
     for name, own in zip(names, axes, strict=True):
         values = np.where(np.eye(len(order), dtype=bool), np.nan, result[name].sel(pairs).values)
         image = own.imshow(values, "RdBu_r", vmin=-style.reach(values), vmax=style.reach(values))
         own.set_yticks(range(len(order)), texts, size=size)
+        own.tick_params(labelleft=own is axes[0] or len(order) > _MOST_SIDE_BY_SIDE, length=0)
         own.set_xticks(range(len(order)), texts, size=size, rotation=90)
         own.spines[:].set_visible(False)
         own.set_title(titles[name])
-        style.colour_bar(figure, image, own, units[name], shrink=0.8)
+        style.colour_bar(figure, image, own, units[name], shrink=0.7)
     tests = ["p_difference", *reading.word_tests_of_difference(result)]
     worst = np.max([result[test].sel(pairs).values for test in tests], 0)
     rows, columns = np.nonzero(worst < reading.alpha(result))

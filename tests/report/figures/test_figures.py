@@ -11,7 +11,7 @@ from matplotlib.colors import to_hex
 
 import clusterrsa
 from clusterrsa import InputError, figures
-from clusterrsa.report import gallery, tables
+from clusterrsa.report import gallery, reading, tables
 from clusterrsa.report.colours import model_colours
 from clusterrsa.report.figures import style
 from clusterrsa.report.figures.labels import labels
@@ -63,6 +63,7 @@ def test_the_barest_results_are_reported_too(kind):
         found = clusterrsa.analyse(kind, pairs, vectors, channels="Cz", **bare)
     else:
         found = clusterrsa.rsa(data, models["planted"], features=kind, bootstrap=0, **bare)
+    found = reading.readable(found)
     assert all(getattr(figures, name)(found).axes for name in gallery.analysis_plates(found))
     assert {finding.status for finding in findings(found)} <= {"open", "limit"}
     text = str([tables.rankings(found), tables.details(found), found.attrs["methods"]])
