@@ -45,7 +45,8 @@ def condition_stages(analysis: ConditionChoice, name: str, materials: Materials)
     if obstacle:
         notes.append(f"The conditions are not compared, because {obstacle}.")
     elif scores:
-        fair, levels = scores, []
+        fair = scores
+        levels: list[Stage] = []
         if not any(own.unbiased for own in scores.values()):
             both = trials[trials["subject"].isin(paired)]
             kept, parameters["used"] = _matching(analysis, materials, both, notes)

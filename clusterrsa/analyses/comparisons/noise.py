@@ -97,7 +97,7 @@ def confounds(between: Between, quality: xr.Dataset) -> list[str]:
     for name in CAUSES:
         values = quality[name].sel(subject=between.values.index.to_numpy(object)).values
         values = values.reshape(len(values), -1)
-        usable = (values > 0).all(1)
+        usable = np.asarray((values > 0).all(1))
         regression = between.regression(usable)
         if regression is None:
             continue

@@ -12,6 +12,7 @@ from clusterrsa.analyses.inference import MapInference, map_coordinates
 from clusterrsa.analyses.materials import Materials, Model, names_model
 from clusterrsa.analyses.priming import comparison, result, speech
 from clusterrsa.analyses.priming.design import Design, find_design
+from clusterrsa.analyses.priming.order import drift_terms
 from clusterrsa.analyses.priming.plan import Plan
 from clusterrsa.analyses.priming.predictors import (
     Predictors,
@@ -107,7 +108,7 @@ class Priming(MapInference, PairChoice, SignalChoice, WordChoice, ControlChoice)
         compared = self._compared(list(scored), design.notes)
         similarities = predictor_stages(name, scored, items)
         covariates = list(predictor_stages(name, held, items).values())
-        plan = Plan(name, view, tests, design, items)
+        plan = Plan(name, view, tests, design, items, drift_terms(materials, design, items))
         removal = speech.Removal.of(self.remove_shared, materials, design, items)
         covariates += predictor_stages(name, removal.covariates, items).values()
         used = removal.used(materials)

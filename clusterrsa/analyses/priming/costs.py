@@ -19,6 +19,7 @@ _COPIES_TO_AVERAGE = 4
 _COPIES_TO_POOL = 3
 _COPIES_TO_STANDARDISE = 4
 _COPIES_TO_PERMUTE = 2
+_COPIES_OF_INFLUENCE = 6
 _MAPS_FOR_MODEL = 20
 _MAPS_FOR_SUBJECT = 10
 _MAPS_FOR_COMPARISON = 25
@@ -56,6 +57,10 @@ class Costs:
     def subject_maps(self, models: int, subjects: int) -> Cost:
         held = (_COPIES_TO_STANDARDISE + 1) * self.own + _MAPS_FOR_SUBJECT * models
         return self._maps(held, subjects * models)
+
+    def influence(self, maps: int) -> Cost:
+        held = (_COPIES_TO_STANDARDISE + 2) * self.own + _COPIES_OF_INFLUENCE * maps
+        return self._maps(held, maps)
 
     def result(self, models: int, subjects: int, compared: int) -> Cost:
         for_model = _MAPS_FOR_MODEL + _MAPS_FOR_SUBJECT * subjects + _MAPS_FOR_COMPARISON * compared

@@ -137,17 +137,31 @@ class Patterns:
 
 
 def shuffle_pairing(
-    standardised: xr.Dataset, similarity: xr.Dataset, test: MapTest, alpha: float, span: range
+    standardised: xr.Dataset,
+    similarity: xr.Dataset,
+    drift: np.ndarray,
+    test: MapTest,
+    alpha: float,
+    span: range,
 ) -> xr.Dataset:
-    """One model's null. Each shuffle serves the whole map."""
+    """One model's null. Each shuffle serves the whole map.
+
+    The part of the similarity that follows the `drift` (item, term) stays in place. Otherwise a
+    list that begins with its related pairs would turn any drift of the EEG into a finding.
+    """
     patterns = Patterns.of(standardised)
     values = predictor_values([similarity], standardised).T
     observed = patterns.scale * patterns.correlations(values)[0]
     tally = Tally(observed, test, critical_correlation(patterns.freedom), alpha=alpha)
     residual = patterns.weights(values)[0]
+    slow = nuisance_basis(unit_residuals(drift, patterns.basis)).astype(np.float32)
+    in_place = slow @ (residual @ slow)
+    free = residual - in_place
     for numbers in batches(span, observed.size):
-        shuffled = patterns.weights(patterns.pairings.shuffled(residual, test.seed, numbers))
-        tally.add_mixes(patterns.scale * shuffled, patterns.unit)
+        shuffled = patterns.pairings.shuffled(free, test.seed, numbers)
+        if slow.size:
+            shuffled = np.linalg.norm(free) * unit_residuals(shuffled.T, slow).T + in_place
+        tally.add_mixes(patterns.scale * patterns.weights(shuffled), patterns.unit)
     return tally.dataset()
 
 

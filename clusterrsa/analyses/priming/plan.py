@@ -10,9 +10,9 @@ import pandas as pd
 
 from clusterrsa.analyses import speech_costs
 from clusterrsa.analyses.inference import ResultStage, Scores, Size, null_span
-from clusterrsa.analyses.inference.stages import extended
+from clusterrsa.analyses.inference.stages import extended, influence_of
 from clusterrsa.analyses.materials import Materials
-from clusterrsa.analyses.priming import comparison, effects, maps, result, speech
+from clusterrsa.analyses.priming import comparison, effects, influence, maps, result, speech
 from clusterrsa.analyses.priming.costs import Costs
 from clusterrsa.analyses.priming.design import PAIR, Design
 from clusterrsa.labelled.group import GroupTests
@@ -24,10 +24,16 @@ class Plan:
     """Builds each stage from those that it takes as input."""
 
     def __init__(
-        self, name: str, view: View, tests: GroupTests, design: Design, items: pd.DataFrame
+        self,
+        name: str,
+        view: View,
+        tests: GroupTests,
+        design: Design,
+        items: pd.DataFrame,
+        drift: np.ndarray,
     ) -> None:
         self._name, self._view, self._tests, self._items = name, view, tests, items
-        self._subjects = design.trial_groups()
+        self._subjects, self._drift = design.trial_groups(), drift
         self._pairs = [
             len(own["targets"][PAIR].drop_duplicates()) for own in self._subjects.values()
         ]
@@ -72,7 +78,7 @@ class Plan:
                 f"{self._name}: shuffle {label}",
                 maps.shuffle_pairing,
                 {"standardised": standardised, "similarity": similarity},
-                {"test": self._tests.map_test, "alpha": self._tests.alpha},
+                {"drift": self._drift, "test": self._tests.map_test, "alpha": self._tests.alpha},
                 span=null_span(self._tests, self._view.size, len(self._items)),
                 version=3,
                 **self._costs.shuffling(),
@@ -126,7 +132,18 @@ class Plan:
             **self._costs.subject_maps(len(labels), count),
         )
         read = partial(maps.fisher_maps, coordinates={**coordinates, "model": labels})
-        return Scores(own_maps, read, Size(count, len(labels), self._view.size), self._tests)
+        by_pair = Stage(
+            f"{self._name}: influence of pairs",
+            influence.pair_influence,
+            {
+                "subjects": by_subject,
+                "similarities": list(similarities.values()),
+                "covariates": covariates,
+            },
+            **self._costs.influence(len(labels) * influence.WORD_GROUPS),
+        )
+        size = Size(count, len(labels), self._view.size)
+        return Scores(own_maps, read, size, self._tests, influence=(by_pair, influence_of))
 
     def result(
         self, inputs: Mapping[str, Any], parameters: Mapping[str, Any], scores: Scores | None
