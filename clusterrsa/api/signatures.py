@@ -37,19 +37,22 @@ def rsa(
     data: Any,
     models: Any,
     *,
-    features: Literal["waveform", "time", "searchlight"] = "waveform",
+    features: Literal["waveform", "time", "searchlight", "time_by_time"] = "waveform",
+    recurrence: bool | None = None,
     metric: Literal["correlation", "cosine", "euclidean", "crossnobis"]
     | str
     | Callable[..., Any] = "correlation",
     estimator: Literal["auto", "plain", "crossblock", "count_corrected"] = "auto",
     blocks: int = 10,
     remove_overlap: bool | None = None,
-    comparator: Literal["spearman", "pearson", "rho_a", "tau_a", "cosine", "partial"]
+    comparator: Literal[
+        "spearman", "pearson", "rho_a", "tau_a", "cosine", "corr_cov", "cosine_cov", "partial"
+    ]
     | str
     | Callable[..., Any] = "spearman",
     radius: float | None = None,
     width: float = 0.05,
-    step: float = 0.02,
+    step: float | None = None,
     equal_counts: int | None = None,
     repeats: int = 100,
     noise_ceiling: bool = True,
@@ -113,8 +116,11 @@ def rsa(
         table as in the study file, such as `{"property": "length"}`. For "priming", a name such as
         `"FAS"`, or a list of names, picks numeric columns to score instead.
     features
-        One pattern of all channels and samples, the scalp pattern at each sample, or a patch around
-        each channel and time.
+        One pattern of all channels and samples, the scalp pattern at each sample, a patch around
+        each channel and time, or one word's scalp pattern at one time with another's at another.
+    recurrence
+        Under `time_by_time`, score no model, but whether the words' geometry at one time returns at
+        another. Default: where there is no model.
     metric
         How responses are compared. Or your own function from patterns (word, feature) to
         similarities (word, word).
@@ -127,16 +133,17 @@ def rsa(
         Remove the similarity that words get from having the same neighbours. Default: where epochs
         overlap, but not for `plain`.
     comparator
-        How similarities are scored against a model's. With covariates, `spearman` and `pearson` are
-        partial correlations; `partial` is `spearman` that insists on them. Or your own function of
-        two vectors.
+        How similarities are scored against a model's. With covariates, `spearman`, `pearson` and
+        `corr_cov` are partial correlations; `partial` is `spearman` that insists on them. Or your
+        own function of two vectors.
     radius
         Metres around each channel that a searchlight takes in. Default: its neighbours in the
         montage.
     width
         Seconds that a searchlight takes in.
     step
-        Seconds between a searchlight's centres.
+        Seconds between a searchlight's centres, by default 0.02. For `time_by_time`, the seconds
+        averaged into each time, by default the fewest that leave at most 64.
     equal_counts
         Draw this many trials of each word, leaving out words that any subject has fewer of.
     repeats
@@ -1402,7 +1409,7 @@ def trf(
 def similarity(
     data: Any,
     *,
-    features: Literal["waveform", "time", "searchlight"] = "waveform",
+    features: Literal["waveform", "time", "searchlight", "time_by_time"] = "waveform",
     metric: Literal["correlation", "cosine", "euclidean", "crossnobis"]
     | str
     | Callable[..., Any] = "correlation",
@@ -1411,7 +1418,7 @@ def similarity(
     remove_overlap: bool | None = None,
     radius: float | None = None,
     width: float = 0.05,
-    step: float = 0.02,
+    step: float | None = None,
     remove_shared: bool | None = None,
     whiten: bool | None = None,
     subset: Mapping[str, str | bool | int | float | Sequence[str | bool | int | float]] = {},
@@ -1439,8 +1446,8 @@ def similarity(
         also be `mne.Raw`, or a list of those for several runs, or a list with an MNE source
         estimate for each trial. `source_trials` makes data of label time courses.
     features
-        One pattern of all channels and samples, the scalp pattern at each sample, or a patch around
-        each channel and time.
+        One pattern of all channels and samples, the scalp pattern at each sample, a patch around
+        each channel and time, or one word's scalp pattern at one time with another's at another.
     metric
         How responses are compared. Or your own function from patterns (word, feature) to
         similarities (word, word).
@@ -1458,7 +1465,8 @@ def similarity(
     width
         Seconds that a searchlight takes in.
     step
-        Seconds between a searchlight's centres.
+        Seconds between a searchlight's centres, by default 0.02. For `time_by_time`, the seconds
+        averaged into each time, by default the fewest that leave at most 64.
     remove_shared
         Remove the response that all words share: to each onset, to a word's lasting, and to the
         envelope of any audio. Default: where epochs overlap, but not for `plain`.

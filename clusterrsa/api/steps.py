@@ -164,8 +164,9 @@ def compare(
         Similarities with the dimensions `word` and `other_word`. A pair has the mean of its two
         cells, or the one that is not NaN.
     comparator
-        "spearman", "pearson", "rho_a", "tau_a", "cosine", or a function that turns the neural
-        similarities of all pairs and a model's, as two vectors, into one number.
+        "spearman", "pearson", "rho_a", "tau_a", "cosine", "corr_cov", "cosine_cov", or a function
+        that turns the neural similarities of all pairs and a model's, as two vectors, into one
+        number.
 
     Returns
     -------

@@ -13,21 +13,22 @@ class Comparator(NamedTuple):
         "ranks" are centred ranks, and "deviations" are z-scores. "distances" count from the
         similarity of identical items and are not centred. "values" stay as they are.
     statistic
-        "cosine" of centred lists is their correlation. "untied" is Spearman's rho with no
-        correction for ties, "concordance" is Kendall's tau-a, and "function" calls `function`.
+        "cosine" of centred lists is their correlation. "whitened" is that cosine after
+        `pair_whitening`. "untied" is Spearman's rho with no correction for ties, "concordance" is
+        Kendall's tau-a, and "function" calls `function`.
     function
         A user's own score of (neural similarities, a model's similarities).
     """
 
     form: Literal["ranks", "deviations", "distances", "values"]
-    statistic: Literal["cosine", "untied", "concordance", "function"] = "cosine"
+    statistic: Literal["cosine", "whitened", "untied", "concordance", "function"] = "cosine"
     needs_covariates: bool = False
     function: Callable[..., Any] | None = None
 
     @property
     def is_correlation(self) -> bool:
         """Whether regression applies, and with it partial and semipartial correlations."""
-        return self.statistic == "cosine" and self.form != "distances"
+        return self.statistic in ("cosine", "whitened") and self.form != "distances"
 
 
 COMPARATORS = {
@@ -36,6 +37,8 @@ COMPARATORS = {
     "rho_a": Comparator("ranks", "untied"),
     "tau_a": Comparator("ranks", "concordance"),
     "cosine": Comparator("distances"),
+    "corr_cov": Comparator("deviations", "whitened"),
+    "cosine_cov": Comparator("distances", "whitened"),
     "partial": Comparator("ranks", needs_covariates=True),
 }
 

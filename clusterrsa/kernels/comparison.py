@@ -9,6 +9,7 @@ from clusterrsa.kernels import regression
 from clusterrsa.kernels.comparators import Comparator
 from clusterrsa.kernels.jit import jit_sums
 from clusterrsa.kernels.kendall import tau_a
+from clusterrsa.kernels.pair_whitening import PairWhitening
 from clusterrsa.kernels.ranks import centred_ranks, rank_dtype
 from clusterrsa.kernels.user_functions import call_comparator
 
@@ -48,18 +49,30 @@ class Comparison:
 
     `models` and `covariates` are similarities (row, pair). For the form "distances" they count
     from the similarity of identical words. The rows that the methods take are already `in_form`.
-    A score that is undefined, such as that of a constant model, is NaN.
+    A score that is undefined, such as that of a constant model, is NaN. `kept` marks these pairs
+    among all pairs of the words, which a whitened comparator has to know. Default: all.
     """
 
-    def __init__(self, comparator: Comparator, models: np.ndarray, covariates: np.ndarray) -> None:
+    def __init__(
+        self,
+        comparator: Comparator,
+        models: np.ndarray,
+        covariates: np.ndarray,
+        kept: np.ndarray | None = None,
+    ) -> None:
         self.comparator = comparator
+        self._whitening = None
+        if comparator.statistic == "whitened":
+            everything = np.ones(models.shape[1], bool)
+            self._whitening = PairWhitening(everything if kept is None else kept)
         self.models = in_form(comparator, models)
         self.covariates = in_form(comparator, covariates[np.ptp(covariates, axis=1) > 0])
         self._varying = np.ptp(models, axis=1) > 0
         self._predictors = self.models
         if len(self.covariates) or not self._varying.all():
             self._predictors = np.vstack([self.models[self._varying], self.covariates])
-        self._uses_products = comparator.statistic in ("cosine", "untied")
+        self._predictors = self._whitened(self._predictors)
+        self._uses_products = comparator.statistic in ("cosine", "whitened", "untied")
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
         """Scores (row, model). With covariates these are partial correlations."""
@@ -88,19 +101,22 @@ class Comparison:
         if len(self.covariates):
             rows = self.directions(rows)
             others = self.directions(others)
+        else:
+            rows = self._whitened(rows)
+            others = self._whitened(others)
         products, squares, other_squares = _paired_products(rows, others)
         return self._from_products(products, squares, other_squares)
 
     def chance(self, rows: np.ndarray) -> np.ndarray:
         """The mean cosine (row, model) over all relabellings. It is 0 for centred forms."""
-        return np.outer(rows.mean(1, dtype=float), self.models.mean(1, dtype=float))
+        return np.outer(self._flatness(rows), self._flatness(self.models))
 
     def directions(self, rows: np.ndarray) -> np.ndarray:
         """The rows' residuals on the covariates, centred and of length 1, or else zeros.
 
         The dot product of two directions is the rows' partial correlation.
         """
-        units = _unit(rows)
+        units = _unit(self._whitened(rows))
         if not len(self.covariates):
             return units
         units -= units @ self._covariate_basis.T @ self._covariate_basis
@@ -115,7 +131,19 @@ class Comparison:
 
     @cached_property
     def _covariate_basis(self) -> np.ndarray:
-        return _orthonormal(_unit(self.covariates))
+        return _orthonormal(_unit(self._whitened(self.covariates)))
+
+    def _whitened(self, rows: np.ndarray) -> np.ndarray:
+        if self._whitening is None:
+            return rows
+        return self._whitening(rows)
+
+    def _flatness(self, rows: np.ndarray) -> np.ndarray:
+        """Each row's cosine with a constant list, the only part that relabelling leaves alone."""
+        if self._whitening is None:
+            return rows.mean(1, dtype=float)
+        flat = np.repeat(self._whitening(np.ones((1, rows.shape[1]))), len(rows), 0)
+        return self._from_products(*_paired_products(self._whitening(rows), flat))
 
     @cached_property
     def _among_predictors(self) -> np.ndarray:
@@ -145,7 +173,7 @@ class Comparison:
         buffer = np.empty((min(batch, len(rows)), rows.shape[1]), np.float32)
         for start in range(0, len(rows), batch):
             some = slice(start, start + batch)
-            squares[some] = _as_floats(rows[some], buffer)
+            squares[some] = _as_floats(self._whitened(rows[some]), buffer)
             floats = buffer[: len(squares[some])]
             if len(predictors) <= _FEW_PREDICTORS:
                 products[some] = (floats @ predictors[:, :, None])[..., 0].T

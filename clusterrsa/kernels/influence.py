@@ -3,7 +3,7 @@
 import numpy as np
 
 from clusterrsa.kernels.jit import jit_sums
-from clusterrsa.kernels.relabelling import word_count
+from clusterrsa.kernels.relabelling import word_count, word_sums
 
 MOST_GROUPS = 100
 # A user's comparator is called anew for each group, so it gets fewer.
@@ -21,9 +21,18 @@ def word_influence(rows: np.ndarray, model: np.ndarray) -> np.ndarray:
     products = _word_products(rows, model, words)
     power = _word_products(model[None], model, words) + 2 / words
     scores = products.sum(1, keepdims=True) / 2
-    influence = products - scores * power / 2
-    groups = min(words, MOST_GROUPS)
-    return np.stack([influence[:, group::groups].sum(1) for group in range(groups)], 1)
+    return _grouped(products - scores * power / 2)
+
+
+def group_totals(terms: np.ndarray) -> np.ndarray:
+    """(row, group): the sum of the terms (row, pair) over the pairs of each group's words."""
+    sums, _ = word_sums(terms, word_count(terms.shape[1]))
+    return _grouped(sums)
+
+
+def _grouped(by_word: np.ndarray) -> np.ndarray:
+    groups = min(by_word.shape[1], MOST_GROUPS)
+    return np.stack([by_word[:, group::groups].sum(1) for group in range(groups)], 1)
 
 
 @jit_sums

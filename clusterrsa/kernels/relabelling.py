@@ -69,7 +69,7 @@ class Chance:
 
     def __init__(self, models: np.ndarray) -> None:
         words = word_count(models.shape[1])
-        sums, _ = _word_sums(models, words)
+        sums, _ = word_sums(models, words)
         effects = sums @ sums.T / (words - 2)
         remainder = models @ models.T - effects
         remainder_dimensions = max(1, words * (words - 3) // 2)
@@ -92,7 +92,7 @@ class Chance:
 
     def _shares(self, rows: np.ndarray) -> np.ndarray:
         """(row, part): the shares of each row's power in word effects and in the remainder."""
-        sums, power = _word_sums(rows, self._words)
+        sums, power = word_sums(rows, self._words)
         with np.errstate(invalid="ignore"):
             effects = np.minimum(np.vecdot(sums, sums) / (self._words - 2) / power, 1)
         return np.column_stack([effects, 1 - effects])
@@ -129,7 +129,7 @@ def _mirror(pairs: np.ndarray, diagonal: float, matrices: np.ndarray) -> None:
 
 
 @jit_sums
-def _word_sums(rows: np.ndarray, words: int) -> tuple[np.ndarray, np.ndarray]:
+def word_sums(rows: np.ndarray, words: int) -> tuple[np.ndarray, np.ndarray]:
     """Each word's sum over its pairs (row, word), and each row's sum of squares."""
     sums = np.zeros((len(rows), words), np.float32)
     power = np.zeros(len(rows))

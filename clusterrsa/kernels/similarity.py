@@ -36,39 +36,56 @@ def patch_similarities(
     if metric.function:
         yield from _by_function(signal, starts, width, sites, pooling, metric.function)
         return
-    _, _, folds, words = signal.shape
+    words = signal.shape[3]
     widest = width * max(map(len, sites))
     batch = min(len(starts), max(1, CACHED_VALUES // (words * max(words, widest))))
     products = Products(signal, width, sites, metric.centred, batch)
     buffer = np.empty((batch, words * (words - 1) // 2), np.float32)
     power = np.empty((len(sites), len(starts), words), np.float32)
-    corrected = folds > 1 or pooling.gauge.any()
-    keep_mean_distance = metric.distance and folds > 1
     for first in range(0, len(starts), batch):
         some = slice(first, first + batch)
         for site, grams in enumerate(products.between_blocks(starts[some], power[:, some])):
             features = width * len(sites[site])
             pairs = buffer[: len(grams)]
-            if corrected:
-                _correct(grams, pooling.gauge, pooling.artefact, pooling.gain, keep_mean_distance)
-            if metric.distance:
-                _distances(grams, features, pairs)
-            else:
-                _angles(grams, power[site, some], pairs)
-                # On a line, every angle is 1 or -1, and rounding must not break those ties.
-                if not corrected and features - metric.centred == 1:
-                    np.rint(pairs, out=pairs)
+            products_to_pairs(grams, power[site, some], features, pooling, metric, pairs)
             yield site, some, pairs
-    needed = pooling.usable(metric.distance).max(0)
     for site, channels in enumerate(sites):
         features = width * len(channels)
-        _refuse_flat(site, power[site] <= floor * features, needed, metric, features)
+        refuse_flat(site, power[site] <= floor * features, pooling, metric, features)
 
 
-def _refuse_flat(
-    site: int, flat: np.ndarray, needed: np.ndarray, metric: Metric, features: int
+def products_to_pairs(
+    grams: np.ndarray,
+    power: np.ndarray,
+    features: int,
+    pooling: Pooling,
+    metric: Metric,
+    pairs: np.ndarray,
 ) -> None:
-    """`flat` is (patch, word), and `needed` marks the words that are in any pair."""
+    """Fill `pairs` (patch, pair) from products (patch, word, word), which are overwritten.
+
+    `power` (patch, word) holds the patterns' sums of squares.
+    """
+    corrected = pooling.folds > 1 or pooling.gauge.any()
+    if corrected:
+        keep_mean_distance = metric.distance and pooling.folds > 1
+        _correct(grams, pooling.gauge, pooling.artefact, pooling.gain, keep_mean_distance)
+    if metric.distance:
+        _distances(grams, features, pairs)
+        return
+    _angles(grams, power, pairs)
+    # On a line, every angle is 1 or -1, and rounding must not break those ties.
+    if not corrected and features - metric.centred == 1:
+        np.rint(pairs, out=pairs)
+
+
+def refuse_flat(
+    site: int, flat: np.ndarray, pooling: Pooling, metric: Metric, features: int
+) -> None:
+    """Raise `FlatPattern` if the `flat` (patch, word) patterns leave a needed pair undefined."""
+    if not flat.any():
+        return
+    needed = pooling.usable(metric.distance).max(0)
     flat = flat & needed
     # A distance is defined for one flat pattern. With one degree of freedom a pattern can come near
     # zero by chance, and its sign counts.

@@ -38,7 +38,7 @@ def score_matrices(
             if kept.sum() < _FEWEST_PAIRS:
                 continue
             no_covariates = np.empty((0, kept.sum()))
-            comparison = Comparison(comparator, model_pairs[columns][:, kept], no_covariates)
+            comparison = Comparison(comparator, model_pairs[columns][:, kept], no_covariates, kept)
             formed = in_form(comparator, neural_pairs[rows][:, kept])
             scores[np.ix_(rows, columns)] = comparison.scores(formed)
     return xr.DataArray(

@@ -76,6 +76,7 @@ OWN = {
         "permutations": (11, {}),
         "pool": ("raw", {}),
         "radius": (0.2, SEARCHLIGHT),
+        "recurrence": (True, {"features": "time_by_time"}),
         "remove_overlap": (True, {}),
         "repeats": (2, {"equal_counts": 3}),
         "step": (0.2, SEARCHLIGHT),

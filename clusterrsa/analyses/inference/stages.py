@@ -19,7 +19,7 @@ from clusterrsa.stage import Stage, Stream
 # Gives subjects' labelled values from a stage's output. It is a module's function, or a
 # `partial` of one, so that it has a fingerprint.
 Reader = Callable[[Any], xr.DataArray]
-# Flips of few subjects are turned into t in double precision.
+# Flips of few subjects, or of a plane, are turned into t in double precision.
 _BUFFERS_FOR_T = 8
 
 
@@ -107,7 +107,7 @@ def flip_stages(
     if not tests.needs_null or not tests.permutations or size.subjects < 2:
         return []
     span = costs.null_span(tests, size.points, size.subjects, maps=size.maps)
-    buffers = _BUFFERS_FOR_T if size.subjects in FEW_SUBJECTS else 1
+    buffers = _BUFFERS_FOR_T if size.subjects in FEW_SUBJECTS or tests.plane else 1
     nulls = costs.null_memory(size.points, size.subjects, buffers)
     stage = Stage(
         f"{name}: flip subjects",

@@ -8,6 +8,7 @@ import pandas as pd
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.rsa.coverage import cover_codes
 from clusterrsa.analyses.rsa.parameters import RsaSettings
+from clusterrsa.analyses.rsa.plane import check_plane, plane_patches
 from clusterrsa.analyses.rsa.recipe import FEWEST_WORDS, MOST_WORDS, Patches, Recipe
 from clusterrsa.analyses.speech import Pace
 from clusterrsa.errors import InputError
@@ -24,6 +25,7 @@ from clusterrsa.text import alphabetical
 _EMPHASIS = (0, 0.25, 0.55, 0.85), (0.5, 1, 1, 0.5)
 # More words than this always leave pairs to compare between blocks.
 _FEW_WORDS = 200
+_SEARCHLIGHT_STEP = 0.02
 
 
 def make_recipe(
@@ -34,7 +36,8 @@ def make_recipe(
     view = analysis.view(materials, from_onset=analysis.features == "waveform")
     patches = _patches(analysis, materials, view)
     fewest_channels = int(materials.recorded(view.channels).sum(1).min())
-    metric = _metric(analysis, patches.width * fewest_channels)
+    samples = patches.width if patches.cells is None else 1
+    metric = _metric(analysis, samples * fewest_channels)
     recipe = Recipe(
         words=tuple(words),
         view=view,
@@ -47,6 +50,8 @@ def make_recipe(
         seed=materials.seed if analysis.equal_counts else 0,
         whiten=_whitens(analysis, materials),
     )
+    if recipe.plane:
+        check_plane(materials, recipe)
     estimator = _estimator(analysis, materials, recipe, pace)
     shared = pace.settle("remove_shared", analysis.remove_shared, materials.subjects)
     overlap = pace.settle("remove_overlap", analysis.remove_overlap, materials.subjects)
@@ -93,9 +98,12 @@ def _patches(analysis: RsaSettings, materials: Materials, view: View) -> Patches
         return Patches((), range(1), len(times), times[:1], rate)
     if analysis.features == "time":
         return Patches(("time",), range(len(times)), 1, times, rate)
+    if analysis.features == "time_by_time":
+        return plane_patches(analysis.step, times, rate)
     reach = int(analysis.width / 2 * rate + 1e-6)
     period = times[1] - times[0] if len(times) > 1 else np.inf
-    starts = range(0, len(times) - 2 * reach, max(1, round(analysis.step / period)))
+    step = analysis.step or _SEARCHLIGHT_STEP
+    starts = range(0, len(times) - 2 * reach, max(1, round(step / period)))
     if not starts:
         raise InputError(f"width: {analysis.width:g} s is longer than the window. Shorten it.")
     positions, links = materials.positions_of(view.channels), materials.links_of(view.channels)
@@ -137,7 +145,7 @@ def _estimator(analysis: RsaSettings, materials: Materials, recipe: Recipe, pace
     estimator = analysis.estimator
     if estimator == "auto":
         helps = repeated or (pace.overlaps and not metric.distance)
-        asked = metric.whitened or analysis.remove_shared or analysis.remove_overlap
+        asked = metric.whitened or recipe.plane or analysis.remove_shared or analysis.remove_overlap
         if asked or (helps and _has_pairs_between_blocks(materials, recipe)):
             estimator = "crossblock"
         elif has_unequal_counts(counts) and not analysis.equal_counts:

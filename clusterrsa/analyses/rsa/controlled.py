@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clusterrsa.analyses.inference import Size, flip_stages
+from clusterrsa.analyses.inference import flip_stages
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.rsa import costs, inference_costs
 from clusterrsa.analyses.rsa.permutation import permutation_stages
@@ -40,7 +40,7 @@ def controlled_stage(
     """The stage of `conclude_controlled`. The scope's comparator must be a correlation."""
     name = f"{scope.name}: controlled"
     scope = _beyond(replace(scope, name=name), materials, controls)
-    size = Size(scope.subjects, len(scope.models), scope.recipe.grid[0] * scope.recipe.grid[1])
+    size = labels.size
     scores = scores_stage(scope)
     inputs: dict[str, Stage | list[Stage]] = {
         "scores": scores,

@@ -20,6 +20,8 @@ from clusterrsa.stage import Span
 _FLOAT32 = 4
 # Copies of the sums by block and word, and of the noise rows, that are held at once.
 _SUM_COPIES, _NOISE_COPIES = 4, 4
+# Copies of those sums, averaged in windows, that a plane of times adds.
+_WINDOW_COPIES = 3
 # Bytes for each pair of words: the estimator's matrices, each repeat's, and the making of patterns.
 _PAIR, _PAIR_IN_A_REPEAT, _PAIR_FOR_PATTERNS = 200, 18, 80
 # Bytes for each trial in each repeat, and for the list of its neighbours.
@@ -48,6 +50,9 @@ def geometry(
     value = np.dtype(form_dtype(comparator, recipe.pairs)).itemsize + _FLOAT32 * raw
     stored = value * recipe.per_time
     features: float = recipe.patches.width * len(recipe.view.channels)
+    if recipe.patches.cells is not None:
+        # Windows are averaged first, and products between two of them are not symmetric.
+        features = 2 * len(recipe.view.channels)
     features *= max(_SITE_SHARE, 1 / recipe.patches.sites)
     products = features * recipe.blocks + 2 * MOST_PATTERNS * recipe.remove_overlap
     each_time = (RANK + PRODUCT * products) * recipe.per_time
@@ -103,6 +108,8 @@ def _geometry_memory(materials: Materials, pace: Pace, recipe: Recipe) -> float:
         memory += trials * (epoch + _TRIAL_IN_A_REPEAT * recipe.repeats)
     if recipe.blocks > 1:
         memory += recipe.patches.sites * 2 * _FLOAT32 * max(words**2, CACHED_VALUES)
+    if recipe.patches.cells is not None:
+        memory += _WINDOW_COPIES * recipe.blocks * words * epoch // recipe.patches.width
     if recipe.whiten:
         memory += _NOISE_COPIES * min(MOST_ROWS, trials) * epoch
         memory += _FREQUENCY_COVARIANCES * channels**2 * (samples if recipe.waveform else 1)

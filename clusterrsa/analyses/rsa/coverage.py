@@ -35,10 +35,11 @@ def cover(trials: xr.Dataset, recipe: Recipe, subject: str) -> Coverage:
     pairs = coverage.own.sum()
     if pairs < FEWEST_WORDS:
         fewer = " Raise equal_counts, or lower repeats." if recipe.drawn else ""
+        instead = 'features = "time"' if recipe.plane else 'estimator = "plain"'
         raise InputError(
             f"too few pairs of words ({pairs}) can be compared between blocks of the session. "
             "The trials are very few, or ordered by word. If their order is not their order in "
-            f'time, add an onset column; otherwise lower blocks or set estimator = "plain".{fewer}'
+            f"time, add an onset column; otherwise lower blocks or set {instead}.{fewer}"
         )
     return coverage
 
@@ -46,14 +47,18 @@ def cover(trials: xr.Dataset, recipe: Recipe, subject: str) -> Coverage:
 def cover_codes(codes: np.ndarray, sizes: np.ndarray, recipe: Recipe, subject: str) -> Coverage:
     """From each trial's place among the recipe's words (or -1), and the trials it stands for."""
     present = np.bincount(codes[codes >= 0], minlength=len(recipe.words)) > 0
+    session = cut_into_blocks(codes >= 0, recipe.blocks)
+    if recipe.halves:
+        present = _in_both_halves(codes, session, recipe)
     words = [word for word, there in zip(recipe.words, present, strict=True) if there]
     # Renumber among the subject's own words. -1 picks the last entry, and so stays -1.
-    codes = np.append(np.cumsum(present) - 1, -1)[codes]
+    renumbered = np.append(np.where(present, np.cumsum(present) - 1, -1), -1)[codes]
     poolings = []
-    for drawn in _draws(codes, recipe, subject):
+    for drawn in _draws(renumbered, session, recipe, subject):
+        blocks = session
         # The shared response is fitted once for all draws, and they must keep to its blocks.
-        cut = codes if recipe.remove_shared else drawn
-        blocks = cut_into_blocks(cut >= 0, recipe.blocks)
+        if recipe.drawn and not recipe.remove_shared:
+            blocks = cut_into_blocks(drawn >= 0, recipe.blocks)
         poolings.append(pool_trials(recipe.estimator, drawn, sizes, blocks, recipe.metric))
     usable = np.logical_and.reduce([pooling.usable(recipe.metric.distance) for pooling in poolings])
     upper = ~np.tri(len(present), dtype=bool)
@@ -77,8 +82,27 @@ def count_pair_sets(materials: Materials, recipe: Recipe) -> int:
     return len(sets)
 
 
-def _draws(codes: np.ndarray, recipe: Recipe, subject: str) -> Iterator[np.ndarray]:
+def _in_both_halves(codes: np.ndarray, blocks: np.ndarray, recipe: Recipe) -> np.ndarray:
+    """Which words have a trial in an even block and one in an odd block."""
+    even, odd = (np.isin(np.arange(len(recipe.words)), codes[blocks % 2 == k]) for k in (0, 1))
+    both = even & odd
+    if both.sum() < FEWEST_WORDS:
+        raise InputError(
+            f"recurrence compares two halves of the session, and only {both.sum()} words occur in "
+            "both. It needs words that repeat, spread over the session. Without those, score a "
+            "model instead."
+        )
+    return both
+
+
+def _draws(
+    codes: np.ndarray, blocks: np.ndarray, recipe: Recipe, subject: str
+) -> Iterator[np.ndarray]:
     """The codes of each repeat, with -1 for the trials that are not drawn."""
+    if recipe.halves:
+        for half in range(2):
+            yield np.where(blocks % 2 == half, codes, -1)
+        return
     if recipe.drawn is None:
         yield codes
         return

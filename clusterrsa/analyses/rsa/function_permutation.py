@@ -5,7 +5,7 @@ import xarray as xr
 
 from clusterrsa.analyses.rsa import scoring_costs
 from clusterrsa.analyses.rsa.permutation import COUNTS
-from clusterrsa.analyses.rsa.scope import MAP, Scope, Subjects
+from clusterrsa.analyses.rsa.scope import MAP, Scope, Subjects, as_map
 from clusterrsa.analyses.rsa.scoring import model_values, on_map, rows_of
 from clusterrsa.kernels import draws, group
 from clusterrsa.kernels.comparators import Comparator
@@ -69,7 +69,7 @@ def permute_with_function(
         spread[spread == 0] = np.nan
 
     def as_z(means: np.ndarray) -> np.ndarray:
-        return ((means - centre) / spread).transpose(0, 2, 1)
+        return as_map((means - centre) / spread, test)
 
     (z,) = as_z(observed)
     tally = Tally(z, test)

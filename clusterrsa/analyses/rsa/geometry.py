@@ -15,6 +15,7 @@ from clusterrsa.analyses.speech import Pace, timeline_stage
 from clusterrsa.errors import InputError, listing
 from clusterrsa.kernels.comparators import Comparator
 from clusterrsa.kernels.comparison import form_dtype, in_form
+from clusterrsa.kernels.cross_time import cross_time_similarities
 from clusterrsa.kernels.estimators import Pooling
 from clusterrsa.kernels.products import centre_and_turn
 from clusterrsa.kernels.similarity import FlatPattern, patch_similarities
@@ -128,6 +129,7 @@ class _Session:
         recipe, own = self._recipe, self._coverage.own
         signal, floor = self._centred_sums(pooling)
         starts = np.array(recipe.patches.starts[span.start : span.stop])
+        cells = recipe.patches.cells
         assert self._noise is not None
         artefacts, done = None, 0
         for local, sites, width, gain in self._noise.weighted(pooling.folded(signal)):
@@ -135,9 +137,11 @@ class _Session:
                 # One site of a searchlight cannot speak for the others.
                 whole = local if recipe.patches.sites == 1 else signal
                 artefacts = known_artefacts(self._timeline, pooling, recipe.metric, whole, own)
-            batches = patch_similarities(
-                local, starts, width, sites, pooling, recipe.metric, floor * gain
-            )
+            estimate = pooling, recipe.metric, floor * gain
+            if cells is None:
+                batches = patch_similarities(local, starts, width, sites, *estimate)
+            else:
+                batches = cross_time_similarities(local, width, cells[:, span], *estimate)
             try:
                 for site, times, pairs in batches:
                     if not own.all():
@@ -147,7 +151,8 @@ class _Session:
                     yield done + site, times, pairs
             except FlatPattern as flat:
                 site, patch, word = flat.args
-                raise self._flat_error(word, span[patch], done + site) from None
+                window = span[patch] if cells is None else patch
+                raise self._flat_error(word, window, done + site) from None
             done += len(sites)
 
     def _read_once(self) -> None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from clusterrsa.analyses.inference import costs
 from clusterrsa.analyses.inference.costs import Size
 from clusterrsa.analyses.rsa.scope import PASS, PRODUCT, Scope
+from clusterrsa.kernels.draws import BATCH
 from clusterrsa.kernels.influence import FUNCTION_GROUPS, MOST_GROUPS
 from clusterrsa.labelled.group import GroupTests
 from clusterrsa.stage import Span
@@ -25,6 +26,8 @@ _STORED_SIMILARITY = 64
 _STORED_MODEL_PAIR = 40
 _COMPARED_POINT = 200
 _INFLUENCE = 32
+_PLANE_POINT = 24
+_SIGNED_PAIR = 16
 # A correlation takes three sums in each resample: of the values, their squares and the products.
 _SUMS = 3
 # A user's comparator is taken to be as slow as SciPy's Spearman correlation.
@@ -51,7 +54,41 @@ def permuting(scope: Scope, pooled: Cost) -> Cost:
     """A shard's memory, and the seconds of one permutation."""
     recipe = scope.recipe
     memory = _RELABELLED_VALUE * VALUES_AT_ONCE + _MODEL_PAIR * recipe.pairs
+    if recipe.plane:
+        memory += _PLANE_POINT * VALUES_AT_ONCE
     return Cost(memory + pooled.disk, PASS * recipe.pairs + PRODUCT * pooled.disk / _FLOAT32)
+
+
+def pooling_halves(scope: Scope) -> Cost:
+    """Summing the products between the halves of each subject's session."""
+    recipe = scope.recipe
+    terms, times = recipe.grid[0] * recipe.pairs, len(recipe.patches.times)
+    disk = _FLOAT32 * terms + _FLOAT64 * (scope.subjects + MOST_GROUPS) * recipe.grid[0]
+    memory = 2 * disk + _INFLUENCE * MOST_GROUPS * recipe.grid[0]
+    memory += 2 * _POOLED_SIMILARITY * times * recipe.pairs
+    return Cost(memory, 2 * PASS * terms * scope.subjects, disk)
+
+
+def labelling_halves(size: Size, pooled: Cost) -> Cost:
+    disk = _FLOAT64 * size.points * (size.subjects + MOST_GROUPS)
+    return Cost(pooled.disk + 4 * disk, PASS * pooled.disk / _FLOAT32, disk)
+
+
+def flips_at_once(shape: tuple[int, ...]) -> int:
+    """How many flips of the words are applied together to terms (cell, pair) of this shape."""
+    return min(3 * BATCH, max(1, VALUES_AT_ONCE // max(shape)))
+
+
+def flipping_words(scope: Scope, pooled: Cost, permutations: int) -> tuple[float, Span]:
+    """A shard's memory, and the span over the flips."""
+    recipe = scope.recipe
+    batch = flips_at_once((recipe.grid[0], recipe.pairs))
+    memory = pooled.disk + (batch + 2) * (
+        _SIGNED_PAIR * recipe.pairs + _PLANE_POINT * recipe.points
+    )
+    memory += _RESAMPLED_WORD * 5 * BATCH * len(recipe.words)
+    seconds = recipe.pairs * (3 * PASS + PRODUCT * recipe.grid[0])
+    return memory, Span("permutation", permutations, _FLOAT64, seconds, batch, ("map_counts",))
 
 
 def influence(scope: Scope) -> Span:

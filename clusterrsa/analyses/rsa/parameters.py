@@ -7,7 +7,9 @@ from pydantic import Field, model_validator
 from clusterrsa.analyses.base import ModelChoice, SignalChoice, WordChoice
 from clusterrsa.analyses.controls import ControlChoice
 from clusterrsa.analyses.inference import MOST_DRAWS, GroupInference
+from clusterrsa.analyses.materials import Materials, Model
 from clusterrsa.analyses.speech import SpeechSteps
+from clusterrsa.errors import InputError
 from clusterrsa.functions import Trust, UserFunction, name_or_function
 from clusterrsa.kernels.comparators import COMPARATORS, find_comparator
 from clusterrsa.kernels.metrics import METRICS
@@ -22,11 +24,24 @@ else:
 # Turning these off is never a mistake.
 _SWITCHES = (
     "covariates",
+    "recurrence",
     "word_bootstrap",
     "subject_permutations",
     "remove_shared",
     "remove_overlap",
 )
+# What `recurrence` has no use for.
+_FOR_MODELS = (
+    "models",
+    "controls",
+    "equal_counts",
+    "matrices",
+    "noise_ceiling",
+    "subject_permutations",
+    "vocabulary_correlation",
+    "word_bootstrap",
+)
+_FEWEST_BLOCKS_FOR_HALVES = 4
 
 
 class RsaSettings(
@@ -34,10 +49,16 @@ class RsaSettings(
 ):
     """The keys that `kind = "rsa"` takes."""
 
-    features: Literal["waveform", "time", "searchlight"] = Field(
+    features: Literal["waveform", "time", "searchlight", "time_by_time"] = Field(
         default="waveform",
         description="One pattern of all channels and samples, the scalp pattern at each sample, "
-        "or a patch around each channel and time.",
+        "a patch around each channel and time, or one word's scalp pattern at one time with "
+        "another's at another.",
+    )
+    recurrence: bool | None = Field(
+        default=None,
+        description="Under `time_by_time`, score no model, but whether the words' geometry at one "
+        "time returns at another. Default: where there is no model.",
     )
     metric: MetricName = Field(
         default="correlation",
@@ -59,9 +80,9 @@ class RsaSettings(
     )
     comparator: ComparatorName = Field(
         default="spearman",
-        description="How similarities are scored against a model's. With covariates, `spearman` "
-        "and `pearson` are partial correlations; `partial` is `spearman` that insists on them. "
-        "Or your own function of two vectors.",
+        description="How similarities are scored against a model's. With covariates, `spearman`, "
+        "`pearson` and `corr_cov` are partial correlations; `partial` is `spearman` that insists "
+        "on them. Or your own function of two vectors.",
     )
     radius: float | None = Field(
         default=None,
@@ -71,7 +92,12 @@ class RsaSettings(
         "neighbours in the montage.",
     )
     width: float = Field(default=0.05, ge=0, description="Seconds that a searchlight takes in.")
-    step: float = Field(default=0.02, gt=0, description="Seconds between a searchlight's centres.")
+    step: float | None = Field(
+        default=None,
+        gt=0,
+        description="Seconds between a searchlight's centres, by default 0.02. For `time_by_time`, "
+        "the seconds averaged into each time, by default the fewest that leave at most 64.",
+    )
     equal_counts: int | None = Field(
         default=None,
         ge=1,
@@ -119,12 +145,17 @@ class RsaSettings(
     @model_validator(mode="after")
     def _options_combine(self) -> Self:
         comparator, given = find_comparator(self.comparator), self.model_fields_set
-        correlation = 'comparator = "spearman", "pearson" or "partial"'
+        correlation = 'comparator = "spearman", "pearson", "corr_cov" or "partial"'
         crossblock = self.estimator in ("auto", "crossblock"), 'estimator = "crossblock"'
+        plane = self.features == "time_by_time"
         needs = {
+            "recurrence": (plane, 'features = "time_by_time"'),
             "radius": (self.features == "searchlight", 'features = "searchlight"'),
             "width": (self.features == "searchlight", 'features = "searchlight"'),
-            "step": (self.features == "searchlight", 'features = "searchlight"'),
+            "step": (
+                plane or self.features == "searchlight",
+                'features = "searchlight" or "time_by_time"',
+            ),
             "blocks": crossblock,
             "remove_shared": crossblock,
             "remove_overlap": crossblock,
@@ -150,4 +181,44 @@ class RsaSettings(
                 f'metric = "{self.metric}" is cross-validated between blocks, which '
                 f'estimator = "{self.estimator}" is not; remove the estimator'
             )
+        if plane:
+            self._check_plane()
+        if self.recurrence:
+            self._check_recurrence()
         return self
+
+    def chosen_models(self, materials: Materials) -> tuple[list[Model], list[Model]]:
+        """The models to score, of which `recurrence` has none, and the covariates."""
+        recurrence = self.recurrence
+        if recurrence is None:
+            recurrence = self.features == "time_by_time" and not materials.models
+        if not recurrence:
+            return super().chosen_models(materials)
+        try:
+            self._check_recurrence()
+        except ValueError as problem:
+            raise InputError(f"there is no model to score, and {problem}.") from None
+        return [], materials.find_models(self.covariates)
+
+    def _check_plane(self) -> None:
+        if self.estimator not in ("auto", "crossblock"):
+            raise ValueError(
+                f'features = "time_by_time" is cross-validated between blocks, which estimator = '
+                f'"{self.estimator}" is not, so noise would join the times; remove the estimator'
+            )
+        if not isinstance(self.metric, str):
+            raise ValueError(
+                'features = "time_by_time" compares patterns of two times, which your own metric '
+                "cannot; name a built-in one"
+            )
+        if self.min_duration:
+            raise ValueError("min_duration does not apply to pairs of times; remove it")
+
+    def _check_recurrence(self) -> None:
+        for key in _FOR_MODELS:
+            if key in self.model_fields_set and getattr(self, key):
+                raise ValueError(f"{key} does not apply with recurrence; remove it")
+        if not find_comparator(self.comparator).is_correlation:
+            raise ValueError('recurrence needs comparator = "spearman", "pearson" or "corr_cov"')
+        if self.blocks < _FEWEST_BLOCKS_FOR_HALVES:
+            raise ValueError("recurrence needs at least 4 blocks, two for each half; raise blocks")

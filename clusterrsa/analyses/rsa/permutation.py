@@ -8,7 +8,7 @@ import xarray as xr
 
 from clusterrsa.analyses.rsa import inference_costs
 from clusterrsa.analyses.rsa.inference_costs import VALUES_AT_ONCE
-from clusterrsa.analyses.rsa.scope import MAP, Scope, Subjects
+from clusterrsa.analyses.rsa.scope import MAP, Scope, Subjects, as_map
 from clusterrsa.analyses.rsa.scoring import compared, each_subject, on_map, rows_of
 from clusterrsa.kernels import draws
 from clusterrsa.kernels.comparators import Comparator
@@ -103,10 +103,10 @@ def permute(
     spread = null.spread(direction)
 
     def as_z(means: np.ndarray) -> np.ndarray:
-        return (means / spread).transpose(0, 2, 1)
+        return as_map(means / spread, test)
 
     observed, own_observed = null.scores(np.arange(null.words, dtype=np.int32)[None])
-    tally = Tally(as_z(observed)[0], test, tolerance=_TIE / spread.T)
+    tally = Tally(as_z(observed)[0], test, tolerance=as_map(_TIE / spread, test))
     own_reached = np.zeros(own_observed.shape[1:], int)
     for start in range(0, len(span), _BATCH):
         numbers = span[start : start + _BATCH]

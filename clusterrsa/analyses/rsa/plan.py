@@ -20,7 +20,9 @@ from clusterrsa.analyses.rsa.grand_average import grand_average_stage
 from clusterrsa.analyses.rsa.influence import influence_stage
 from clusterrsa.analyses.rsa.parameters import RsaSettings
 from clusterrsa.analyses.rsa.permutation import permutation_stages
+from clusterrsa.analyses.rsa.plane import plane_tests
 from clusterrsa.analyses.rsa.recipe import MOST_WORDS, Recipe
+from clusterrsa.analyses.rsa.recurrence import RECURRENCE, in_halves, recurrence_stage
 from clusterrsa.analyses.rsa.result import Labels, result_stage
 from clusterrsa.analyses.rsa.scope import Scope
 from clusterrsa.analyses.rsa.scoring import ceiling_stage, model_stage, scores_stage
@@ -42,6 +44,7 @@ class Plan:
         self._waveform = analysis.features == "waveform"
         self._matrices = self._waveform if analysis.matrices is None else analysis.matrices
         self._models, self._covariates = analysis.chosen_models(materials)
+        self._recurrence = not self._models
         wanted = analysis.chosen_words(materials)
         covered = materials.covered(wanted, [*self._models, *self._covariates])
         self._uncovered = alphabetical(set(wanted) - set(covered))
@@ -52,19 +55,21 @@ class Plan:
         unequal = not recipe.drawn and has_unequal_counts(self._counts.to_numpy())
         self._biased = recipe.estimator == "plain" and unequal
         self._controls = pd.DataFrame()
-        if analysis.controls:
+        if analysis.controls and not self._recurrence:
             self._controls = control_values(materials, list(recipe.words))
         comparator = find_comparator(analysis.comparator)
         raw = self._waveform or self._matrices or analysis.pool == "raw"
-        geometry = self._geometry(recipe, comparator, raw)
+        self._neural = in_halves(recipe) if self._recurrence else recipe
+        geometry = self._geometry(self._neural, comparator, raw)
         self._scope = Scope(name, recipe, comparator, geometry, **self._pairs(recipe.words))
 
     def stages(self) -> list[Stage]:
         """The neural side, which no model touches, and last the result."""
         analysis, materials, scope = self._analysis, self._materials, self._scope
         recipe, several = self._recipe, scope.subjects > 1
-        sites = recipe.view.channels if analysis.features == "searchlight" else ()
-        tests = analysis.group_tests(materials, over_time=not self._waveform, channels=sites)
+        tests, labels = self._tests(), self._labels()
+        if self._recurrence:
+            return [scope.geometry, recurrence_stage(scope, labels, tests)]
         among = model_against_model_stage(scope, len(recipe.words))
         inputs: dict[str, Stage | list[Stage]] = {"scores": scores_stage(scope), "among": among}
         if recipe.estimator == "crossblock":
@@ -84,10 +89,6 @@ class Plan:
             inputs["vocabulary"] = self._vocabulary()
         if self._matrices:
             inputs |= {"geometry": scope.geometry, "models": list(scope.models.values())}
-        properties = materials.words.loc[list(recipe.words)]
-        labels = Labels(
-            recipe, list(scope.models), self._counts, properties, self._notes(), self._used()
-        )
         if len(self._controls.columns):
             inputs["controlled"] = self._controlled(labels, tests)
         return [scope.geometry, result_stage(self._name, inputs, labels, tests)]
@@ -99,10 +100,23 @@ class Plan:
         stages = [notes_stage(f"{self._name}: words", notes)]
         ready = {model.label: scope.models[model.label] for model in self._models if model.ready}
         if recipe.estimator == "crossblock":
-            stages.append(block_design_stage(replace(scope, models=ready), self._materials))
-        if all(model.ready for model in [*self._models, *self._covariates]):
+            early = replace(scope, recipe=self._neural, models=ready)
+            stages.append(block_design_stage(early, self._materials))
+        if self._models and all(model.ready for model in [*self._models, *self._covariates]):
             stages.append(model_against_model_stage(scope, len(recipe.words)))
         return stages
+
+    def _tests(self) -> GroupTests:
+        analysis, recipe = self._analysis, self._recipe
+        if recipe.plane:
+            return plane_tests(analysis, self._materials)
+        sites = recipe.view.channels if analysis.features == "searchlight" else ()
+        return analysis.group_tests(self._materials, over_time=not self._waveform, channels=sites)
+
+    def _labels(self) -> Labels:
+        scored = [RECURRENCE] if self._recurrence else list(self._scope.models)
+        properties = self._materials.words.loc[list(self._recipe.words)]
+        return Labels(self._recipe, scored, self._counts, properties, self._notes(), self._used())
 
     def _geometry(self, recipe: Recipe, comparator: Comparator, raw: bool) -> Stage:
         return geometry_stage(self._name, self._materials, self._pace, recipe, comparator, raw)
@@ -152,6 +166,11 @@ class Plan:
         if self._analysis.features == "searchlight":
             used["width"] = (recipe.patches.width - 1) / recipe.patches.rate
             used["step"] = recipe.patches.starts.step / recipe.patches.rate
+        if recipe.plane:
+            used["step"] = recipe.patches.width / recipe.patches.rate
+            used["recurrence"] = self._recurrence
+            tests = self._tests()
+            used |= {"test": tests.test, "cluster_alpha": tests.cluster_alpha}
         return used
 
     def _doubt(self) -> str:

@@ -1,6 +1,7 @@
 """What an `rsa` result claims, and its methods text."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import xarray as xr
@@ -13,6 +14,7 @@ _TITLES = {
     "waveform": "RSA of whole waveforms",
     "time": "RSA at each time",
     "searchlight": "Searchlight RSA",
+    "time_by_time": "RSA between every two times",
 }
 METRICS = {
     "correlation": "the Pearson correlation of",
@@ -27,7 +29,10 @@ COMPARATORS = {
     "rho_a": ("Spearman", "ρa"),
     "tau_a": ("Kendall", "τa"),
     "cosine": ("Cosine", "similarity"),
+    "corr_cov": ("Whitened Pearson", "r"),
+    "cosine_cov": ("Whitened cosine", "similarity"),
 }
+_PLANE_FIGURES = ("score_by_depth", "score_by_context", "time_by_time")
 _USUAL_WORD_RESAMPLES = 1000  # Format 1 records only the setting.
 _ESTIMATORS = {
     "plain": "Trials were averaged for each word, and the mean over words was subtracted.",
@@ -46,7 +51,8 @@ def present(result: xr.Dataset) -> Presentation:
     title = _TITLES.get(own["features"], "RSA")
     if own["window"] and own["features"] == "waveform":
         title = "RSA of waveforms"
-    return Presentation(
+    figures = (*SCORE_FIGURES, "similarity_matrices", "word_map")
+    shown = Presentation(
         title=title,
         methods=[
             *sentences.chosen_words(own),
@@ -55,13 +61,23 @@ def present(result: xr.Dataset) -> Presentation:
             *_scores(result, own, statistic),
             *_tests(result, own),
         ],
-        figures=(*SCORE_FIGURES, "similarity_matrices", "word_map"),
+        figures=_PLANE_FIGURES if own["features"] == "time_by_time" else figures,
         claim="Responses to words resemble {}",
         label=f"Partial {statistic}" if own["covariates"] else statistic,
         symbol=symbol,
         testable=signs_can_pass(result),
         count_bias=_count_bias(result, own),
         limits=list(_limits(result, own)),
+    )
+    if not own.get("recurrence"):
+        return shown
+    return replace(
+        shown,
+        title="Recurrence of the words' geometry",
+        claim="The words' geometry agrees between the halves of the session ({})",
+        topic="the geometry's {}",
+        noun="Measure",
+        label=f"Whitened {statistic.removeprefix('Whitened ')}",
     )
 
 
@@ -97,11 +113,18 @@ def _similarities(result: xr.Dataset, own: Used) -> Iterator[str]:
         f"For each pair of the {words:,} words, neural similarity was {metric} their "
         f"{_patterns(result, own)}."
     )
+    if own["features"] == "time_by_time" and not own["recurrence"]:
+        yield (
+            "For every two times, one word's pattern at the first was compared with the other "
+            "word's at the second, and the two orders were averaged."
+        )
 
 
 def _patterns(result: xr.Dataset, own: Used) -> str:
     if own["features"] == "waveform":
         return sentences.waveforms(own)
+    if own["features"] == "time_by_time":
+        return f"scalp patterns, averaged in steps of {duration(own['step'])}"
     if own["features"] != "searchlight":
         return "scalp patterns at each sample"
     near = "its neighbours"
@@ -115,10 +138,19 @@ def _patterns(result: xr.Dataset, own: Used) -> str:
 
 
 def _scores(result: xr.Dataset, own: Used, statistic: str) -> Iterator[str]:
-    yield (
-        f"Each subject's similarities were compared with those of {sentences.models_of(result)} "
-        f"by {statistic}{sentences.partialled(own)}."
-    )
+    if own.get("recurrence"):
+        yield (
+            "That was done apart in the odd and in the even blocks. For every two times, one "
+            "half's similarities at the first were compared with the other half's at the second "
+            f"by {statistic}{sentences.partialled(own)}, and the two orders were averaged."
+        )
+    else:
+        yield (
+            "Each subject's similarities were compared with those of "
+            f"{sentences.models_of(result)} by {statistic}{sentences.partialled(own)}."
+        )
+    if own.get("recurrence") or own["comparator"] in ("corr_cov", "cosine_cov"):
+        yield "Both lists were whitened for the noise that pairs with a word in common share."
     if own.get("contextual"):
         yield f"For {names(own['contextual'])}, each word had the mean over its occurrences."
     if "semipartial" in result:
@@ -141,13 +173,18 @@ def _scores(result: xr.Dataset, own: Used, statistic: str) -> Iterator[str]:
 def _pooled(own: Used) -> str:
     if own["pool"] == "raw":
         return "raw"
-    if own["comparator"] in ("pearson", "cosine"):
+    if own["comparator"] in ("pearson", "cosine", "corr_cov", "cosine_cov"):
         return "standardised"
     return "ranked"
 
 
 def _tests(result: xr.Dataset, own: Used) -> Iterator[str]:
-    if "p_words" in result:
+    if "p_words" in result and own.get("recurrence"):
+        yield (
+            f"In the test over words, each word's pattern in one half had a random sign, alike "
+            f"for all subjects, {own['permutations']:,} times."
+        )
+    elif "p_words" in result:
         yield (
             f"Word labels were permuted {own['permutations']:,} times, alike for all subjects, to "
             "test whether the mean score is particular to the model."
@@ -175,5 +212,12 @@ def _limits(result: xr.Dataset, own: Used) -> Iterator[str]:
             "This result holds the response to the sound and to neighbouring words. Where epochs "
             "overlap, that alone can resemble a model. Run the study again to remove it."
         )
-    if own["comparator"] == "cosine":
+    if own["features"] == "time_by_time":
+        yield "Filters and the baseline spread a response in time, and so join times."
+    if own.get("recurrence"):
+        yield (
+            "Recurrence does not say what the geometry follows. Any steady difference between the "
+            "words gives it, such as their sound or their usual neighbours."
+        )
+    if own["comparator"] in ("cosine", "cosine_cov"):
         yield "A cosine is above zero by chance, so the tests are of its excess over that level."

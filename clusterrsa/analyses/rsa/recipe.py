@@ -19,6 +19,9 @@ class Patches:
     `starts` count from the view's first sample, and `times` are the windows' centres. `dims` are
     the dimensions that results keep. `rate` is the signal's, in samples per second. `links`
     are the neighbours that the user gave, in the place of those by `positions`.
+
+    With `cells` (2, cell), each window is averaged, and each list of similarities compares the two
+    windows of a cell. Those lists then take the place of times in all stages but the last.
     """
 
     dims: tuple[str, ...]
@@ -29,6 +32,7 @@ class Patches:
     positions: np.ndarray | None = None
     radius: float | None = None
     links: np.ndarray | None = None
+    cells: np.ndarray | None = None
 
     @property
     def sites(self) -> int:
@@ -47,6 +51,8 @@ class Recipe:
         The steps of the same settings.
     emphasis
         (time): how much each sample of a whitened waveform counts, or None if all count alike.
+    halves
+        Whether the two `repeats` are the even and the odd blocks of the session.
     """
 
     words: tuple[str, ...]
@@ -62,6 +68,7 @@ class Recipe:
     remove_overlap: bool = False
     whiten: bool = False
     emphasis: np.ndarray | None = None
+    halves: bool = False
 
     def own(self, trials: xr.Dataset) -> "Recipe":
         """The recipe on the channels that one subject has."""
@@ -88,7 +95,20 @@ class Recipe:
     @property
     def grid(self) -> tuple[int, int, int]:
         """The number of similarity matrices by time, channel and repeat."""
-        return len(self.patches.starts), self.patches.sites, self.repeats
+        cells = self.patches.cells
+        times = len(self.patches.starts) if cells is None else cells.shape[1]
+        return times, self.patches.sites, self.repeats
+
+    @property
+    def plane(self) -> bool:
+        return "other_time" in self.patches.dims
+
+    @property
+    def points(self) -> int:
+        """The size of one model's map in the result."""
+        if self.plane:
+            return len(self.patches.times) ** 2
+        return len(self.patches.times) * self.patches.sites
 
     @property
     def per_time(self) -> int:

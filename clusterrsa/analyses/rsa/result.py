@@ -19,15 +19,17 @@ from clusterrsa.analyses.rsa.variables import VARIABLES
 from clusterrsa.errors import listing
 from clusterrsa.kernels import group
 from clusterrsa.kernels.correction import fdr
+from clusterrsa.kernels.cross_time import unfolded
 from clusterrsa.kernels.relabelling import filled, square
 from clusterrsa.labelled.group import BOUNDS, Arrays, GroupTests
+from clusterrsa.labelled.nulls import MAP_DIMS
 from clusterrsa.labelled.verdict import p_attributes
 from clusterrsa.labelled.words import word_coordinates
 from clusterrsa.schema import describe
 from clusterrsa.stage import Stage, Stream
 
 _MATRIX = ("word", "other_word")
-_ORDER = ("bound", "subject", "word_group", "model", "other_model", "channel", "time", *_MATRIX)
+_ORDER = ("bound", "subject", "word_group", "model", "other_model", *MAP_DIMS, *_MATRIX)
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,15 @@ class Labels:
     notes: list[str]
     used: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def size(self) -> Size:
+        return Size(len(self.counts), len(self.models), self.recipe.points)
+
     def variable(self, dims: tuple, values: np.ndarray, attrs: dict | None = None) -> xr.Variable:
         """Values without the axes that the result lacks, and the others in their usual order."""
+        if self.recipe.plane and "time" in dims and "other_time" not in dims:
+            axis = dims.index("time")
+            dims, values = (*dims[:axis], "other_time", *dims[axis:]), unfolded(values, axis)
         lacking = [dim for dim in dims if dim in MAP and dim not in self.recipe.patches.dims]
         variable = xr.Variable(dims, values, attrs).squeeze(lacking)
         return variable.transpose(*sorted(variable.dims, key=_ORDER.index))
@@ -54,7 +63,7 @@ class Labels:
 
     def along(self, dim: str) -> np.ndarray:
         """The labels of a dimension."""
-        if dim == "time":
+        if dim in ("other_time", "time"):
             return self.recipe.patches.times
         names = {
             "subject": self.counts.index,
@@ -69,8 +78,7 @@ def result_stage(
     name: str, inputs: Mapping[str, Stage | list[Stage]], labels: Labels, tests: GroupTests
 ) -> Stage:
     """The stage of `conclude`, whose arguments name the inputs."""
-    recipe, scores = labels.recipe, inputs["scores"]
-    size = Size(len(labels.counts), len(labels.models), recipe.grid[0] * recipe.grid[1])
+    recipe, scores, size = labels.recipe, inputs["scores"], labels.size
     assert isinstance(scores, Stage)
     tested = Scores(scores, partial(above_chance, labels=labels), size, tests)
     influence = inputs.get("influence")
@@ -286,10 +294,10 @@ def _with_matrices(
 
     def rest() -> xr.Dataset:
         theirs = np.empty((len(models), *total.shape[-2:]), np.float32)
-        for matrix, model in zip(theirs, models, strict=True):
+        for number, model in enumerate(models):
             identical = model.attrs["identical"]
             pairs = np.add(model["closeness"].values, identical).astype(np.float32)
-            matrix[:] = square(pairs, identical)
+            theirs[number] = square(pairs, identical)
         with np.errstate(invalid="ignore"):
             matrices = {
                 "grand_similarity": (dims, total / holders),

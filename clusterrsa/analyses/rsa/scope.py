@@ -4,16 +4,29 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from clusterrsa.analyses.rsa.recipe import Recipe
 from clusterrsa.kernels.comparators import Comparator
+from clusterrsa.kernels.cross_time import unfolded
+from clusterrsa.labelled.nulls import MapTest
 from clusterrsa.stage import Span, Stage
 
 MAP = ("time", "channel")
 Subjects = Mapping[str, xr.Dataset]
 # Seconds on one core to rank a value, to pass over a value, and to multiply and add.
 RANK, PASS, PRODUCT = 8e-9, 1.5e-9, 5e-11
+# Whitening pairs of which some are missing takes an eigendecomposition (word, word): its seconds
+# for each word cubed, and its bytes for each pair.
+_DECOMPOSING, _DECOMPOSED_PAIR = 2e-10, 96
+
+
+def as_map(values: np.ndarray, test: MapTest) -> np.ndarray:
+    """A stage's values (..., time, channel) as the maps (..., row, time) that a `Tally` takes."""
+    if test.plane:
+        return unfolded(values[..., 0], -1)
+    return values.swapaxes(-1, -2)
 
 
 @dataclass(frozen=True)
@@ -33,7 +46,8 @@ class Scope:
 
     def comparing(self, pairs: int) -> float:
         """Bytes that a comparison with all the models holds."""
-        return 64 * pairs * (len(self.models) + len(self.covariates) + 1)
+        whitening = _DECOMPOSED_PAIR * (self.comparator.statistic == "whitened")
+        return pairs * (64 * (len(self.models) + len(self.covariates) + 1) + whitening)
 
     def across_subjects(
         self,
@@ -49,6 +63,8 @@ class Scope:
     ) -> Stage:
         """A stage that goes through the subjects one by one."""
         inputs: dict[str, Any] = {"geometry": self.geometry, "covariates": self.covariates}
+        if self.comparator.statistic == "whitened" and self.recipe.estimator == "crossblock":
+            seconds += self.subjects * _DECOMPOSING * len(self.recipe.words) ** 3
         return Stage(
             f"{self.name}: {task}",
             function,

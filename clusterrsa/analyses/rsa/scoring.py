@@ -81,7 +81,7 @@ def compared(
             row[:] = values if len(row) == len(values) else values[kept]
         return rows
 
-    return Comparison(comparator, stacked(models), stacked(covariates))
+    return Comparison(comparator, stacked(models), stacked(covariates), kept)
 
 
 def each_subject(
@@ -196,7 +196,10 @@ class _JointRegression:
             defined = scores[:, self._defined]
             semipartial[:, self._defined] = defined @ self._to_semipartial
             multiple_r = regression.multiple_r(defined, self._whitener)
-            if len(self.comparison.covariates):
+            if (
+                len(self.comparison.covariates)
+                or self.comparison.comparator.statistic == "whitened"
+            ):
                 rows = self.comparison.directions(rows)
             chance = self._chance.length(filled(rows, self._kept))
         return {"semipartial": semipartial, "multiple_r": multiple_r, "multiple_r_chance": chance}

@@ -16,6 +16,8 @@ THEIR_NAMES = {
     "rho_a": "rho-a",
     "tau_a": "tau-a",
     "cosine": "cosine",
+    "corr_cov": "corr_cov",
+    "cosine_cov": "cosine_cov",
 }
 
 
