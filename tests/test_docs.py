@@ -7,8 +7,10 @@ import shutil
 import tomllib
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+from clusterrsa import open_results, query
 from clusterrsa.cli import _parse
 from clusterrsa.engine.site import Site
 from clusterrsa.settings import parse
@@ -20,8 +22,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
-def blocks(page):
-    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+def blocks(text):
+    return re.findall(r"^```(\w+)\n(.*?)^```", text, re.S | re.M)
 
 
 def commands(code):
@@ -34,7 +36,7 @@ def commands(code):
 
 @each_page
 def test_commands_and_settings_are_valid(page, tmp_path):
-    for language, code in blocks(page):
+    for language, code in blocks(page.read_text(encoding="utf-8")):
         if language == "sh":
             assert all(_parse(arguments).execute for arguments in commands(code))
         elif language == "toml" and page.stem == "clusters":
@@ -66,13 +68,21 @@ def test_generated_files_are_current(monkeypatch):
         assert (ROOT / name).read_text(encoding="utf-8") == text, "run python docs/generate.py"
 
 
-def follow(page):
-    """Do what the page says. A TOML block with no [eeg] is added to the demo's study."""
+def follow(page, heading=""):
+    """Do what the page says, or its section under `heading`.
+
+    A TOML block is the file that its first line names, or else an addition to the demo's study.
+    """
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    if heading:
+        text = text.split(f"\n## {heading}")[1].split("\n## ")[0]
     names = {}
-    for language, code in blocks(ROOT / "docs" / page):
+    for language, code in blocks(text):
         if language == "python":
             exec(code, names)
-        elif language == "toml" and "[eeg]" not in code:
+        elif language == "toml" and code.startswith("# "):
+            Path(code.split()[1]).write_text(code, encoding="utf-8")
+        elif language == "toml":
             study = Path("demo/study.toml")
             study.write_text(study.read_text() + code)
         elif language == "sh":
@@ -91,3 +101,35 @@ def test_the_examples_run(tmp_path, monkeypatch):
     follow("report.md")
     follow("python.md")
     assert Path("figure.pdf").exists() and Path("time_course.png").exists()
+
+
+def test_the_story_example_finds_the_planted_model(tmp_path, monkeypatch):
+    from tests.embeddings.networks import tiny_gpt
+
+    monkeypatch.chdir(tmp_path)
+    text = (ROOT / "docs/examples.md").read_text(encoding="utf-8")
+    tiny_gpt(tmp_path / "gpt")
+    page = tmp_path / "examples.md"
+    page.write_text(text.replace("distilbert/distilgpt2", "../gpt"), encoding="utf-8")
+    follow(page, "Story listening")
+    main, slopes = (open_results("story/out")[name] for name in ("main", "slopes"))
+    found = (main["p_group"] < 0.05) & (main["p_words"] < 0.05)
+    assert list(found["model"].values[found.values]) == ["fasttext"]
+    assert not ((slopes["p_group"] < 0.05) & (slopes["p_words"] < 0.05)).any()
+
+
+def test_the_isolated_words_example_finds_the_n400(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    follow("examples.md", "Isolated words")
+    intervals = query("nouns/out", "main", "interval")
+    assert intervals[["start", "stop"]].values.tolist() == [pytest.approx([0.3, 0.48])]
+    means = pd.read_csv("n400.csv").groupby("category")["eeg"].mean()
+    assert means["animal"] - means["tool"] == pytest.approx(-4 * 10 / 11, abs=0.3)
+
+
+def test_the_priming_example_finds_its_cluster(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    follow("examples.md", "Priming")
+    first = query("priming/out", "main", "cluster").iloc[0]
+    assert first["p"] < 0.05 and first["peak"] > 0
+    assert first["peak_time"] == pytest.approx(0.35, abs=0.05)
