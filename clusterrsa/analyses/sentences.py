@@ -50,11 +50,11 @@ def chosen_words(own: Used) -> Iterator[str]:
         yield f"Of {counted(counts['start'], 'word')}, {counts['trials']:,} had a kept trial."
     if own.get("subset"):
         rules = [f"{name} is {names(values, 20, 'or')}" for name, values in own["subset"].items()]
-        yield f"It kept only the words or trials whose {joined(rules, 20)}{leaving('subset')}"
+        yield f"The analysis kept only the words or trials whose {joined(rules, 20)}{leaving('subset')}"
     if own.get("exclude"):
-        yield f"It left out {names(own['exclude'], 20)}{leaving('exclude')}"
+        yield f"The analysis left out {names(own['exclude'], 20)}{leaving('exclude')}"
     if own.get("top"):
-        yield f"It kept the {counts.get('top', own['top']):,} commonest words."
+        yield f"The analysis kept the {counts.get('top', own['top']):,} commonest words."
     if counts:
         before, after = list(counts.values())[-2:]
         if after < before:
@@ -73,7 +73,7 @@ def chosen_signal(own: Used) -> Iterator[str]:
             "band-pass filter and the Hilbert transform."
         )
     if own.get("channels"):
-        yield f"It used only {joined(own['channels'], 20)}."
+        yield f"The analysis used only {joined(own['channels'], 20)}."
     yield from _channels(own)
     if own.get("window"):
         yield f"The time window was {window(own)}."
@@ -169,7 +169,8 @@ def in_context(result: xr.Dataset, own: Used) -> Iterator[str]:
 
 def trials_each(result: xr.Dataset) -> str:
     """The mean number of analysed trials."""
-    return f"{result['n_trials'].mean().item():,.0f} per subject on average"
+    each = "subject and condition" if "condition" in result["n_trials"].dims else "subject"
+    return f"{result['n_trials'].mean().item():,.0f} per {each} on average"
 
 
 def pair_roles(own: Used) -> Iterator[str]:
@@ -189,7 +190,8 @@ def group_tests(result: xr.Dataset, own: Used) -> Iterator[str]:
         return
     test = _TESTS[own["test"]]
     tails = {1: "one-tailed", 2: "two-tailed"}[result["p_group"].attrs["tails"]]
-    yield f"Scores were tested across subjects by a {tails} {test}, at α = {own['alpha']:g}."
+    what = "Coefficients" if "coefficient" in result else "Scores"
+    yield f"{what} were tested across subjects by a {tails} {test}, at α = {own['alpha']:g}."
     yield from corrected(result, own)
     if "p_difference" in result:
         yield "Models were compared by that test, paired and two-tailed, with FDR correction."
@@ -202,8 +204,8 @@ def group_tests(result: xr.Dataset, own: Used) -> Iterator[str]:
         )
     tested = result["p_group"].attrs.get("tested", "score")
     yield from intervals(result, f"{tested}_interval")
-    if "rise_time_interval" in result:
-        yield "An effect's onset is the time at which it last rises through half its peak."
+    if "rise_time_interval" in result and result.sizes["time"] > 1:
+        yield "An effect's onset is the last time before its peak at which it reaches half that."
 
 
 def surrogate_test(result: xr.Dataset, own: Used) -> Iterator[str]:
@@ -234,12 +236,9 @@ def intervals(result: xr.Dataset, name: str) -> Iterator[str]:
 def corrected(result: xr.Dataset, own: Used) -> Iterator[str]:
     """How the tests of a time course or a map were corrected."""
     test = result["p_group"]
-    axes = {"channel": "channels", "time": "time"}
-    over = joined([name for dim, name in axes.items() if dim in test.dims])
+    over = joined(_spanned(test))
     if not over:
         return
-    if "other_time" in test.dims:
-        over = "all pairs of times"
     yield f"The p-values {_correction(test, over, own)}."
     if "flips" in own:
         yield (
@@ -250,10 +249,18 @@ def corrected(result: xr.Dataset, own: Used) -> Iterator[str]:
         yield f"Only intervals of at least {duration(own['min_duration'])} are reported."
 
 
+def _spanned(test: xr.DataArray) -> list[str]:
+    """What a test's map runs over."""
+    if "other_time" in test.dims:
+        return ["all pairs of times"]
+    axes = {"channel": "channels", "time": "time"}
+    return [name for dim, name in axes.items() if test.sizes.get(dim, 1) > 1]
+
+
 def _correction(test: xr.DataArray, over: str, own: Used) -> str:
     details = {
         "over": over,
-        "draws": own.get("permutations", 0),
+        "draws": own.get("permutations"),
         "forming": own.get("cluster_alpha"),
     }
     return _CORRECTIONS[test.attrs["correction"]].format(**details)
@@ -274,16 +281,21 @@ def further_tests(result: xr.Dataset, own: Used) -> Iterator[str]:
         yield from _conditions(result["p_condition_difference"], own)
     if "p_condition_difference_words" in result:
         yield "Their difference also had to pass a jackknife t-test over groups of words."
+    if "p_condition_difference_beyond_noise" in result:
+        yield (
+            "Since their noise differed too, the difference also had to pass a t-test on scores "
+            "that were scaled to undo the most that this could do."
+        )
     if "between_effect" in result:
         yield from _between(result, own)
 
 
 def _family(test: xr.DataArray, own: Used) -> str:
     """A clause on the correction of a comparison, which also spans its conditions."""
-    axes = {"channel": "channels", "time": "time"}
-    spanned = [name for dim, name in axes.items() if dim in test.dims]
+    spanned = _spanned(test)
     if test.attrs.get("family") == "joint":
-        spanned.insert(0, "related tests")
+        labels = [dim for dim in ("measure", "condition", "contrast") if test.sizes.get(dim, 1) > 1]
+        spanned = [*([f"{dim}s" for dim in labels] or ["each sweep"]), *spanned]
     if not spanned:
         return ""
     return f", and the p-values {_correction(test, joined(spanned), own)}"

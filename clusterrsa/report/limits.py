@@ -24,6 +24,8 @@ def limits(result: xr.Dataset) -> Iterator[str]:
     yield from shown.limits
     if shown.testable and reading.axes_of(result):
         yield from _map_limits(result)
+    if shown.testable:
+        yield from _unresampled(result)
     if shown.testable and "model" in result.dims:
         yield from _model_limits(result)
 
@@ -67,12 +69,15 @@ def _untested(result: xr.Dataset) -> Iterator[str]:
         )
 
 
-def _model_limits(result: xr.Dataset) -> Iterator[str]:
+def _unresampled(result: xr.Dataset) -> Iterator[str]:
     resampled = {reading.about_test(result, "resampled", t) for t in reading.needed_tests(result)}
     if resampled == {"subjects"}:
         yield "Words were not resampled, so the tests hold for these words only."
     if "subjects" not in resampled and subject_count(result) > 1:
         yield "Subjects were not resampled, so the tests hold for these subjects only."
+
+
+def _model_limits(result: xr.Dataset) -> Iterator[str]:
     ranking = reading.peaks(result)
     found = ranking[ranking["found"]]
     controllable = reading.presentation(result).controllable

@@ -11,7 +11,7 @@ from typing import Any
 import xarray as xr
 
 from clusterrsa.report import reading
-from clusterrsa.report.model_methods import model_sentence
+from clusterrsa.report.model_methods import models_paragraph
 from clusterrsa.report.quality import left_out
 from clusterrsa.wording import counted, duration, joined, names, span
 
@@ -46,7 +46,7 @@ def study_methods(quality: xr.Dataset, responses: xr.Dataset | None) -> list[str
         *_epochs(own, responses),
         *_rejection(own["preprocess"]),
     ]
-    models = [model_sentence(name, model) for name, model in own["models"].items()]
+    models = models_paragraph(own["models"])
     return [" ".join(recordings), " ".join([*_words(own["words"], quality), *models])]
 
 
@@ -58,6 +58,8 @@ def _subjects(own: Settings, quality: xr.Dataset) -> Iterator[str]:
         subjects = f"{kept} of {subjects}"
     software = f"clusterrsa {version} (random seed {own['seed']})"
     yield f"Data from {subjects} were analysed with {software}."
+    if own.get("subjects", {}).get("table"):
+        yield f"What is known of them came from {PurePath(own['subjects']['table']).name}."
     if own["eeg"]["subjects"]:
         yield f"The study file chose the subjects {names(own['eeg']['subjects'], 20)}."
     if own["eeg"]["exclude"]:
@@ -78,6 +80,8 @@ def _sources(own: Settings) -> Iterator[str]:
         value = own[table].get(key)
         if value:
             yield sentence.format(names(value if isinstance(value, list) else [value], 20))
+    for ours, theirs in eeg["columns"].items():
+        yield f"The trials' {ours} was in the column {names([theirs])}."
     if events.get("mask"):
         yield f"Trigger codes were masked with {events['mask']}."
     for key, what in (("table", "Words and their onsets"), ("codes", "The triggers' words")):
@@ -129,11 +133,13 @@ def _epochs(own: Settings, responses: xr.Dataset | None) -> Iterator[str]:
         yield f"Words shorter than {duration(events['min_duration'])} were left out."
     if responses is not None:
         times = responses["time"].values
-        rate = f" at {1 / (times[1] - times[0]):.5g} Hz" if len(times) > 1 else ""
-        yield (
-            f"Epochs ran from {span(times[0], times[-1])} around word onset, with "
-            f"{counted(responses.sizes['channel'], 'channel')}{rate}."
-        )
+        channels = counted(responses.sizes["channel"], "channel")
+        extent = span(times[0], times[-1])
+        if len(times) > 1:
+            rate = 1 / (times[1] - times[0])
+            yield f"Epochs ran from {extent} around word onset, with {channels} at {rate:.5g} Hz."
+        else:
+            yield f"Each trial had one sample, at {extent}, in {channels}."
     elif steps["epoch"]:
         yield f"Epochs ran from {span(*steps['epoch'])} around word onset."
     if steps["baseline"]:

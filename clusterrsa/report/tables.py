@@ -148,7 +148,7 @@ def _ranking(result: xr.Dataset, ranking: pd.DataFrame) -> Table:
 
 
 def _ceiling_name(result: xr.Dataset) -> str:
-    if reading.presentation(result).subjects == "gain":
+    if "gain" in result:
         return "noise ceiling of the whole r"
     return "noise ceiling"
 
@@ -326,7 +326,10 @@ def _measures(result: xr.Dataset) -> Iterator[Table]:
         for pair in combinations(range(len(conditions)), 2):
             row = {"Measure": title, "Condition": conditions[pair[0]]}
             row |= {"Against": conditions[pair[1]], "t": number(t[pair], 2)}
+            row |= {"df": str(freedom[pair]), "p across subjects": p_value(p[pair])}
+            if f"p_{name}_words" in result:
+                row["p across words"] = p_value(result[f"p_{name}_words"].values[pair])
             if freedom[pair] > 0:
-                tests.append(row | {"df": str(freedom[pair]), "p": p_value(p[pair])})
+                tests.append(row)
     yield Table("Responses", rows_of(means), "Mean (SD) over the included subjects.")
     yield Table("Tests between conditions", tests, "Paired, two-tailed and corrected by FDR.")

@@ -44,11 +44,11 @@ def test_sentences_carry_the_stored_numbers():
     assert f"from about {start} to {stop} ms" in told(result("time"), "found")
 
 
-@pytest.mark.parametrize("test", ["p_group", "p_words"])
-def test_a_finding_needs_both_tests(test):
+@pytest.mark.parametrize(("test", "passed"), [("p_group", "words"), ("p_words", "subjects")])
+def test_a_finding_needs_both_tests(test, passed):
     doubtful = result("waveform").assign({test: result("waveform")[test].copy(data=[0.2, 0.9])})
     assert not told(doubtful, "found")
-    assert "“planted” passes one test" in told(doubtful, "open")
+    assert f"“planted” passes the test across {passed}, but not" in told(doubtful, "open")
 
 
 def test_the_level_is_the_analysis_s_own():
@@ -135,6 +135,12 @@ def test_behaviour_is_told_in_its_units():
     assert f"95% CI [{low:.1f}, {high:.1f}]".replace("-", "−") in findings(found)[1].text
 
 
+def test_a_difference_in_behaviour_must_hold_for_new_words():
+    firm = with_p(result("behavior"), p_reaction_time=0.01, p_reaction_time_words=0.02)
+    assert "p = 0.010 across subjects, and p = 0.020 across words" in told(firm, "found")
+    assert "Reaction time" in told(with_p(firm, p_reaction_time_words=0.3), "open")
+
+
 def with_p(found, **values):
     return found.assign({name: xr.full_like(found[name], p) for name, p in values.items()})
 
@@ -184,7 +190,7 @@ def test_a_window_is_named():
 
 def test_priming_needs_its_test_across_subjects_too():
     doubtful = with_p(result("priming"), p_subjects=0.3)
-    assert not told(doubtful, "found") and "“glove” passes one test" in told(doubtful, "open")
+    assert not told(doubtful, "found") and "but not across subjects" in told(doubtful, "open")
     assert "95% CI [" in findings(result("priming"))[0].text
 
 

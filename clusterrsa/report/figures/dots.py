@@ -155,7 +155,7 @@ def squeezes(ceiling: np.ndarray, values: np.ndarray) -> bool:
 
 def ceiling_of(result: xr.Dataset) -> xr.DataArray | None:
     """The estimate's noise ceiling. That of a whole score is no limit to a gain over covariates."""
-    if reading.presentation(result).subjects == "gain":
+    if "gain" in result:
         return None
     return result.get("noise_ceiling")
 

@@ -7,7 +7,7 @@ import xarray as xr
 
 from clusterrsa.kernels import group
 from clusterrsa.report import reading, selections
-from clusterrsa.report.findings.phrases import Finding
+from clusterrsa.report.findings.phrases import Finding, Status
 from clusterrsa.wording import bounds, counted, joined, ms, names, number, p_is
 
 
@@ -28,18 +28,32 @@ def measures(result: xr.Dataset) -> Iterator[Finding]:
         if len(conditions) > 1:
             levels = [f"{x} for {names([c])}" for x, c in zip(levels, conditions, strict=True)]
         text = f"{title} is {joined(levels)}"
-        p = result[f"p_{name}"].values[np.triu_indices(len(conditions), 1)]
-        differing = int((p < reading.alpha(result)).sum())
+        pairs = np.triu_indices(len(conditions), 1)
+        p = result[f"p_{name}"].values[pairs]
         if np.isnan(p).all():
             yield Finding("open", f"{text}.")
             continue
+        p_words = result[f"p_{name}_words"].values[pairs] if f"p_{name}_words" in result else None
+        by_subjects = p < reading.alpha(result)
+        by_both = by_subjects if p_words is None else by_subjects & (p_words < reading.alpha(result))
         if len(p) == 1:
             t, freedom = result[f"{name}_t"].values[0, 1], result[f"{name}_df"].values[0, 1]
             text += f"{_difference(result, name, unit, scale)}; t({freedom}) = {number(t, 2)}, "
-            text += f"{p_is(p[0])} across subjects."
+            text += f"{p_is(p[0])} across subjects"
+            if p_words is not None:
+                text += f", and {p_is(p_words[0])} across words"
         else:
-            text += f". Of {counted(len(p), 'pair')} of conditions, {differing} differ."
-        yield Finding("found" if differing else "absent", text)
+            text += f". Of {counted(len(p), 'pair')} of conditions, {by_subjects.sum()} differ "
+            text += "across subjects"
+            if p_words is not None:
+                text += f", and {by_both.sum()} of those across words too"
+        yield Finding(_status(by_subjects, by_both), f"{text}.")
+
+
+def _status(by_subjects: np.ndarray, by_both: np.ndarray) -> Status:
+    if by_both.any():
+        return "found"
+    return "open" if by_subjects.any() else "absent"
 
 
 def _difference(result: xr.Dataset, name: str, unit: str, scale: float) -> str:

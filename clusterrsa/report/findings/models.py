@@ -128,11 +128,12 @@ def _failed_tests(result: xr.Dataset, peak: pd.Series) -> str:
     below = [result[test].loc[peak.name] < reading.alpha(result) for test in tests]
     passing = [test for test, mask in zip(tests, below, strict=True) if mask.any()]
     if len(passing) < len(tests):
-        name = phrases.test_name(result, passing[0])
-        return f"passes one test ({name}), and a finding needs both"
+        passed = joined([phrases.test_name(result, test) for test in passing])
+        failed = [phrases.test_name(result, test) for test in tests if test not in passing]
+        return f"passes the test {passed}, but not {joined(failed, last='or')}"
     if np.logical_and.reduce(below).any():
         return "passes only for less than the shortest interval that counts"
-    return "passes each test somewhere, but nowhere both"
+    return "passes each test somewhere, but nowhere all of them"
 
 
 def _untestable(result: xr.Dataset, ranking: pd.DataFrame) -> Iterator[Finding]:
