@@ -50,7 +50,8 @@ def chosen_words(own: Used) -> Iterator[str]:
         yield f"Of {counted(counts['start'], 'word')}, {counts['trials']:,} had a kept trial."
     if own.get("subset"):
         rules = [f"{name} is {names(values, 20, 'or')}" for name, values in own["subset"].items()]
-        yield f"The analysis kept only the words or trials whose {joined(rules, 20)}{leaving('subset')}"
+        rule = joined(rules, 20)
+        yield f"The analysis kept only the words or trials whose {rule}{leaving('subset')}"
     if own.get("exclude"):
         yield f"The analysis left out {names(own['exclude'], 20)}{leaving('exclude')}"
     if own.get("top"):

@@ -105,7 +105,7 @@ def _details(model: Settings) -> Iterator[str]:
     if model.get("column", "word") != "word":
         yield f"Words were looked up by {names([model['column']])}."
     if model.get("characters"):
-        yield f"A word that it lacks has the mean of its characters in {_file(model['characters'])}."
+        yield f"Words that it lacks have their characters' mean in {_file(model['characters'])}."
     if model.get("measure") in _MEASURES:
         yield _MEASURES[model["measure"]]
     if model.get("seed") is not None:

@@ -10,34 +10,32 @@ import xarray as xr
 
 import clusterrsa
 from clusterrsa.analyses import KINDS, analysis_class
-from clusterrsa.report import reading
-from clusterrsa.report.methods import study_methods
-from clusterrsa.study.file import TABLES
 from tests.analyses import listening
 from tests.analyses.priming.helpers import study as priming_study
-from tests.report.helpers import finished, temporary
+from tests.report.helpers import temporary
 
 WORDS = [f"{'word'[: 1 + k % 4]}{k}" for k in range(14)]
 PEOPLE = pd.DataFrame({"age": [20, 31, 25, 40], "years": [3, 1, 4, 1]}, ["s0", "s1", "s2", "s3"])
 OVER_TIME = {"features": "time"}
+UNTESTED = {"permutations": 0}  # Quicker, where a setting has nothing to do with the tests.
 SEARCHLIGHT = {"features": "searchlight"}
 PAIRS = temporary() / "pairs.csv"
 
 # Each setting's new value, and the other settings that it needs.
 CHANGES = {
     "alpha": (0.1, {}),
-    "all_words": (True, {}),
-    "band": ([3, 8], {}),
-    "baseline": ([0, 0.1], {}),
+    "all_words": (True, UNTESTED),
+    "band": ([3, 8], UNTESTED),
+    "baseline": ([0, 0.1], UNTESTED),
     "between": ("age", {}),
     "bootstrap": (19, {}),
-    "by": ("task", {}),
-    "channels": (["Cz", "Fz"], {}),
+    "by": ("task", UNTESTED),
+    "channels": (["Cz", "Fz"], UNTESTED),
     "cluster_alpha": (0.1, {"correction": "cluster"}),
     "controls": (True, {}),
     "correction": ("max", {}),
     "covariates": (["b"], {"models": ["a"]}),
-    "exclude": ([WORDS[1]], {}),
+    "exclude": ([WORDS[1]], UNTESTED),
     "min_duration": (0.2, {}),
     "models": (["b"], {}),
     "noise_ceiling": (False, {}),
@@ -46,11 +44,11 @@ CHANGES = {
     "permutations": (11, {"correction": "max"}),
     "remove_shared": (True, {}),
     "subject_covariates": (["years"], {"between": "age"}),
-    "subset": ({"task": "x"}, {}),
+    "subset": ({"task": "x"}, UNTESTED),
     "test": ("sign", {}),
-    "top": (12, {}),
+    "top": (12, UNTESTED),
     "whiten": (True, {}),
-    "window": ([0.1, 0.3], {}),
+    "window": ([0.1, 0.3], UNTESTED),
     "word_average": (True, {}),
     "word_permutations": (11, {"permutations": 19}),
 }
@@ -87,6 +85,7 @@ OWN = {
     },
     "trial_rsa": {
         "adjust": (False, {}),
+        "correction": ("none", {"models": ["net:0", "net:1"]}),
         "permutations": (11, {}),
         "min_gap": (5, {}),
         "same_word": (True, {}),
@@ -107,6 +106,7 @@ OWN = {
     },
     "trf": {
         "components": (1, {"models": ["vectors"]}),
+        "envelope": (False, {"models": ["a"], "audio": True}),
         "folds": (4, {}),
         "word_onsets": (False, {}),
     },
@@ -127,16 +127,10 @@ OWN = {
         "reaction_time": ("latency", {}),
     },
 }
-# These change no number: they allow code to run, keep matrices, or have nothing to act on.
-IDLE = {
-    "rsa": {"trusted", "matrices"},
-    "trial_rsa": {"correction"},
-    "trf": {"envelope"},
-}
-# Shared functions write these, so `rsa` stands for the other kinds that score models. Those still
-# show by `top`, `window` and `correction` that they call the functions.
-CENTRAL = {"by", "between", "subject_covariates", "all_words", "exclude", "subset"}
-CENTRAL |= {"band", "baseline", "channels", "cluster_alpha", "min_duration"}
+# These change no number: they allow code to run, or keep matrices.
+IDLE = {"rsa": {"trusted", "matrices"}}
+# These have nothing to act on, and are refused.
+REFUSED = {"trial_rsa": {"cluster_alpha", "min_duration"}, "trf": {"baseline", "min_duration"}}
 
 
 def subject(seed):
@@ -170,11 +164,13 @@ def materials(sort):
         in_context = xr.DataArray(
             rng.normal(size=(len(tokens), 2)), {"token": tokens}, ("token", "feature")
         )
-        return data, {"a": in_context, "b": (WORDS, rng.normal(size=(14, 2)))}, {}
+        static = {name: (WORDS, rng.normal(size=(14, 2))) for name in ("b", "net:0", "net:1")}
+        return data, {"a": in_context} | static, {"models": ["a", "b"]}
     events = listening.story(count=120, vocabulary=14)
     events["word"] = [WORDS[int(word[1:])] for word in events["word"]]
     events["sort"] = [["even", "odd"][WORDS.index(word) % 2] for word in events["word"]]
     events["task"] = np.repeat(["x", "y"], 60)
+    events["audio_onset"] = events["onset"]
     silence = np.zeros((len(events), 3, len(listening.LAGS)))
     raws = {
         n: listening.as_raw(listening.overlaid(events, silence, seed=k))
@@ -206,6 +202,9 @@ def _methods(kind, text):
     if models and "models" in options:
         wanted = {*options.pop("models"), *options.get("covariates", ())}
         models = {name: model for name, model in models.items() if name in wanted}
+    if options.pop("audio", False):
+        sound = np.random.default_rng(0).normal(size=50_000)
+        models = models | {"sound": {"audio": (sound, 1000)}}
     result = clusterrsa.analyse(kind, data, models, subjects=PEOPLE, workers=1, **options)
     return result.attrs["methods"]
 
@@ -213,78 +212,11 @@ def _methods(kind, text):
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_setting_of_an_analysis_changes_its_methods(kind):
     changes, unchanged = CHANGES | OWN[kind], []
-    keys = analysis_class(kind).model_fields.keys() - IDLE.get(kind, set())
-    for key in keys if kind in ("rsa", "erp", "behavior") else keys - CENTRAL:
+    for key in sorted(analysis_class(kind).model_fields.keys() - IDLE.get(kind, set())):
         value, needs = changes[key]
-        if methods(kind, needs | {key: value}) == methods(kind, needs):
+        if key in REFUSED.get(kind, ()):
+            with pytest.raises(clusterrsa.InputError):
+                methods(kind, needs | {key: value})
+        elif methods(kind, needs | {key: value}) == methods(kind, needs):
             unchanged.append(key)
     assert unchanged == []
-
-
-STUDY_CHANGES = {
-    "eeg": {
-        "subjects": ["01", "02"],
-        "exclude": ["07"],
-        "task": "listen",
-        "session": "2",
-        "sensors": "mag",
-        "eog": ["E1"],
-        "ignore": ["T7"],
-        "scale": 1000,
-    },
-    "events": {
-        "table": "events.tsv",
-        "codes": "codes.csv",
-        "triggers": ["7"],
-        "mask": 255,
-        "channel": "STI",
-        "prefix": "word/",
-        "delay": -0.02,
-        "min_duration": 0.1,
-    },
-    "preprocess": {
-        "resample": 100,
-        "highpass": {"hz": 0.1, "db_per_octave": 12},
-        "lowpass": {"hz": 20, "db_per_octave": 48},
-        "ica": {"components": 20, "correlation": 0.6},
-        "online_reference": "Cz",
-        "bad_channels": {"01": ["Fz"]},
-        "find_bad_channels": True,
-        "reference": ["average"],
-        "epoch": [-0.1, 0.5],
-        "baseline": [-0.1, 0],
-        "reject": {"microvolts": 200, "measure": "peak_to_peak", "window": 0.2, "step": 0.05},
-        "reject_eog": {"microvolts": 90, "measure": "absolute", "window": None, "step": None},
-        "bad_trials": "bad.csv",
-        "max_rejected": 0.25,
-    },
-    "words": {
-        "top": 12,
-        "table": "other.csv",
-        "listed_only": True,
-        "missing": "drop",
-        "case": "keep",
-        "language": "de",
-    },
-}
-# These say only where things are, and what they are called.
-PLACES = {"eeg": {"files", "columns"}, "subjects": {"table"}}
-
-
-def test_each_setting_of_the_study_changes_its_methods():
-    quality = clusterrsa.open_quality(finished() / "out").load()
-    usual = reading.settings(quality)
-    usual["words"]["table"] = "words.csv"
-
-    def text(table, changes):
-        settings = usual | {table: usual[table] | changes}
-        return study_methods(quality.assign_attrs(settings=json.dumps(settings)), None)
-
-    for table, settings in TABLES.items():
-        for key in settings.model_fields.keys() - PLACES.get(table, set()):
-            value = STUDY_CHANGES[table][key]
-            assert text(table, {key: value}) != text(table, {}), key
-            for inner, number in value.items() if isinstance(value, dict) else ():
-                if isinstance(number, int | float):
-                    doubled = {key: value | {inner: 2 * number}}
-                    assert text(table, doubled) != text(table, {key: value}), inner

@@ -154,6 +154,7 @@ def add_between(
     result["between_value"] = "subject", values.to_numpy(object if between.groups else float), about
     used = json.loads(result.attrs.get("used", "{}"))
     used |= {"groups": between.groups, "confounds": noise.named(causes)}
+    used["permutations"] = tests.permutations
     notes = [*result.attrs["notes"], *notes, *_confound_notes(used["confounds"], between)]
     return result.assign_attrs(used=json.dumps(used), notes=notes)
 

@@ -35,7 +35,9 @@ def measures(result: xr.Dataset) -> Iterator[Finding]:
             continue
         p_words = result[f"p_{name}_words"].values[pairs] if f"p_{name}_words" in result else None
         by_subjects = p < reading.alpha(result)
-        by_both = by_subjects if p_words is None else by_subjects & (p_words < reading.alpha(result))
+        by_both = (
+            by_subjects if p_words is None else by_subjects & (p_words < reading.alpha(result))
+        )
         if len(p) == 1:
             t, freedom = result[f"{name}_t"].values[0, 1], result[f"{name}_df"].values[0, 1]
             text += f"{_difference(result, name, unit, scale)}; t({freedom}) = {number(t, 2)}, "
