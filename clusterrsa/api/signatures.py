@@ -50,6 +50,7 @@ def rsa(
     ]
     | str
     | Callable[..., Any] = "spearman",
+    mixture: bool = False,
     radius: float | None = None,
     width: float = 0.05,
     step: float | None = None,
@@ -136,6 +137,9 @@ def rsa(
         How similarities are scored against a model's. With covariates, `spearman`, `pearson` and
         `corr_cov` are partial correlations; `partial` is `spearman` that insists on them. Or your
         own function of two vectors.
+    mixture
+        Also score a mixture of the models, labelled "mixture". Its weights are at least 0, and are
+        fitted on other subjects and other words than it is scored on.
     radius
         Metres around each channel that a searchlight takes in. Default: its neighbours in the
         montage.

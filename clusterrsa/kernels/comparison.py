@@ -116,22 +116,26 @@ class Comparison:
 
         The dot product of two directions is the rows' partial correlation.
         """
-        units = _unit(self._whitened(rows))
+        units = standardised(self._whitened(rows))
         if not len(self.covariates):
             return units
         units -= units @ self._covariate_basis.T @ self._covariate_basis
         explained = (units**2).sum(1) < regression.COLLINEAR
         units[explained] = 0
-        return _unit(units)
+        return standardised(units)
+
+    @cached_property
+    def model_directions(self) -> np.ndarray:
+        return self.directions(self.models)
 
     @cached_property
     def span(self) -> np.ndarray:
         """Orthonormal rows that span the models' `directions`."""
-        return _orthonormal(self.directions(self.models))
+        return _orthonormal(self.model_directions)
 
     @cached_property
     def _covariate_basis(self) -> np.ndarray:
-        return _orthonormal(_unit(self._whitened(self.covariates)))
+        return _orthonormal(standardised(self._whitened(self.covariates)))
 
     def _whitened(self, rows: np.ndarray) -> np.ndarray:
         if self._whitening is None:
@@ -237,7 +241,7 @@ def _as_floats(rows: np.ndarray, floats: np.ndarray) -> np.ndarray:
 
 
 @jit_sums
-def _unit(rows: np.ndarray) -> np.ndarray:
+def standardised(rows: np.ndarray) -> np.ndarray:
     """The rows, centred and scaled to length 1. A constant row becomes zeros."""
     units = np.empty(rows.shape, np.float32)
     for number in range(len(rows)):

@@ -71,6 +71,7 @@ OWN = {
         "grand_interval": ("bootstrap", {}),
         "metric": ("euclidean", {}),
         "min_duration": (0.2, OVER_TIME),
+        "mixture": (True, {}),
         "permutations": (11, {}),
         "pool": ("raw", {}),
         "radius": (0.2, SEARCHLIGHT),

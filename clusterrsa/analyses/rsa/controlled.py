@@ -11,6 +11,7 @@ import xarray as xr
 from clusterrsa.analyses.inference import flip_stages
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.rsa import costs, inference_costs
+from clusterrsa.analyses.rsa.mixture import with_mixture
 from clusterrsa.analyses.rsa.permutation import permutation_stages
 from clusterrsa.analyses.rsa.result import Labels, above_chance
 from clusterrsa.analyses.rsa.scope import Scope, Subjects
@@ -40,6 +41,8 @@ def controlled_stage(
     """The stage of `conclude_controlled`. The scope's comparator must be a correlation."""
     name = f"{scope.name}: controlled"
     scope = _beyond(replace(scope, name=name), materials, controls)
+    if scope.mixture:
+        scope = with_mixture(scope)
     size = labels.size
     scores = scores_stage(scope)
     inputs: dict[str, Stage | list[Stage]] = {

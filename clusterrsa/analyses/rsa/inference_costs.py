@@ -5,6 +5,7 @@ from typing import NamedTuple
 from clusterrsa.analyses.inference import costs
 from clusterrsa.analyses.inference.costs import Size
 from clusterrsa.analyses.rsa.scope import PASS, PRODUCT, Scope
+from clusterrsa.analyses.rsa.scoring_costs import FITTING
 from clusterrsa.kernels.draws import BATCH
 from clusterrsa.kernels.influence import FUNCTION_GROUPS, MOST_GROUPS
 from clusterrsa.labelled.group import GroupTests
@@ -28,6 +29,7 @@ _COMPARED_POINT = 200
 _INFLUENCE = 32
 _PLANE_POINT = 24
 _SIGNED_PAIR = 16
+_FITTED_PRODUCT = 48
 # A correlation takes three sums in each resample: of the values, their squares and the products.
 _SUMS = 3
 # A user's comparator is taken to be as slow as SciPy's Spearman correlation.
@@ -57,6 +59,16 @@ def permuting(scope: Scope, pooled: Cost) -> Cost:
     if recipe.plane:
         memory += _PLANE_POINT * VALUES_AT_ONCE
     return Cost(memory + pooled.disk, PASS * recipe.pairs + PRODUCT * pooled.disk / _FLOAT32)
+
+
+def permuting_mixture(scope: Scope, single: Cost, groups: int) -> Cost:
+    """`permuting` for all the models at once, with a fit for each of the subjects' `groups`."""
+    recipe, models = scope.recipe, len(scope.models)
+    points = groups * recipe.grid[0] * recipe.grid[1]
+    held = min(max(points, VALUES_AT_ONCE), 3 * BATCH * points)
+    memory = single.memory + models * (_MODEL_PAIR * recipe.pairs + _FITTED_PRODUCT * held)
+    memory += _FITTED_PRODUCT * 3 * BATCH * points / groups
+    return Cost(memory, models * (single.seconds + FITTING * points))
 
 
 def pooling_halves(scope: Scope) -> Cost:
@@ -92,7 +104,7 @@ def flipping_words(scope: Scope, pooled: Cost, permutations: int) -> tuple[float
 
 
 def influence(scope: Scope) -> Span:
-    recipe, models = scope.recipe, len(scope.models)
+    recipe, models = scope.recipe, len(scope.labels)
     memory = _POOLED_SIMILARITY * recipe.per_time
     memory += _INFLUENCE * MOST_GROUPS * models * recipe.grid[1]
     each_value = PASS * (2 + models / scope.subjects)
@@ -104,7 +116,7 @@ def influence(scope: Scope) -> Span:
 
 def resampling_words(scope: Scope, count: int) -> tuple[float, Span]:
     """The memory of `count` resamples, and the span over time."""
-    recipe, models = scope.recipe, len(scope.models)
+    recipe, models = scope.recipe, len(scope.labels)
     scores = _RESAMPLED_SCORE * models * (count + models) / recipe.pairs
     memory = recipe.per_time * (_SCORED_SIMILARITY + scores)
     seconds = _SUMS * PRODUCT * count * (models + 2) * recipe.per_time

@@ -24,6 +24,7 @@ else:
 # Turning these off is never a mistake.
 _SWITCHES = (
     "covariates",
+    "mixture",
     "recurrence",
     "word_bootstrap",
     "subject_permutations",
@@ -36,6 +37,7 @@ _FOR_MODELS = (
     "controls",
     "equal_counts",
     "matrices",
+    "mixture",
     "noise_ceiling",
     "subject_permutations",
     "vocabulary_correlation",
@@ -83,6 +85,11 @@ class RsaSettings(
         description="How similarities are scored against a model's. With covariates, `spearman`, "
         "`pearson` and `corr_cov` are partial correlations; `partial` is `spearman` that insists "
         "on them. Or your own function of two vectors.",
+    )
+    mixture: bool = Field(
+        default=False,
+        description='Also score a mixture of the models, labelled "mixture". Its weights are at '
+        "least 0, and are fitted on other subjects and other words than it is scored on.",
     )
     radius: float | None = Field(
         default=None,
@@ -166,6 +173,7 @@ class RsaSettings(
                 'features = "waveform" and bootstrap above 0',
             ),
             "covariates": (comparator.is_correlation, correlation),
+            "mixture": (comparator.is_correlation, correlation),
             "word_bootstrap": (comparator.is_correlation, correlation),
             "subject_permutations": (self.permutations > 0, "permutations above 0"),
         }

@@ -1,6 +1,7 @@
 """The test that permutes word labels. One permutation serves all subjects, channels and times."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -8,17 +9,16 @@ import xarray as xr
 
 from clusterrsa.analyses.rsa import inference_costs
 from clusterrsa.analyses.rsa.inference_costs import VALUES_AT_ONCE
-from clusterrsa.analyses.rsa.scope import MAP, Scope, Subjects, as_map
-from clusterrsa.analyses.rsa.scoring import compared, each_subject, on_map, rows_of
+from clusterrsa.analyses.rsa.scope import MAP, MIXTURE, Scope, Subjects, as_map
+from clusterrsa.analyses.rsa.scoring import TIE, compared, each_subject, on_map, rows_of
 from clusterrsa.kernels import draws
 from clusterrsa.kernels.comparators import Comparator
+from clusterrsa.kernels.mixture import fitted_scores
 from clusterrsa.kernels.relabelling import Chance, filled, relabel, square, word_count
 from clusterrsa.labelled.group import GroupTests
 from clusterrsa.labelled.nulls import MapTest, Tally
 from clusterrsa.stage import Span, Stage, Stream
 
-# Scores that are equal in theory differ by this much in single precision, and count as ties.
-_TIE = 1e-6
 # BLAS repacks the patterns for each batch of orders, which fewer would not repay.
 _BATCH = 3 * draws.BATCH
 COUNTS = ("map_counts", "subject_reached")
@@ -36,19 +36,24 @@ def permutation_stages(scope: Scope, tests: GroupTests, apart: bool, groups: int
         seconds=pooling.seconds,
         disk=pooling.disk,
     )
-    permuting = inference_costs.permuting(scope, pooling)
-    return [
-        Stage(
+
+    def stage(label: str, function: Callable, inputs: dict, cost: inference_costs.Cost) -> Stage:
+        return Stage(
             f"{scope.name}: permutations of {label}",
-            permute,
-            {"directions": directions, "model": model, "covariates": scope.covariates},
+            function,
+            {"directions": directions, **inputs, "covariates": scope.covariates},
             {"comparator": scope.comparator, "apart": apart, "test": tests.map_test},
-            span=Span("permutation", tests.permutations, 8, permuting.seconds, _BATCH, COUNTS),
-            memory=permuting.memory,
+            span=Span("permutation", tests.permutations, 8, cost.seconds, _BATCH, COUNTS),
+            memory=cost.memory,
             version=3,
         )
-        for label, model in scope.models.items()
-    ]
+
+    single = inference_costs.permuting(scope, pooling)
+    stages = [stage(label, permute, {"model": own}, single) for label, own in scope.models.items()]
+    if scope.mixture:
+        cost = inference_costs.permuting_mixture(scope, single, groups if apart else 1)
+        stages.append(stage(MIXTURE, permute_mixture, {"models": [*scope.models.values()]}, cost))
+    return stages
 
 
 def summed_directions(
@@ -96,46 +101,72 @@ def permute(
     `subject_reached` (subject, time, channel) counts the permuted scores that reach each subject's
     own, if subjects are `apart`.
     """
-    patterns, kept = directions["pattern"].values, directions["kept"].values
-    comparison = compared(comparator, [model], covariates, np.ones(kept.shape[1], bool))
-    direction = comparison.directions(comparison.models)
-    null = _Null(patterns, kept, square(direction[0]), directions.attrs["subjects"], apart)
-    spread = null.spread(direction)
+    null = _Null(directions, apart)
+    direction = compared(comparator, [model], covariates, null.all_pairs).model_directions
+    scores = partial(null.scores, square(direction[0]))
+    return _tallied(null, scores, 0, null.spread(direction), test, span)
+
+
+def permute_mixture(
+    directions: xr.Dataset,
+    models: list[xr.Dataset],
+    covariates: list[xr.Dataset],
+    comparator: Comparator,
+    test: MapTest,
+    apart: bool,
+    span: range,
+) -> xr.Dataset:
+    """Like `permute`, for the score of the mixture that is fitted to all subjects and words.
+
+    All models are relabelled together, and the weights are fitted again each time. So the null
+    gains as much from the fitting as the real labels do.
+    """
+    null = _Null(directions, apart)
+    theirs = compared(comparator, models, covariates, null.all_pairs).model_directions
+    gram, matrices = theirs.astype(float) @ theirs.T, square(theirs)
+
+    def scores(orders: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        means, own = zip(*(null.scores(matrix, orders) for matrix in matrices), strict=True)
+        return fitted_scores(gram, np.stack(means, -1)), fitted_scores(gram, np.stack(own, -1))
+
+    # Separate draws put all points on one scale, which is the same in every shard.
+    orders = null.batches(test.seed, "null scale", range(_BATCH))
+    sample = np.concatenate([scores(some)[0] for some in orders])
+    spread = sample.std(0)
+    return _tallied(null, scores, sample.mean(0), np.where(spread > 0, spread, np.nan), test, span)
+
+
+def _tallied(
+    null: "_Null",
+    scores: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
+    centre: np.ndarray | float,
+    spread: np.ndarray,
+    test: MapTest,
+    span: range,
+) -> xr.Dataset:
+    """`centre` and `spread` (time, channel) turn the mean `scores` of some orders into z."""
 
     def as_z(means: np.ndarray) -> np.ndarray:
-        return as_map(means / spread, test)
+        return as_map((means - centre) / spread, test)
 
-    observed, own_observed = null.scores(np.arange(null.words, dtype=np.int32)[None])
-    tally = Tally(as_z(observed)[0], test, tolerance=as_map(_TIE / spread, test))
+    observed, own_observed = scores(np.arange(null.words, dtype=np.int32)[None])
+    tally = Tally(as_z(observed)[0], test, tolerance=as_map(TIE / spread, test))
     own_reached = np.zeros(own_observed.shape[1:], int)
-    for start in range(0, len(span), _BATCH):
-        numbers = span[start : start + _BATCH]
-        orders = draws.permutations(test.seed, "word labels", numbers, null.words)
-        for first in range(0, len(orders), null.batch):
-            means, own = null.scores(orders[first : first + null.batch])
-            tally.add(np.nan_to_num(as_z(means), copy=False))
-            own_reached += (own >= own_observed - _TIE).sum(0)
+    for orders in null.batches(test.seed, "word labels", span):
+        means, own = scores(orders)
+        tally.add(np.nan_to_num(as_z(means), copy=False))
+        own_reached += (own >= own_observed - TIE).sum(0)
     return tally.dataset().assign(subject_reached=(("subject", *MAP), own_reached))
 
 
 class _Null:
-    """Scores under orders of the model's words.
+    """Scores of the `summed_directions` under orders of a model's words."""
 
-    Parameters
-    ----------
-    patterns, kept
-        From `summed_directions`: (group, time, channel, pair) and (group, pair).
-    model
-        Its standardised similarities (word, word). They are standardised again within the pairs
-        that each group has.
-    """
-
-    def __init__(
-        self, patterns: np.ndarray, kept: np.ndarray, model: np.ndarray, subjects: int, apart: bool
-    ) -> None:
-        self._patterns, self._kept, self._model = patterns, kept, model
-        self._subjects, self._apart = subjects, apart
-        groups, times, channels, pairs = patterns.shape
+    def __init__(self, directions: xr.Dataset, apart: bool) -> None:
+        self._patterns, self._kept = directions["pattern"].values, directions["kept"].values
+        self._subjects, self._apart = directions.attrs["subjects"], apart
+        groups, times, channels, pairs = self._patterns.shape
+        self.all_pairs = np.ones(pairs, bool)
         self.words = word_count(pairs)
         points = times * channels
         held = groups * points if apart else points
@@ -143,10 +174,21 @@ class _Null:
         self._groups_at_once = max(1, VALUES_AT_ONCE // max(pairs, points * self.batch))
         self._relabelled = np.empty((self.batch, pairs), np.float32)
 
-    def scores(self, orders: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The means (order, time, channel), and subjects' own (order, subject, ...) if apart."""
+    def batches(self, seed: int, purpose: str, span: range) -> Iterator[np.ndarray]:
+        """The orders (order, word) with these numbers, as many at a time as `scores` takes."""
+        for start in range(0, len(span), _BATCH):
+            orders = draws.permutations(seed, purpose, span[start : start + _BATCH], self.words)
+            for first in range(0, len(orders), self.batch):
+                yield orders[first : first + self.batch]
+
+    def scores(self, model: np.ndarray, orders: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The means (order, time, channel), and subjects' own (order, subject, ...) if apart.
+
+        The model's standardised similarities (word, word) are standardised again within the pairs
+        that each group has.
+        """
         models = self._relabelled[: len(orders)]
-        relabel(self._model, orders, models)
+        relabel(model, orders, models)
         grid = self._patterns.shape[1:3]
         total = np.zeros((len(orders), *grid))
         own = [np.empty((len(orders), 0, *grid), np.float32)]
@@ -175,4 +217,4 @@ def _rescaling(models: np.ndarray, kept: np.ndarray) -> np.ndarray:
     """(order, group): what gives each model length 1 again within each group's pairs."""
     masks = kept.astype(np.float32).T
     power = (models * models) @ masks - (models @ masks) ** 2 / masks.sum(0)
-    return np.where(power > _TIE, 1 / np.sqrt(np.maximum(power, _TIE)), 0)
+    return np.where(power > TIE, 1 / np.sqrt(np.maximum(power, TIE)), 0)

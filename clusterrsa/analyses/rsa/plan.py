@@ -18,13 +18,14 @@ from clusterrsa.analyses.rsa.function_permutation import function_permutation_st
 from clusterrsa.analyses.rsa.geometry import geometry_stage
 from clusterrsa.analyses.rsa.grand_average import grand_average_stage
 from clusterrsa.analyses.rsa.influence import influence_stage
+from clusterrsa.analyses.rsa.mixture import with_mixture
 from clusterrsa.analyses.rsa.parameters import RsaSettings
 from clusterrsa.analyses.rsa.permutation import permutation_stages
 from clusterrsa.analyses.rsa.plane import plane_tests
 from clusterrsa.analyses.rsa.recipe import MOST_WORDS, Recipe
 from clusterrsa.analyses.rsa.recurrence import RECURRENCE, in_halves, recurrence_stage
 from clusterrsa.analyses.rsa.result import Labels, result_stage
-from clusterrsa.analyses.rsa.scope import Scope
+from clusterrsa.analyses.rsa.scope import MIXTURE, Scope
 from clusterrsa.analyses.rsa.scoring import ceiling_stage, model_stage, scores_stage
 from clusterrsa.analyses.rsa.two_factor import two_factor_stage
 from clusterrsa.analyses.speech import Pace, removed_predictors
@@ -62,6 +63,8 @@ class Plan:
         self._neural = in_halves(recipe) if self._recurrence else recipe
         geometry = self._geometry(self._neural, comparator, raw)
         self._scope = Scope(name, recipe, comparator, geometry, **self._pairs(recipe.words))
+        if analysis.mixture:
+            self._scope = with_mixture(self._scope)
 
     def stages(self) -> list[Stage]:
         """The neural side, which no model touches, and last the result."""
@@ -72,6 +75,8 @@ class Plan:
             return [scope.geometry, recurrence_stage(scope, labels, tests)]
         among = model_against_model_stage(scope, len(recipe.words))
         inputs: dict[str, Stage | list[Stage]] = {"scores": scores_stage(scope), "among": among}
+        if scope.mixture:
+            inputs["mixture"] = scope.mixture
         if recipe.estimator == "crossblock":
             inputs["design"] = block_design_stage(scope, materials)
         if self._biased and analysis.count_chance:
@@ -114,7 +119,7 @@ class Plan:
         return analysis.group_tests(self._materials, over_time=not self._waveform, channels=sites)
 
     def _labels(self) -> Labels:
-        scored = [RECURRENCE] if self._recurrence else list(self._scope.models)
+        scored = [RECURRENCE] if self._recurrence else self._scope.labels
         properties = self._materials.words.loc[list(self._recipe.words)]
         return Labels(self._recipe, scored, self._counts, properties, self._notes(), self._used())
 
@@ -166,6 +171,8 @@ class Plan:
         if self._analysis.features == "searchlight":
             used["width"] = (recipe.patches.width - 1) / recipe.patches.rate
             used["step"] = recipe.patches.starts.step / recipe.patches.rate
+        if self._scope.mixture:
+            used["mixture"] = MIXTURE
         if recipe.plane:
             used["step"] = recipe.patches.width / recipe.patches.rate
             used["recurrence"] = self._recurrence

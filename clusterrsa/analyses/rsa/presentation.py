@@ -8,6 +8,7 @@ import xarray as xr
 
 from clusterrsa.analyses import sentences
 from clusterrsa.analyses.presentation import SCORE_FIGURES, Presentation, Used, signs_can_pass, used
+from clusterrsa.kernels.mixture import FOLDS
 from clusterrsa.wording import duration, names
 
 _TITLES = {
@@ -153,6 +154,12 @@ def _scores(result: xr.Dataset, own: Used, statistic: str) -> Iterator[str]:
         yield "Both lists were whitened for the noise that pairs with a word in common share."
     if own.get("contextual"):
         yield f"For {names(own['contextual'])}, each word had the mean over its occurrences."
+    if "mixture_weight" in result:
+        yield (
+            "The mixture gave the other models non-negative least-squares weights. Each pair of a "
+            f"subject was predicted by a fit to the other subjects, without the 2 of {FOLDS} folds "
+            "of words that hold that pair."
+        )
     if "semipartial" in result:
         yield "Semipartial correlations removed the other models from each model alone."
     if "score_chance" in result and _count_bias(result, own):
@@ -189,6 +196,8 @@ def _tests(result: xr.Dataset, own: Used) -> Iterator[str]:
             f"Word labels were permuted {own['permutations']:,} times, alike for all subjects, to "
             "test whether the mean score is particular to the model."
         )
+    if "p_words" in result and "mixture_weight" in result:
+        yield "For the mixture, that test was of its fit to all data, made anew each time."
     if "p_subject" in result:
         yield "Each subject was also tested alone by those permutations, with FDR correction."
     yield from sentences.group_tests(result, own)

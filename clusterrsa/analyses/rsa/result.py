@@ -48,7 +48,14 @@ class Labels:
         return Size(len(self.counts), len(self.models), self.recipe.points)
 
     def variable(self, dims: tuple, values: np.ndarray, attrs: dict | None = None) -> xr.Variable:
-        """Values without the axes that the result lacks, and the others in their usual order."""
+        """Values without the axes that the result lacks, and the others in their usual order.
+
+        What only the single models have is NaN for a mixture.
+        """
+        for axis, dim in enumerate(dims):
+            if dim in ("model", "other_model") and values.shape[axis] < len(self.models):
+                blank = np.full_like(values.take([0], axis), np.nan)
+                values = np.concatenate([values, blank], axis)
         if self.recipe.plane and "time" in dims and "other_time" not in dims:
             axis = dims.index("time")
             dims, values = (*dims[:axis], "other_time", *dims[axis:]), unfolded(values, axis)
@@ -129,6 +136,7 @@ def conclude(
     corrected: xr.Dataset | None = None,
     controlled: xr.Dataset | None = None,
     design: xr.Dataset | None = None,
+    mixture: xr.Dataset | None = None,
     influence: xr.Dataset | None = None,
     ceiling: xr.Dataset | None = None,
     permuted: Sequence[xr.Dataset] = (),
@@ -144,6 +152,8 @@ def conclude(
     found |= _as_they_are(scores, "n_pairs") | _as_they_are(design) | _as_they_are(grand)
     found |= _chance(scores, corrected) | _multiple_r(scores)
     found |= _between_models(among, vocabulary)
+    if mixture is not None:
+        found["mixture_weight"] = mixture["shares"].dims, mixture["shares"].values
     if ceiling is not None:
         found |= _over_ceiling(group.mean(raw), ceiling["noise_ceiling"].values)
     if resampled is not None:
@@ -192,9 +202,10 @@ def _notes(result: xr.Dataset, among: xr.Dataset, design: xr.Dataset | None) -> 
     if "channel" in undefined.dims:
         # A site with no score at all is one that the subject lacks.
         undefined &= ~undefined.all(["model", "time"]) | undefined.all(["model", *MAP])
-    lacking = undefined.values.reshape(len(subjects), len(labels), -1).any(2)
+    lacking = np.array(undefined.values.reshape(len(subjects), len(labels), -1).any(2))
     # A model that is undefined for everyone has its note already.
-    lacking &= np.isfinite(np.diag(among["among"].values))
+    defined = np.isfinite(np.diag(among["among"].values))
+    lacking[:, : len(defined)] &= defined
     notes += [
         f"The score of {label!r} is NaN for {listing(subjects[own])}: over their pairs, one side "
         "is constant or is explained by covariates."
@@ -274,6 +285,18 @@ def _subject_tests(
     }
 
 
+def _mixed_matrix(result: xr.Dataset, models: np.ndarray) -> np.ndarray:
+    """The mixture at its peak, of the z-scores of the models' matrices (model, word, word)."""
+    peak = np.nan_to_num(result["score_mean"].values[-1], nan=-1).argmax()
+    weights = result["mixture_weight"].values[:-1].reshape(len(models), -1)[:, peak]
+    upper = ~np.tri(models.shape[1], dtype=bool)
+    mixed = np.zeros_like(models[0])
+    for weight, matrix in zip(weights, models, strict=True):
+        if weight > 0:
+            mixed += weight * (matrix - matrix[upper].mean()) / matrix[upper].std()
+    return mixed
+
+
 def _with_matrices(
     result: xr.Dataset, labels: Labels, geometry: Subjects, models: list[xr.Dataset]
 ) -> Stream:
@@ -298,6 +321,8 @@ def _with_matrices(
             identical = model.attrs["identical"]
             pairs = np.add(model["closeness"].values, identical).astype(np.float32)
             theirs[number] = square(pairs, identical)
+        if "mixture_weight" in result:
+            theirs = np.concatenate([theirs, _mixed_matrix(result, theirs)[None]])
         with np.errstate(invalid="ignore"):
             matrices = {
                 "grand_similarity": (dims, total / holders),

@@ -1,7 +1,7 @@
 """What the stages of one analysis share."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from clusterrsa.labelled.nulls import MapTest
 from clusterrsa.stage import Span, Stage
 
 MAP = ("time", "channel")
+# The label of the fitted mixture, which comes after the models'.
+MIXTURE = "mixture"
 Subjects = Mapping[str, xr.Dataset]
 # Seconds on one core to rank a value, to pass over a value, and to multiply and add.
 RANK, PASS, PRODUCT = 8e-9, 1.5e-9, 5e-11
@@ -31,7 +33,10 @@ def as_map(values: np.ndarray, test: MapTest) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Scope:
-    """The stages that give the subjects' geometry, and each model's pairs by its label."""
+    """The stages that give the subjects' geometry, and each model's pairs by its label.
+
+    `mixture` is the stage that fits a mixture of the models, if there is one to score.
+    """
 
     name: str
     recipe: Recipe
@@ -39,15 +44,21 @@ class Scope:
     geometry: Stage
     models: dict[str, Stage]
     covariates: list[Stage]
+    mixture: Stage | None = None
 
     @property
     def subjects(self) -> int:
         return len(self.geometry.subjects or ())
 
+    @property
+    def labels(self) -> list[str]:
+        """All that is scored."""
+        return [*self.models, *[MIXTURE] * bool(self.mixture)]
+
     def comparing(self, pairs: int) -> float:
         """Bytes that a comparison with all the models holds."""
         whitening = _DECOMPOSED_PAIR * (self.comparator.statistic == "whitened")
-        return pairs * (64 * (len(self.models) + len(self.covariates) + 1) + whitening)
+        return pairs * (64 * (len(self.labels) + len(self.covariates) + 1) + whitening)
 
     def across_subjects(
         self,
@@ -56,6 +67,7 @@ class Scope:
         parameters: Mapping[str, Any],
         *,
         with_models: bool,
+        with_mixture: bool = False,
         memory: float = 0,
         seconds: float = 0,
         span: Span | None = None,
@@ -63,6 +75,14 @@ class Scope:
     ) -> Stage:
         """A stage that goes through the subjects one by one."""
         inputs: dict[str, Any] = {"geometry": self.geometry, "covariates": self.covariates}
+        if with_mixture and self.mixture:
+            assert span and self.mixture.span
+            inputs["mixture"] = self.mixture
+            # Its predictions take about what its fit did.
+            fit = self.mixture.span
+            span = replace(
+                span, memory=span.memory + fit.memory, seconds=span.seconds + fit.seconds
+            )
         if self.comparator.statistic == "whitened" and self.recipe.estimator == "crossblock":
             seconds += self.subjects * _DECOMPOSING * len(self.recipe.words) ** 3
         return Stage(

@@ -16,12 +16,16 @@ from clusterrsa.analyses.rsa.scope import MAP, Scope, Subjects
 from clusterrsa.analyses.rsa.sites import alike_sites, recorded_sites
 from clusterrsa.kernels import draws, group, regression
 from clusterrsa.kernels.comparators import Comparator
-from clusterrsa.kernels.comparison import Comparison, in_form
+from clusterrsa.kernels.comparison import Comparison, in_form, standardised
+from clusterrsa.kernels.mixture import CELLS, Cells
 from clusterrsa.kernels.relabelling import Chance, filled, word_count
 from clusterrsa.kernels.user_functions import relabelled_scores
 from clusterrsa.labelled.models import word_similarity
 from clusterrsa.labelled.montages import widened
 from clusterrsa.stage import Stage
+
+# Scores that are equal in theory differ by this much in single precision, and count as ties.
+TIE = 1e-6
 
 
 def model_stage(name: str, model: Model, words: Sequence[str]) -> Stage:
@@ -39,7 +43,9 @@ def model_stage(name: str, model: Model, words: Sequence[str]) -> Stage:
 
 def scores_stage(scope: Scope) -> Stage:
     span = scoring_costs.scores_span(scope)
-    return scope.across_subjects("scores", scores, {}, with_models=True, span=span)
+    return scope.across_subjects(
+        "scores", scores, {}, with_models=True, with_mixture=True, span=span
+    )
 
 
 def ceiling_stage(scope: Scope, raw: bool) -> Stage:
@@ -120,19 +126,30 @@ def on_map(rows: np.ndarray, geometry: xr.Dataset, fill: float = np.nan) -> np.n
     return widened(averaged, recorded_sites(geometry), 1, fill)
 
 
+def held_out(
+    mixture: xr.Dataset, subject: int, geometry: xr.Dataset, comparison: Comparison
+) -> np.ndarray:
+    """The fitted mixture's predictions of one subject's `rows_of`, centred and of length 1."""
+    weights = mixture["weights"].values[subject][:, :, recorded_sites(geometry)]
+    by_row = np.repeat(weights, geometry.sizes["repeat"], 2).reshape(CELLS, -1, weights.shape[3])
+    cells = Cells(geometry.variables["kept"].values, comparison.model_directions)
+    return standardised(cells.predictions(by_row))
+
+
 def scores(
     geometry: Subjects,
     models: list[xr.Dataset],
     covariates: list[xr.Dataset],
     comparator: Comparator,
     span: range,
+    mixture: xr.Dataset | None = None,
 ) -> xr.Dataset:
     """`score(subject, time, channel, model)` and `n_pairs(subject)`.
 
     A comparator that is not centred adds `offset`, the mean score over relabellings of the words.
     A correlation with several models adds `semipartial`, `multiple_r` and `multiple_r_chance`.
     """
-    found = defaultdict(list)
+    found: dict[str, list] = defaultdict(list)
     joint = None
     subjects = each_subject(geometry.values(), comparator, models, covariates)
     for subject, (own, kept, comparison) in zip(geometry, subjects, strict=True):
@@ -146,12 +163,27 @@ def scores(
             if joint is None or joint.comparison is not comparison:
                 joint = _JointRegression(comparison, kept)
             statistics |= joint.statistics(statistics["score"], rows)
+        if mixture is not None:
+            predictions = held_out(mixture, len(found["n_pairs"]), own, comparison)
+            mixed = _mixed_scores(comparison.directions(rows), predictions, statistics["score"])
+            statistics["score"] = np.column_stack([statistics["score"], mixed])
+            blank = np.full(len(rows), np.nan)
+            statistics["semipartial"] = np.column_stack([statistics["semipartial"], blank])
         found["n_pairs"].append(kept.sum())
         for name, values in statistics.items():
             found[name].append(on_map(values, own))
     dims = ("subject", *MAP, "model")
     stacked = {name: np.array(values) for name, values in found.items()}
     return xr.Dataset({name: (dims[: values.ndim], values) for name, values in stacked.items()})
+
+
+def _mixed_scores(rows: np.ndarray, predictions: np.ndarray, singles: np.ndarray) -> np.ndarray:
+    """The mixture's score of each row. Where it is one model, it must tie with that one."""
+    mixed = (rows * predictions).sum(1, dtype=float)
+    mixed[~(predictions.any(1) & rows.any(1))] = np.nan
+    tied_rows, tied_models = np.nonzero(np.abs(singles - mixed[:, None]) < TIE)
+    mixed[tied_rows] = singles[tied_rows, tied_models]
+    return mixed
 
 
 def _sampled_chance(

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from clusterrsa.analyses.materials import Model
 from clusterrsa.analyses.rsa.scope import PASS, PRODUCT, RANK, Scope
+from clusterrsa.kernels.mixture import CELLS
 from clusterrsa.stage import Span
 
 # Similarities that the grand average's bootstrap scores at once.
@@ -21,6 +22,10 @@ _POOLED_SIMILARITY = 10 * _FLOAT64
 _CEILING_BOUNDS = 5 * _FLOAT64
 _RESAMPLED_SIMILARITY = 100
 _SUBJECT_SIMILARITY = 4 * _FLOAT32
+_MIXED_SIMILARITY = 8 * _FLOAT32
+_HELD_WEIGHT, _FITTED_WEIGHT = 3 * _FLOAT32, 8 * _FLOAT64
+# Seconds to fit one weight of a mixture.
+FITTING = 1e-7
 # Kendall's tau takes as long as this many rankings.
 _TAU_RANKINGS = 4
 # A user's comparator is taken to be as slow as SciPy's Spearman correlation.
@@ -57,6 +62,16 @@ def scores_span(scope: Scope) -> Span:
     if scope.comparator.function:
         seconds = (1 + CHANCE_DRAWS) * models * comparator_calls(scope)
     return scope.over_time(memory, seconds)
+
+
+def mixture(scope: Scope) -> tuple[Span, float]:
+    """The span of the mixture's fit, and its disk."""
+    recipe = scope.recipe
+    weights = CELLS * len(scope.models) * recipe.patches.sites
+    memory = _MIXED_SIMILARITY * recipe.per_time
+    memory += weights * (_HELD_WEIGHT * scope.subjects + _FITTED_WEIGHT * recipe.repeats)
+    span = scope.over_time(memory, 3 * PASS * recipe.per_time + FITTING * weights)
+    return span, _FLOAT32 * weights * scope.subjects * recipe.grid[0]
 
 
 def ceiling_span(scope: Scope) -> Span:

@@ -11,7 +11,7 @@ import xarray as xr
 
 from clusterrsa.analyses.rsa import inference_costs
 from clusterrsa.analyses.rsa.scope import MAP, Scope, Subjects
-from clusterrsa.analyses.rsa.scoring import each_subject, on_map, rows_of
+from clusterrsa.analyses.rsa.scoring import each_subject, held_out, on_map, rows_of
 from clusterrsa.analyses.rsa.sites import recorded_sites
 from clusterrsa.kernels import draws, group
 from clusterrsa.kernels.comparators import Comparator
@@ -32,6 +32,7 @@ def two_factor_stage(scope: Scope, count: int, seed: int) -> Stage:
         resample_words,
         {"words": len(scope.recipe.words), "count": count, "seed": seed},
         with_models=True,
+        with_mixture=True,
         memory=memory,
         span=span,
     )
@@ -47,20 +48,28 @@ def resample_words(
     count: int,
     seed: int,
     span: range,
+    mixture: xr.Dataset | None = None,
 ) -> xr.Dataset:
     """The covariance of the models' mean scores when words are resampled, and subjects too."""
     drawn = draws.resamples(seed, "words", range(count), words)
     weights = np.array([np.bincount(row, minlength=words) for row in drawn], np.float32)
     total = products = holders = np.zeros(())
     last = None
-    for own, kept, comparison in each_subject(geometry.values(), comparator, models, covariates):
+    in_turn = each_subject(geometry.values(), comparator, models, covariates)
+    for subject, (own, kept, comparison) in enumerate(in_turn):
         if comparison is not last:
             last = comparison
-            theirs = filled(comparison.directions(comparison.models), kept)
+            theirs = filled(comparison.model_directions, kept)
             size = resampled_totals(kept[None].astype(np.float32), weights)
             their_moments = _moments(theirs, weights, size)
         rows = filled(comparison.directions(rows_of(own)), kept)
         flat = [_correlations(row, theirs, their_moments, weights, size) for row in rows]
+        if mixture is not None:
+            predictions = filled(held_out(mixture, subject, own, comparison), kept)
+            for number, mixed in enumerate(predictions[:, None]):
+                moments = _moments(mixed, weights, size)
+                further = _correlations(rows[number], mixed, moments, weights, size)
+                flat[number] = np.vstack([flat[number], further])
         scores = on_map(np.array(flat), own, 0)  # (time, channel, model, resample)
         total = total + scores
         products = products + _gram(scores)

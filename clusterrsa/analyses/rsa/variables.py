@@ -20,6 +20,9 @@ VARIABLES = {
     "multiple_r": Variable("Correlation with the best mix of all the models"),
     "multiple_r_mean": Variable("Mean multiple R over subjects"),
     "multiple_r_chance": Variable("Mean multiple R to expect with word labels permuted"),
+    "mixture_weight": Variable(
+        "The standardised model's share of the mixture that is fitted to all subjects and words"
+    ),
     "model_correlation": Variable("Score of one model against another, on the analysed words"),
     "vocabulary_correlation": Variable("Score of one model against another, on all shared words"),
     "grand_score": Variable("Score of the similarity matrix averaged over subjects"),
