@@ -26,9 +26,9 @@ from clusterrsa.api.arguments import as_seed, as_word_table, check_workers
 from clusterrsa.api.recordings import holding, holds_raw, recorded_materials
 from clusterrsa.api.sources import (
     estimated_trials,
-    given_links,
     holds_estimates,
     numbered_if_unaligned,
+    with_adjacency,
 )
 from clusterrsa.engine.direct import DirectRunner
 from clusterrsa.errors import InputError, Problems
@@ -147,9 +147,8 @@ def analyse(
         datasets = subject_trials(data, columns or {}, sensors)
         materials = given_materials(analysis, datasets, models, choice, table, seed, runner)
     materials = replace(
-        materials,
+        with_adjacency(materials, adjacency),
         subject_table=subject_loader(subjects, list(materials.surveys.subjects or ())),
-        links=given_links(adjacency, materials),
     )
     last = planned(analysis, kind, materials)[-1]
     runner.compute([last])

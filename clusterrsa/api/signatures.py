@@ -1436,6 +1436,7 @@ def similarity(
     trusted: bool = False,
     columns: Mapping[str, str] | None = None,
     words: pd.DataFrame | str | Path | None = None,
+    adjacency: Any = None,
 ) -> xr.DataArray:
     """Each subject's similarity matrices, from trials or from averages.
 
@@ -1504,6 +1505,9 @@ def similarity(
         Your names for trial columns, such as `{"word": "association"}`.
     words
         Properties of the words, indexed by word or with a `word` column, or such a table's path.
+    adjacency
+        The neighbours for searchlights and clusters: a square matrix in the order of the channels
+        or sources, as `mne.spatial_src_adjacency` gives. Default: from the sensors' positions.
 
     Returns
     -------
@@ -1532,6 +1536,7 @@ def group_test(
     cluster_alpha: float = 0.05,
     min_duration: float = 0,
     alpha: float = 0.05,
+    adjacency: Any = None,
     seed: int = 0,
 ) -> xr.Dataset:
     """Means, intervals and tests against zero of scores (subject, model, channel, time).
@@ -1556,6 +1561,8 @@ def group_test(
         Seconds that a significant interval must last to be listed.
     alpha
         Significance level. Intervals cover 1 - alpha.
+    adjacency
+        Which channels are neighbours, as a square matrix. Default: by their 10-05 names.
     seed
         Every random draw derives from this.
 

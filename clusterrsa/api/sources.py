@@ -1,6 +1,7 @@
 """Source estimates as the data of an analysis, and neighbours that the user gives."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -49,13 +50,24 @@ def numbered_if_unaligned(
     }, False
 
 
-def given_links(adjacency: Any, materials: Materials) -> np.ndarray | None:
-    """The links (2, link) of a square matrix whose rows are the first subject's channels."""
+def with_adjacency(materials: Materials, adjacency: Any) -> Materials:
+    """The materials with the neighbours in a matrix whose rows are the first subject's channels."""
+    links = given_links(adjacency, len(materials.channels))
+    first = next(iter(materials.surveys.subjects or ()))
+    if links is not None and first in materials.lacking and materials.aligned:
+        raise InputError(
+            f"adjacency follows the channels of the first subject, {first!r}, who lacks some. Put "
+            "a subject who has them all first."
+        )
+    return replace(materials, links=links)
+
+
+def given_links(adjacency: Any, count: int) -> np.ndarray | None:
+    """The links (2, link) in a user's matrix for `count` channels, if they gave one."""
     if adjacency is None:
         return None
     from scipy.sparse import coo_array, issparse
 
-    count = len(materials.channels)
     is_matrix = issparse(adjacency) or (
         isinstance(adjacency, np.ndarray) and adjacency.dtype.kind in "bfiu"
     )
@@ -64,12 +76,6 @@ def given_links(adjacency: Any, materials: Materials) -> np.ndarray | None:
         raise InputError(
             f"adjacency {given}, and the data have {count} channels or sources. Give a matrix with "
             "a row and a column for each, as mne.spatial_src_adjacency does."
-        )
-    first = next(iter(materials.surveys.subjects or ()))
-    if first in materials.lacking and materials.aligned:
-        raise InputError(
-            f"adjacency follows the channels of the first subject, {first!r}, who lacks some. Put "
-            "a subject who has them all first."
         )
     links = np.array(coo_array(adjacency).nonzero(), np.int64)
     return np.unique(np.hstack([links, links[::-1]]), axis=1)

@@ -10,6 +10,7 @@ import xarray as xr
 
 from clusterrsa.analyses.base import SignalChoice, WordChoice
 from clusterrsa.analyses.inference import GroupTesting
+from clusterrsa.analyses.inference.maps import check_shared
 from clusterrsa.analyses.rsa.analysis import Rsa
 from clusterrsa.analyses.rsa.choices import make_recipe
 from clusterrsa.analyses.rsa.geometry import geometry_stage
@@ -17,8 +18,10 @@ from clusterrsa.analyses.rsa.result import Labels, subject_matrices
 from clusterrsa.analyses.rsa.variables import VARIABLES
 from clusterrsa.analyses.speech import Pace
 from clusterrsa.analyses.transforms import transformed
+from clusterrsa.analyses.transforms.montages import within_whitening_limit
 from clusterrsa.api.arguments import as_seed, as_word_table
 from clusterrsa.api.notebook import given_materials, given_models, subject_trials
+from clusterrsa.api.sources import given_links, with_adjacency
 from clusterrsa.engine.direct import DirectRunner
 from clusterrsa.errors import InputError, listing, suggestion
 from clusterrsa.functions import from_python
@@ -73,6 +76,7 @@ def similarity(
     *,
     columns: Mapping[str, str] | None = None,
     words: pd.DataFrame | str | Path | None = None,
+    adjacency: Any = None,
     **settings: Any,
 ) -> xr.DataArray:
     """Each subject's similarity matrices, from trials or from averages.
@@ -101,7 +105,10 @@ def similarity(
     materials = given_materials(
         analysis, trials, None, WordSettings(), as_word_table(words), 0, runner
     )
+    analysis, materials = within_whitening_limit(analysis, with_adjacency(materials, adjacency))
     materials = transformed(analysis, materials)
+    if analysis.features == "searchlight":
+        check_shared(materials, analysis.view(materials).channels)
     chosen = analysis.chosen_words(materials)
     pace = Pace.of(materials, chosen)
     recipe = make_recipe(analysis, materials, chosen, pace)
@@ -194,13 +201,17 @@ def compare(
     return score.rename("score").assign_attrs(VARIABLES["score"]._asdict())
 
 
-def group_test(score: xr.DataArray, *, seed: int = 0, **settings: Any) -> xr.Dataset:
+def group_test(
+    score: xr.DataArray, *, adjacency: Any = None, seed: int = 0, **settings: Any
+) -> xr.Dataset:
     """Means, intervals and tests against zero of scores (subject, model, channel, time).
 
     Parameters
     ----------
     score
         Each subject's scores. Only the dimension `subject` is required, and NaN is left out.
+    adjacency
+        Which channels are neighbours, as a square matrix. Default: by their 10-05 names.
 
     Returns
     -------
@@ -220,7 +231,8 @@ def group_test(score: xr.DataArray, *, seed: int = 0, **settings: Any) -> xr.Dat
     positions = np.full((len(channels), 3), np.nan)
     choice = parse(GroupTesting, settings)
     over_time, subjects = "time" in score.dims, score.sizes["subject"]
-    tests = choice.tests(as_seed(seed), over_time, channels, positions, subjects=subjects)
+    links, seed = given_links(adjacency, len(channels)), as_seed(seed)
+    tests = choice.tests(seed, over_time, channels, positions, subjects=subjects, links=links)
     result = describe(tests.summary(score), VARIABLES)
     return result.assign_attrs(
         tests.attributes(subjects), notes=choice.correction_notes(tests.method)

@@ -47,6 +47,12 @@ def test_a_searchlight_finds_the_active_sources_and_scores_their_given_neighbour
     )
     assert result["score"].sel(channel="rh.115")[0, 0, 1] == pytest.approx(slow[0], abs=1e-4)
     assert "those of the given adjacency matrix" in result.attrs["methods"]
+    trials = [clusterrsa.source_trials(own, TABLE) for own in data]
+    neural = {key: settings[key] for key in ("features", "width", "step", "estimator")}
+    matrices = clusterrsa.similarity(trials, adjacency=CHAINS, **neural)
+    score = clusterrsa.compare(matrices, clusterrsa.model_similarity(MODEL, WORDS))
+    by_steps = clusterrsa.group_test(score, adjacency=CHAINS, permutations=49, bootstrap=0)
+    np.testing.assert_allclose(by_steps["p_group"], result["p_group"])
     brain = clusterrsa.to_source_estimate(result["score_mean"], data[0][0])
     assert brain.get_peak("rh")[0] in VERTICES[1][20:28] and brain.times[1] == pytest.approx(0.2)
 

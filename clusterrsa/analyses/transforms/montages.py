@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from clusterrsa.stage import Stage
 
 # The covariance of more channels takes too long to invert, and too many trials to estimate.
 MOST_WHITENED = 1000
+Kind = TypeVar("Kind", bound=Analysis)
 
 VARIABLES = {
     "channel_subjects": Variable("Subjects who have the channel"),
@@ -49,7 +51,7 @@ def with_recorded_subjects(analysis: SignalChoice, materials: Materials) -> Mate
     )
 
 
-def within_whitening_limit(analysis: Analysis, materials: Materials) -> tuple[Analysis, Materials]:
+def within_whitening_limit(analysis: Kind, materials: Materials) -> tuple[Kind, Materials]:
     """The analysis with no whitening by default if it has too many channels, and a note on that."""
     if not isinstance(analysis, SignalChoice) or "whiten" not in type(analysis).model_fields:
         return analysis, materials
