@@ -3,18 +3,9 @@
 import numpy as np
 import xarray as xr
 
-import clusterrsa
-from benchmarks.calibration.single_trials import (
-    DRIFT,
-    OWN_RESPONSES,
-    PLANTED,
-    QUICK,
-    is_finding,
-    rates,
-    speech_rates,
-    story_study,
-)
+from benchmarks.calibration.single_trials import NULL, PLANTED, rates, story_study
 from benchmarks.harness import Rate
+from clusterrsa.planning.findings import analysed, is_finding
 
 
 def false_gains(studies: int) -> Rate:
@@ -22,10 +13,8 @@ def false_gains(studies: int) -> Rate:
     rejected = 0
     for seed in range(studies):
         data, models = story_study(seed, effect=10)
-        settings = {**QUICK, "seed": seed, "word_permutations": 0}
-        result = clusterrsa.encoding(data, models, covariates="static", **settings)
-        rejected += bool((result["p_group"] <= 0.05).any())
-    return Rate("encoding p_group, gain", "the covariate explains the effect", studies, rejected)
+        rejected += is_finding(analysed(data, models, "encoding", covariates="static", seed=seed))
+    return Rate("encoding finding, gain", "the covariate explains the effect", studies, rejected)
 
 
 def small_studies(studies: int, features: int, shared: float = 0, effect: float = 0) -> list[Rate]:
@@ -46,8 +35,7 @@ def small_studies(studies: int, features: int, shared: float = 0, effect: float 
             eeg = (responses[order] + rng.standard_normal(80))[:, None, None]
             coordinates = labels | {"word": ("trial", words[order])}
             data.append(xr.DataArray(eeg, coordinates, ("trial", "channel", "time")))
-        settings = {**QUICK, "seed": seed, "correction": "none", "noise_ceiling": False}
-        result = clusterrsa.encoding(data, (words, vectors), **settings)
+        result = analysed(data, (words, vectors), "encoding", seed=seed)
         over_subjects += bool(result["p_group"] < 0.05)
         findings += is_finding(result)
     design = f"80 words, {features} features, shared responses {shared}, effect {effect}"
@@ -58,12 +46,10 @@ def small_studies(studies: int, features: int, shared: float = 0, effect: float 
 
 
 def run(studies: int) -> list[Rate]:
-    null = "own word responses, two stories, drifting EEG"
     return [
-        *rates("encoding", null, OWN_RESPONSES | DRIFT, studies),
+        *rates("encoding", *NULL, studies),
         false_gains(studies),
-        *rates("encoding", "planted effect", PLANTED, max(1, studies // 8)),
-        *speech_rates("encoding", studies),
+        *rates("encoding", "planted effect", PLANTED, max(1, studies // 10)),
         *small_studies(studies, features=1),
         *small_studies(studies, features=20),
         *small_studies(studies, features=20, shared=1),

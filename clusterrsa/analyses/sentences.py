@@ -272,7 +272,10 @@ def further_tests(result: xr.Dataset, own: Used) -> Iterator[str]:
     if "controlled_score" in result:
         controls = joined(own["controls"])
         source = f" (frequencies: {own['frequency_source']})" if "frequency_source" in own else ""
-        yield f"The tests were repeated with the words' {controls} removed{source}."
+        yield (
+            f"The tests were repeated with the words' {controls} removed{source}. As far as the "
+            "number of words allowed, that covered curves and products of them too."
+        )
     elif json.loads(result.attrs["settings"]).get("controls"):
         yield "The tests could not be repeated beyond the words' length, duration and frequency."
     if "condition" in result.dims and "model" in result.dims:
