@@ -58,6 +58,7 @@ def holders(data, channel):
         ("rsa", MODEL, "score", {"controls": False}),
         ("rsa", MODEL, "score", {"features": "time", "metric": "crossnobis", **PLAIN}),
         ("rsa", MODEL, "score", {"features": "searchlight", "comparator": "rho_a", **PLAIN}),
+        ("rsa", MODEL, "score", {"features": "time_by_time", **PLAIN}),
         ("trial_rsa", MODEL, "adjusted_score", {"controls": False}),
         ("encoding", MODEL, "score", {"borrow": False, "whiten": True, **PLAIN}),
         ("regression", NUMBER, "coefficient", {}),
@@ -82,7 +83,12 @@ def test_a_subject_has_what_their_own_channels_give_alone(kind, models, variable
 @pytest.mark.parametrize(
     ("kind", "models", "variables", "settings"),
     [
-        ("erp", None, "erp difference difference_interval p_group_uncorrected", {"by": "half"}),
+        (
+            "erp",
+            None,
+            "erp difference_interval p_group_uncorrected p_words_uncorrected",
+            {"by": "half"},
+        ),
         ("regression", NUMBER, "coefficient_mean p_group_uncorrected p_words_uncorrected", {}),
         (
             "encoding",
@@ -184,6 +190,14 @@ def test_a_larger_cap_in_one_group_is_no_difference_between_groups():
     assert "compares the subjects without those channels" in " ".join(result.attrs["notes"])
 
 
+def test_groups_with_no_channel_in_common_are_not_compared():
+    data = [subject(seed)[:, slice(3) if seed < 3 else slice(3, 6)] for seed in range(6)]
+    table = pd.DataFrame({"subject": range(1, 7), "lab": list("aaabbb")})
+    for kind, models in (("erp", None), ("rsa", MODEL)):
+        with pytest.raises(InputError, match="too few in common to be compared"):
+            clusterrsa.analyse(kind, data, models, between="lab", subjects=table)
+
+
 def test_conditions_are_compared_where_subjects_have_the_channel():
     result = clusterrsa.regression(study(), NUMBER, by="half", **QUICK).sel(channel="Pz")
     first, second = result["coefficient"].dropna("subject").transpose("condition", ...)
@@ -217,6 +231,10 @@ def test_averages_and_joined_arrays_are_nan_at_a_channel_that_a_subject_lacks():
     settings = {"estimator": "plain", **QUICK, **PLAIN}
     averages = clusterrsa.average(data)
     assert averages["erp"].sel(subject="s1", channel="Pz").isnull().all()
+    figure = clusterrsa.figures.word_erps(averages, averages, "Pz")
+    drawn = max(figure.axes[0].lines, key=lambda line: len(line.get_ydata())).get_ydata()
+    expected = [own.sel(channel="Pz").mean("trial") for own in holders(data, "Pz").values()]
+    np.testing.assert_allclose(drawn, np.mean(expected, 0), atol=1e-6)
     np.testing.assert_allclose(
         clusterrsa.rsa(averages, MODEL, **settings)["score"],
         clusterrsa.rsa(data, MODEL, **settings)["score"],

@@ -16,6 +16,7 @@ from clusterrsa.analyses.inference import BetweenChoice, ResultStage
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.errors import InputError, listing
 from clusterrsa.labelled.between import Between
+from clusterrsa.labelled.montages import alike_columns
 from clusterrsa.stage import Stage
 
 # Uncorrected, since leaving a channel out by mistake does little harm.
@@ -31,22 +32,20 @@ def on_comparable_channels(
     """The result, with the `scores` on which subjects can be compared. `plan` gives a result."""
     if not materials.lacking or result.scores is None or not isinstance(analysis, SignalChoice):
         return result
-    mixes = dict(analysis).get("features") == "searchlight" or dict(analysis).get("whiten")
-    if result.scores.tests.channels and not mixes:
-        return result
     channels = np.array(analysis.view(materials).channels, object)
     between, _ = between_design(analysis, materials)
     rows = materials.counts.index.get_indexer(between.values.index)
     recorded = materials.recorded(list(channels))
+    mixes = dict(analysis).get("features") == "searchlight" or dict(analysis).get("whiten")
+    if result.scores.tests.channels and not mixes:
+        if all(between.regression(present) is None for present, _ in alike_columns(recorded[rows])):
+            raise _too_few_in_common(analysis)
+        return result
     uneven = _goes_with(between, recorded[rows])
     if not uneven.any():
         return result
     if not recorded[:, ~uneven].any(1).all():
-        raise InputError(
-            f"between: the subjects' channels differ with {analysis.between!r}, which alone "
-            "changes scores, and they have too few in common. Give them the same channel names, "
-            "or remove the key."
-        )
+        raise _too_few_in_common(analysis)
     fair = plan(analysis.model_copy(update={"channels": tuple(channels[~uneven])}))
     note = (
         f"Who has {listing(channels[uneven])} goes with {analysis.between!r}, which alone changes "
@@ -55,6 +54,13 @@ def on_comparable_channels(
     noted = with_notes(result, [note])
     assert isinstance(fair, ResultStage) and isinstance(noted, ResultStage)
     return replace(noted, scores=fair.scores)
+
+
+def _too_few_in_common(analysis: BetweenChoice) -> InputError:
+    return InputError(
+        f"between: the subjects' channels differ with {analysis.between!r}, and they have too few "
+        "in common to be compared. Give channels at one place one name, or remove the key."
+    )
 
 
 def _goes_with(between: Between, recorded: np.ndarray) -> np.ndarray:

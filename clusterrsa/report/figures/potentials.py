@@ -139,7 +139,10 @@ def word_erps(responses: xr.Dataset, words: xr.Dataset, channels: Names = None) 
         weights = (classes == groups[:, None]) * own["n_trials"].values
         with np.errstate(invalid="ignore"):
             shares = weights / weights.sum(1, keepdims=True)
-        means.append(np.tensordot(shares, np.nan_to_num(own["erp"].values), 1))
+        erp = own["erp"].values
+        mean = np.tensordot(shares, np.nan_to_num(erp), 1)
+        mean[:, np.isnan(erp).all(0)] = np.nan  # A channel that the subject lacks.
+        means.append(mean)
     unnamed = "all words" if len(groups) == 1 else "no class"
     coordinates = {
         "condition": [group or unnamed for group in groups],

@@ -75,9 +75,10 @@ def item_scatter(
     for model, name, own in zip(shown, labels(shown), axes, strict=True):
         place = _place(result, model, channel, time)
         there = result[["similarity", "effect", "score"]].sel(model=model, **place)
-        x, y = there["similarity"].values, there["effect"].values
+        known = there["effect"].notnull().values
+        x, y = there["similarity"].values[known], there["effect"].values[known]
         own.plot(x, y, "o", color=colours[model], markersize=3, markeredgewidth=0, alpha=0.65)
-        if np.ptp(x) and np.isfinite(y).all():
+        if len(set(x)) > 1:
             ends = np.array([x.min(), x.max()])
             own.plot(ends, np.polyval(np.polyfit(x, y, 1), ends), color=INK, linewidth=1)
         where = f"{label(there['channel'].item())}, {ms(there['time'].item())} ms"
