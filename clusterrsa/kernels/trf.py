@@ -6,11 +6,12 @@ held-out correlation follows from the test fold's sums, with no prediction made:
     r = w'X'y / sqrt(w'X'Xw · y'y)
 
 A band is a set of predictors that share a penalty. Bands choose their penalties one after
-another, each with the earlier ones fixed.
+another, each with the earlier ones fixed. They choose by squared error: a correlation is blind to
+the size of a prediction, and would leave the size of the kernels to chance.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -21,8 +22,8 @@ USUAL_PENALTIES = (1e-3, 1e-2, 1e-1, 1.0, 1e1, 1e2, 1e3)
 _PENALTY_LIMITS = 1e-6, 1e6
 # Single precision is twice as quick, and good enough to choose among penalties from this one up.
 _LEAST_IN_SINGLE = 1e-3
-# The range of penalties grows only while that raises the mean correlation by this much.
-_WORTHWHILE = 1e-5
+# The range of penalties grows only while that explains this further share of the variance.
+_WORTHWHILE = 1e-6
 
 Penalties = tuple[float, ...]
 
@@ -38,6 +39,24 @@ class Fold:
     column_means: np.ndarray
     signal_means: np.ndarray
 
+    def without_first(self, columns: int) -> "Fold":
+        """The sums of the other columns. They share this fold's memory."""
+        return replace(
+            self,
+            gram=self.gram[columns:, columns:],
+            products=self.products[columns:],
+            column_means=self.column_means[columns:],
+        )
+
+
+def reach(stretches: np.ndarray, lags: int) -> tuple[slice, np.ndarray, np.ndarray]:
+    """The samples whose predictors can reach a fold, and within those its stretches and mask."""
+    start, stop = max(0, stretches[0, 0] - lags), stretches[-1, 1]
+    observed = np.zeros(stop - start, bool)
+    for first, last in stretches - start:
+        observed[first:last] = True
+    return slice(start, stop), stretches - start, observed
+
 
 def sum_fold(
     predictors: np.ndarray,
@@ -50,13 +69,9 @@ def sum_fold(
 
     If `levelled`, each stretch has a constant of its own, and the signal is centred within each.
     """
-    start, stop = max(0, stretches[0, 0] - lags), stretches[-1, 1]
-    predictors, stretches = predictors[:, start:stop], stretches - start
-    observed = np.zeros(stop - start, bool)
-    for first, last in stretches:
-        observed[first:last] = True
+    samples, stretches, observed = reach(stretches, lags)
+    predictors, signal = predictors[:, samples], signal[:, samples] * observed
     counts = np.ptp(stretches, axis=1)
-    signal = signal[:, start:stop] * observed
     signal_means = signal.sum(1) / counts.sum()
     signal -= signal_means[:, None] * observed
     gram, products = normal_equations(predictors, signal, observed, lags)
@@ -98,13 +113,18 @@ class NestedRidge:
             chosen = self._choose_next(chosen)
         return chosen
 
-    def score(self, chosen: Sequence[Penalties]) -> np.ndarray:
-        """Each channel's mean held-out correlation, from as many bands as there are penalties."""
-        scores = []
+    def held_out_weights(self, chosen: Sequence[Penalties]) -> list[np.ndarray]:
+        """Each fold's weights from the other folds, for as many bands as there are penalties."""
+        weights = []
         for fold, penalties in zip(self._folds, chosen, strict=True):
             gram, products = self._without([fold], len(penalties))
-            weights = self._solve(gram, products, penalties) if penalties else products
-            scores.append(_correlations(fold, weights))
+            weights.append(self._solve(gram, products, penalties) if penalties else products)
+        return weights
+
+    def score(self, weights: Sequence[np.ndarray]) -> np.ndarray:
+        """Each channel's mean correlation with the predictions of these `held_out_weights`."""
+        pairs = zip(self._folds, weights, strict=True)
+        scores = [_correlations(fold, own) for fold, own in pairs]
         return np.average(scores, 0, [fold.count for fold in self._folds])
 
     def weights(self, penalties: Penalties) -> np.ndarray:
@@ -147,7 +167,7 @@ class NestedRidge:
                 for penalties in candidates:
                     if penalties not in fits:
                         fits[penalties] = self._solve_roughly(gram, rough, products, penalties)
-                    score = np.nan_to_num(_correlations(self._folds[inner], fits[penalties]))
+                    score = _explained(self._folds[inner], fits[penalties])
                     so_far = tried[outer].get(penalties[-1], 0)
                     tried[outer][penalties[-1]] = so_far + share * score.mean()
 
@@ -165,7 +185,7 @@ class NestedRidge:
         return np.repeat(np.array(penalties) * self._scales[:bands], self._widths[:bands])
 
     def _solve(self, gram: np.ndarray, products: np.ndarray, penalties: Penalties) -> np.ndarray:
-        return _ridge_solution(gram, products, self._ridge(penalties))
+        return ridge_solution(gram, products, self._ridge(penalties))
 
     def _lengths(self, size: int) -> np.ndarray:
         return np.sqrt(np.repeat(self._scales, self._widths)[:size])
@@ -182,10 +202,11 @@ class NestedRidge:
             return self._solve(gram, products, penalties)
         lengths = self._lengths(len(gram))[:, None]
         ridge = np.repeat(penalties, self._widths[: len(penalties)])
-        return _ridge_solution(scaled, (products / lengths).astype(np.float32), ridge) / lengths
+        return ridge_solution(scaled, (products / lengths).astype(np.float32), ridge) / lengths
 
 
-def _ridge_solution(gram: np.ndarray, products: np.ndarray, ridge: np.ndarray) -> np.ndarray:
+def ridge_solution(gram: np.ndarray, products: np.ndarray, ridge: np.ndarray) -> np.ndarray:
+    """(X'X + diag(ridge))⁻¹ X'y."""
     from scipy.linalg import cho_factor, cho_solve
 
     penalised = gram.copy()
@@ -195,14 +216,33 @@ def _ridge_solution(gram: np.ndarray, products: np.ndarray, ridge: np.ndarray) -
     return cho_solve(factor, products, check_finite=False)
 
 
+def _moments(fold: Fold, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """p'y and p'p for each channel, where p is the prediction of the leading columns' weights."""
+    size = len(weights)
+    return dots(weights, fold.products[:size]), dots(weights, fold.gram[:size, :size] @ weights)
+
+
+def _explained(fold: Fold, weights: np.ndarray) -> np.ndarray:
+    """1 - |y - p|² / |y|² for each channel, and 0 where the signal is constant."""
+    covariances, variances = _moments(fold, weights)
+    return ratio(2 * covariances - variances, fold.squares)
+
+
 def _correlations(fold: Fold, weights: np.ndarray) -> np.ndarray:
     """For each channel: 0 if the prediction is constant, and NaN if the signal is."""
-    size = len(weights)
-    covariances = np.einsum("kc,kc->c", weights, fold.products[:size])
-    variances = np.einsum("kc,kc->c", weights, fold.gram[:size, :size] @ weights)
-    spread = np.sqrt(np.maximum(variances, 0) * fold.squares)
-    scores = np.divide(covariances, spread, out=np.zeros(len(spread)), where=spread > 0)
+    covariances, variances = _moments(fold, weights)
+    scores = ratio(covariances, np.sqrt(np.maximum(variances, 0) * fold.squares))
     return np.where(fold.squares > 0, scores, np.nan)
+
+
+def dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Each channel's inner product of two arrays (column, channel)."""
+    return np.einsum("kc,kc->c", first, second)
+
+
+def ratio(above: np.ndarray | float, below: np.ndarray) -> np.ndarray:
+    """The ratio, or 0 where there is nothing to divide by."""
+    return np.divide(above, below, out=np.zeros(len(below)), where=below > 0)
 
 
 def _beyond(tried: dict[float, float]) -> list[float]:

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clusterrsa.kernels.deconvolution import remove_means
+from clusterrsa.kernels.deconvolution import impulse_trains, remove_means
+from clusterrsa.labelled import timeline
 from clusterrsa.labelled.montages import widened
 
 DIMS = ("sample", "channel")
@@ -90,11 +91,37 @@ def stretches(mask: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
-def covered(firsts: np.ndarray, width: int, length: int) -> np.ndarray:
+def covered(firsts: np.ndarray, width: np.ndarray | int, length: int) -> np.ndarray:
     """Which of `length` samples lie in an epoch of `width` samples that starts at one of these."""
     starting = np.bincount(firsts.clip(0, length), minlength=length + 1)
     ending = np.bincount((firsts + width).clip(0, length), minlength=length + 1)
     return np.cumsum(starting - ending)[:length] > 0
+
+
+def word_timing(continuous: xr.Dataset, events: pd.DataFrame) -> pd.DataFrame:
+    """The samples that each of the signal's words lasts, and its `timeline.adaptation`.
+
+    The index is the word's row in `events`. All is 0 if the words do not lie at their onsets.
+    """
+    words, rate = events.loc[continuous["word_event"].values], continuous.attrs["rate"]
+    timing = pd.DataFrame({"lasting": 0, "adaptation": 0.0}, words.index)
+    if np.isnan(continuous["run_start"].values).any():
+        return timing
+    onsets = words["onset"].to_numpy(float)
+    # Rounded like the onsets, so that a word ends on the sample where the next begins.
+    lasting = np.rint((onsets + timeline.durations(words)) * rate) - np.rint(onsets * rate)
+    timing["lasting"] = np.maximum(lasting, 1).astype(int)
+    adaptation = timeline.adaptation(words)
+    if len(adaptation):
+        timing["adaptation"] = adaptation
+    return timing
+
+
+def timing_predictors(continuous: xr.Dataset, timing: pd.DataFrame, shift: int = 0) -> np.ndarray:
+    """`word_timing` as predictors (2, sample), which start `shift` samples into each epoch."""
+    samples, length = continuous["word_sample"].values + shift, continuous.sizes["sample"]
+    lasting = covered(samples, timing["lasting"].to_numpy(), length)
+    return np.vstack([lasting, impulse_trains(samples, timing[["adaptation"]].to_numpy(), length)])
 
 
 def fitted_signal(

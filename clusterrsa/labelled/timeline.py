@@ -62,7 +62,7 @@ class Timeline:
         steps = np.diff(in_run, prepend=in_run[0])
         steps[_starts_run(words)] = 2 * margin
         onsets = np.cumsum(np.clip(steps, 0, 2 * margin)) - margin
-        lengths = np.rint((seconds + _durations(words)) * rate).astype(np.int64) - in_run
+        lengths = np.rint((seconds + durations(words)) * rate).astype(np.int64) - in_run
         codes, spellings = pd.factorize(words["word"])
         types = pd.factorize(spellings.map(fold))[0][codes]
         return cls(
@@ -184,7 +184,8 @@ def _starts_run(words: pd.DataFrame) -> np.ndarray:
     return np.diff(pd.factorize(words["run"])[0], prepend=-1) != 0
 
 
-def _durations(words: pd.DataFrame) -> np.ndarray:
+def durations(words: pd.DataFrame) -> np.ndarray:
+    """Each word's duration in seconds: the known one, or else a guess from the next onset."""
     until_next = gaps(words)
     usual = min(np.median(until_next), _LONGEST_GUESS)
     guesses = np.where(until_next <= _LONGEST_GUESS, until_next, usual)

@@ -214,3 +214,38 @@ def test_a_few_very_frequent_words_do_not_fool_the_word_test():
     trials = xr.DataArray(responses, labels, ("trial", "channel", "time"))
     result = clusterrsa.regression(trials, properties("common"), permutations=399, bootstrap=0)
     assert (result["p_words_uncorrected"] < 0.05).mean() < 0.065
+
+
+def points_of_their_own(eeg, predictor):
+    """Trials of different words, in which each sample is a study."""
+    labels = {"word": ("trial", [f"w{row}" for row in range(len(eeg))]), "channel": ["Cz"]}
+    labels |= {"a": ("trial", predictor), "time": np.arange(eeg.shape[1]) / 1000}
+    return xr.DataArray(eeg[:, None], labels, ("trial", "channel", "time"))
+
+
+@pytest.mark.parametrize(("subjects", "drift"), [(1, 3), (12, 0.3)])
+def test_drift_does_not_pass_for_the_effect_of_a_slow_predictor_nor_hide_a_true_one(
+    subjects, drift
+):
+    rng = np.random.default_rng(0)
+    predictor = np.repeat([0, 1.0], 160) + 0.5 * rng.normal(size=320)
+    shared = drift * rng.normal(size=(320, 400)).cumsum(0) / 10
+    shared[:, :20] += predictor[:, None]
+    data = [
+        points_of_their_own(shared + rng.normal(size=(320, 400)), predictor)
+        for _ in range(subjects)
+    ]
+    result = clusterrsa.regression(data, properties("a"), permutations=199, bootstrap=0)
+    rejected = (result["p_words_uncorrected"] < 0.05).values.ravel()
+    assert rejected[:20].all() and rejected[20:].mean() < 0.08
+
+
+def test_blocks_in_balanced_orders_keep_their_effect():
+    rng, data = np.random.default_rng(0), []
+    for subject in range(8):
+        predictor = np.repeat([subject % 2, 1.0 - subject % 2], 60)
+        data.append(
+            points_of_their_own(0.5 * predictor[:, None] + rng.normal(size=(120, 9)), predictor)
+        )
+    result = clusterrsa.regression(data, properties("a"), permutations=199, bootstrap=0)
+    assert (result["p_words"] < 0.05).all()

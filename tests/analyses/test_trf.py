@@ -53,31 +53,49 @@ def test_nested_banded_scores_equal_those_of_explicit_predictions():
     xs, ys = (
         [values[fold] - values[fold].mean(0) for fold in folds] for values in (design, signal)
     )
+    # Words last for two samples, and adapt to the one before.
+    ones, gaps = np.ones((300, 1)), np.diff(EVENTS["onset"], prepend=-np.inf)[:, None]
+    later = lagged_design(EVENTS.assign(onset=EVENTS["onset"] + 1 / RATE), ones, len(signal))
+    adapted = lagged_design(EVENTS, np.exp(-gaps / 0.5), len(signal))
+    timing = np.hstack([later, adapted, np.ones((len(signal), 1))])
     squares, widths = len(design) * design.var(0), [len(LAGS), 3 * len(LAGS)]
     scales = np.array([squares[: len(LAGS)].mean(), squares[len(LAGS) :].mean()])
 
-    def score(train, test, penalties):
+    def predict(train, test, penalties):
         ridge = np.repeat(penalties * scales[: len(penalties)], widths[: len(penalties)])
         x, y = (np.vstack([values[fold] for fold in train]) for values in (xs, ys))
         x = x[:, : len(ridge)]
-        predicted = xs[test][:, : len(ridge)] @ np.linalg.solve(x.T @ x + np.diag(ridge), x.T @ y)
-        return np.corrcoef(predicted.T, ys[test].T).diagonal(3)
+        return xs[test][:, : len(ridge)] @ np.linalg.solve(x.T @ x + np.diag(ridge), x.T @ y)
+
+    def score(train, test, penalties):
+        return np.corrcoef(predict(train, test, penalties).T, ys[test].T).diagonal(3)
+
+    def error(train, test, penalties):
+        return (predict(train, test, penalties) - ys[test]).var(0) / ys[test].var(0)
+
+    def partial(train, test, penalties):
+        both = np.hstack([predict(train, test, penalties), ys[test]])
+        held = np.hstack([xs[test][:, : len(LAGS)], timing[folds[test]]])
+        return np.corrcoef((both - held @ np.linalg.lstsq(held, both)[0]).T).diagonal(3)
 
     def inner(outer, penalties):
         first, second = set(range(3)) - {outer}
-        return np.mean([score([first], second, penalties), score([second], first, penalties)])
+        return -np.mean([error([first], second, penalties), error([second], first, penalties)])
 
     expected, chosen = [], []
     for outer in range(3):
         onsets = max(grid, key=lambda penalty: inner(outer, [penalty]))
         chosen.append(max(grid, key=lambda penalty: inner(outer, [onsets, penalty])))
         train = set(range(3)) - {outer}
-        expected.append([score(train, outer, [onsets, chosen[-1]]), score(train, outer, [onsets])])
-    full, alone = np.average(expected, 0, [len(fold) for fold in folds])
-    result = fit(signal.T, folds=3, penalties=grid).isel(model=0)
+        fits = (train, outer, [onsets, chosen[-1]]), (train, outer, [onsets])
+        expected.append([score(*fits[0]), score(*fits[1]), partial(*fits[0])])
+    full, alone, beyond = np.average(expected, 0, [len(fold) for fold in folds])
+    events = EVENTS.assign(duration=2 / RATE)
+    result = fit(signal.T, events=events, folds=3, penalties=grid).isel(model=0)
     assert result["penalty"].values.tolist() == chosen
     np.testing.assert_allclose(result["score"], full, atol=1e-6)
     np.testing.assert_allclose(result["gain"], full - alone, atol=1e-6)
+    np.testing.assert_allclose(result["partial_score"], beyond, atol=1e-4)
 
 
 def test_a_wide_idle_covariate_costs_no_gain_and_the_penalties_extend():
@@ -208,3 +226,60 @@ def test_a_subject_with_too_little_signal_has_no_score_and_stops_nobody():
     )
     assert result["gain"].notnull().all(["model", "channel"]).values.tolist() == [True, False]
     assert "too little signal" in result.attrs["notes"][0]
+
+
+def listeners(events, responses, count=7, noise=1.0):
+    signals = (overlaid(events, responses, noise=noise, seed=seed) for seed in range(count))
+    return [as_epochs(signal, events) for signal in signals]
+
+
+SMALL = {"folds": 3, "permutations": 99, "bootstrap": 0, "noise_ceiling": False, "window": (0, 0.5)}
+
+
+def test_a_model_beats_another_over_words_only_if_its_lead_holds_for_new_words():
+    rng, events = np.random.default_rng(2), story(count=900)
+    codes, true = events["word"].str[1:].astype(int), VECTORS[:, :1]
+    sizes = true[:, 0] + 1.3 * rng.normal(size=60)
+    models = {"true": true, "idle": rng.normal(size=(60, 1))}
+    # With more features it recalls more of each word's own response, and knows no more.
+    models["padded"] = np.hstack([true, rng.normal(size=(60, 11))])
+    subjects = listeners(events, times(sizes[codes], bump(0.3)))
+    result = clusterrsa.trf(subjects, {name: (WORDS, own) for name, own in models.items()}, **SMALL)
+    real = result.sel(model="true", other_model="idle", channel="Pz")
+    assert real["difference"] > 0 and max(real["p_difference"], real["p_difference_words"]) < 0.05
+    recalled = result.sel(model="padded", other_model="true", channel="Pz")
+    assert recalled["difference"] > 0 and recalled["p_difference"] < 0.05
+    assert recalled["p_difference_words"] > 0.2
+
+
+@pytest.mark.parametrize("kind", ["trf", "regression"])
+@pytest.mark.parametrize("cause", ["condition", "one word"])
+def test_conditions_differ_over_words_only_if_many_words_differ(kind, cause):
+    events = story(count=900)
+    codes, later = events["word"].str[1:].astype(int), events.index >= 450
+    events = events.assign(a=VECTORS[codes, 0], task=np.where(later, "second", "first"))
+    if cause == "condition":
+        sizes = events["a"] * np.where(later, 1.5, 0.3)
+    else:
+        sizes = 0.3 * events["a"] + 8 * later * (codes == VECTORS[:, 0].argmax())
+    subjects = listeners(events, times(sizes, bump(0.3)))
+    settings = SMALL if kind == "trf" else {"permutations": 99, "window": (0.3, 0.3)}
+    result = clusterrsa.analyse(kind, subjects, properties("a"), by="task", **settings)
+    peak = result.sel(channel="Pz").squeeze()
+    assert peak["condition_difference"] > 0 and peak["p_condition_difference_uncorrected"] < 0.05
+    assert (peak["p_condition_difference_words"] < 0.05) == (cause == "condition")
+
+
+@pytest.mark.parametrize("kind", ["trf", "regression"])
+def test_a_model_that_knows_how_long_words_last_is_no_finding_if_only_sound_is_heard(kind):
+    rng, events = np.random.default_rng(4), story(count=600)
+    codes, lengths = events["word"].str[1:].astype(int), rng.integers(2, 8, 60)
+    samples = lengths[codes]
+    events = events.assign(duration=samples / RATE, a=(lengths + rng.normal(size=60))[codes])
+    steps = np.cumsum([np.roll(bump(0.1, 0.03), lag, -1) for lag in range(8)], 0)
+    settings = SMALL if kind == "trf" else {"permutations": 99, "window": (0.1, 0.3)}
+    result = clusterrsa.analyse(
+        kind, listeners(events, steps[samples - 1]), properties("a"), **settings
+    )
+    seen = result["gain_mean"] if kind == "trf" else result["coefficient_mean"]
+    assert seen.max() > 0.01 and result["p_words"].min() > 0.05

@@ -19,10 +19,11 @@ from clusterrsa.analyses.inference import (
 )
 from clusterrsa.analyses.inference.costs import scores_memory
 from clusterrsa.analyses.materials import Materials
-from clusterrsa.analyses.regression import costs, result
+from clusterrsa.analyses.regression import costs, result, words
 from clusterrsa.analyses.regression.design import MOST_COLUMNS, Terms, design_matrix
 from clusterrsa.analyses.regression.fit import Fit, fit_subject
 from clusterrsa.analyses.regression.presentation import present
+from clusterrsa.analyses.regression.slow import BLOCKS
 from clusterrsa.analyses.single_trials import Predictor, SingleTrials, lookups, untimed
 from clusterrsa.errors import InputError, listing, suggestion
 from clusterrsa.labelled.group import GroupTests
@@ -77,9 +78,9 @@ class Regression(SingleTrials):
     def stages(self, name: str, materials: Materials) -> list[Stage]:
         design, view = self._design(name, materials), self.view(materials)
         tests = self.group_tests(materials, over_time=True, channels=view.channels, tails=2)
-        groups = word_groups.word_groups(design.tables)
+        groups = word_groups.groups_for(self, materials, design.tables)
         shape = design.shape._replace(groups=int(groups.max()) + 1 if self.permutations else 0)
-        inputs = {"trials": materials.trials, "design": design.stage}
+        inputs = {"trials": materials.trials, "survey": materials.surveys, "design": design.stage}
         if self._deconvolves(materials, design.tables):
             inputs["continuous"], samples = continuous_stage(materials)
             shape = shape._replace(samples=samples)
@@ -89,6 +90,7 @@ class Regression(SingleTrials):
             inputs,
             {"fit": Fit(view, materials.baseline, shape.groups)},
             word_groups.subject_parameters(design.tables, groups),
+            version=2,
             **costs.of_fit(shape),
         )
         notes = design.notes + self.correction_notes(tests.method)
@@ -96,11 +98,15 @@ class Regression(SingleTrials):
             f"{name}: coefficients",
             result.stack_coefficients,
             {"fits": fits, "design": design.stage},
-            {"coordinates": map_coordinates(materials, view), "notes": notes},
+            {
+                "coordinates": map_coordinates(materials, view),
+                "notes": notes,
+                "compared": bool(self.by) and shape.groups > 1,
+            },
             **costs.of_gathering(shape),
         )
         size = Size(shape.subjects, shape.columns, view.size)
-        words = [_words_stage(name, fits, tests, shape, view.size)] if shape.groups > 1 else []
+        nulls = [_words_stage(name, fits, tests, shape, view.size)] if shape.groups > 1 else []
         last = result_stage(
             name,
             coefficients,
@@ -108,11 +114,11 @@ class Regression(SingleTrials):
             tests,
             self.variables,
             size,
-            words=words,
+            words=nulls,
             compare=False,
             unbiased=True,
         )
-        return [design.stage, fits, coefficients, *words, last]
+        return [design.stage, fits, coefficients, *nulls, last]
 
     def _design(self, name: str, materials: Materials) -> _Design:
         scored, covariates, notes = self._usable(*self.predictors(materials))
@@ -144,6 +150,7 @@ class Regression(SingleTrials):
             design_matrix,
             {"tables": materials.tables, "models": models},
             {"rows": word_groups.analysed_rows(tables), "terms": terms},
+            version=2,
             **costs.of_design(shape, model_bytes),
         )
         ready = all(predictor.model.ready for predictor in predictors.values())
@@ -190,13 +197,13 @@ def _words_stage(
     name: str, fits: Stage, tests: GroupTests, shape: costs.Shape, points: int
 ) -> Stage:
     shares = Stage(
-        f"{name}: shares", result.pool_shares, {"fits": fits}, **costs.of_gathering(shape)
+        f"{name}: shares", words.pool_shares, {"fits": fits}, **costs.of_gathering(shape)
     )
     span = null_span(tests, points, shape.groups, maps=shape.columns)
-    size = Size(shape.groups, shape.columns, points)
+    size = Size(shape.groups + BLOCKS, shape.columns, points)
     return Stage(
         f"{name}: flip words",
-        result.flip_words,
+        words.flip_words,
         {"pooled": shares},
         {"test": tests.map_test},
         span=span,

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clusterrsa.analyses.regression.slow import shared_gains
 from clusterrsa.analyses.single_trials import Lookup
 from clusterrsa.analyses.word_groups import pooled_table
 from clusterrsa.errors import InputError, listing, suggestion
@@ -40,8 +41,8 @@ def design_matrix(
 ) -> xr.Dataset:
     """`design` (trial, model) for the trials of `pooled_table`, with no column for the intercept.
 
-    `reported` (model) is false for covariates. The attribute `reference` gives the class that
-    each categorical predictor's others are compared with.
+    `reported` (model) is false for covariates, and `slow_gain` holds `slow.shared_gains`. The
+    attribute `reference` gives the class that each categorical predictor's others are compared with.
     """
     table = pooled_table(tables, rows)
     blocks, references = {}, {}
@@ -65,11 +66,13 @@ def design_matrix(
         )
     held = {name for label in terms.covariates for name in blocks[label]}
     design = np.column_stack(list(columns.values()))
-    notes = _check(design, np.array(list(columns), object), [len(own) for own in rows.values()])
+    reported, counts = [name not in held for name in columns], [len(own) for own in rows.values()]
+    notes = _check(design, np.array(list(columns), object), counts)
     return xr.Dataset(
         {
             "design": (("trial", "model"), design),
-            "reported": ("model", [name not in held for name in columns]),
+            "reported": ("model", reported),
+            "slow_gain": ("cosine", shared_gains(np.split(design[:, reported], np.cumsum(counts)))),
         },
         {"model": np.array(list(columns), object)},
         {"notes": notes, "reference": references},

@@ -6,6 +6,7 @@ import xarray as xr
 
 from clusterrsa.analyses import sentences
 from clusterrsa.analyses.presentation import SCORE_FIGURES, Presentation, Used, subject_count, used
+from clusterrsa.analyses.regression.slow import BLOCKS
 from clusterrsa.wording import names
 
 
@@ -56,5 +57,8 @@ def _methods(result: xr.Dataset, own: Used) -> Iterator[str]:
         yield (
             "To generalise over words, the signs of the words' shares in the mean coefficient "
             f"were flipped {own['permutations']:,} times (a wild bootstrap with words as "
-            "clusters), with the same correction."
+            "clusters), with the same correction. Slow changes over the session were damped for "
+            f"this test, and its z was at most that of a jackknife over {BLOCKS} blocks of trials."
         )
+        if own["deconvolve"]:
+            yield "That test also allowed for each word's lasting, and for the time since the last."

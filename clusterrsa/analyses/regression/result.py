@@ -1,16 +1,13 @@
-"""The group's coefficients, and their test over words."""
+"""The subjects' coefficients, labelled."""
 
 import json
 from collections.abc import Mapping, Sequence
 
-import numpy as np
 import xarray as xr
 
+from clusterrsa.analyses.regression import words
 from clusterrsa.analyses.single_trials import merge_notes, stack_subjects
-from clusterrsa.analyses.word_groups import MOST_LEVERAGE
-from clusterrsa.kernels import draws
 from clusterrsa.labelled import group
-from clusterrsa.labelled.nulls import MapTest, Tally, batches, critical_correlation, joined
 from clusterrsa.schema import Variable
 
 VARIABLES = {
@@ -27,15 +24,18 @@ VARIABLES = {
 
 
 def stack_coefficients(
-    fits: Mapping[str, xr.Dataset], design: xr.Dataset, coordinates: dict, notes: Sequence[str]
+    fits: Mapping[str, xr.Dataset],
+    design: xr.Dataset,
+    coordinates: dict,
+    notes: Sequence[str],
+    compared: bool,
 ) -> xr.Dataset:
-    """The subjects' coefficients, labelled."""
+    """The subjects' coefficients, with the words' `influence` if conditions are `compared`."""
     # Copies, so that each subject's shares are freed at once.
-    own = {
-        subject: fit.drop_vars(["share", "leverage"]).copy(deep=True)
-        for subject, fit in fits.items()
-    }
+    own = {subject: fit.drop_vars(words.TERMS).copy(deep=True) for subject, fit in fits.items()}
     stacked, own_notes = stack_subjects(own)
+    if compared:
+        stacked["influence"] = words.word_influence(fits)
     names, reported = design["model"].values, design["reported"].values
     used = {
         "deconvolve": bool(stacked["deconvolved"].any()),
@@ -45,32 +45,3 @@ def stack_coefficients(
     return stacked.assign_coords(model=names[reported], **coordinates).assign_attrs(
         notes=[*notes, *design.attrs["notes"], *merge_notes(own_notes)], used=json.dumps(used)
     )
-
-
-def pool_shares(fits: Mapping[str, xr.Dataset]) -> xr.Dataset:
-    """Each group of words' share in the sum of the subjects' coefficients, and its leverage."""
-    shares = sum(fit.variables["share"] for fit in fits.values())
-    leverages = sum(fit.variables["leverage"] for fit in fits.values())
-    return xr.Dataset({"share": shares, "leverage": leverages / len(fits)})
-
-
-def flip_words(pooled: xr.Dataset, test: MapTest, span: range) -> xr.Dataset:
-    """One shard of the wild bootstrap over words, with a tally for each model.
-
-    Fitting the other predictors shrinks the shares, so the null flips shares
-    that are divided by 1 - leverage.
-    """
-    groups, tallies = pooled.sizes["word_group"], []
-    for model in range(pooled.sizes["model"]):
-        shares = pooled["share"].values[:, model].astype(float)
-        leverages = np.minimum(pooled["leverage"].values[:, model], MOST_LEVERAGE)
-        restored = shares / (1 - leverages)[:, None, None]
-        spread = np.linalg.norm(restored, axis=0)
-        spread[spread == 0] = np.nan
-        tally = Tally(shares.sum(0) / spread, test, critical_correlation(groups - 1))
-        maps = np.nan_to_num(restored / spread).reshape(groups, -1).astype(np.float32)
-        for numbers in batches(span, spread.size):
-            signs = draws.signs(test.seed, "word signs", numbers, groups)
-            tally.add_mixes(signs.astype(np.float32), maps)
-        tallies.append(tally.dataset())
-    return joined(tallies)

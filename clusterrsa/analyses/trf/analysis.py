@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from clusterrsa.analyses.continuous import words_overlap
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.single_trials import Predictor, SingleTrials, untimed
 from clusterrsa.analyses.trf import result
 from clusterrsa.analyses.trf.fit import Fit
 from clusterrsa.analyses.trf.plan import Plan
 from clusterrsa.analyses.trf.presentation import present
+from clusterrsa.analyses.word_groups import groups_for
 from clusterrsa.errors import InputError, listing
 from clusterrsa.schema import Variable
 from clusterrsa.settings import OneOrMore, Window
@@ -30,7 +32,9 @@ class Trf(SingleTrials):
         default=None, description="The kernels' lags in seconds. Default: the whole epoch."
     )
     word_onsets: bool = Field(
-        default=True, description="Make an impulse at every word's onset a covariate."
+        default=True,
+        description="Make an impulse at every word's onset a covariate. Where epochs overlap, the "
+        "tests then also allow for each word's lasting, and for the time since the last.",
     )
     envelope: bool = Field(
         default=True,
@@ -66,8 +70,10 @@ class Trf(SingleTrials):
         view = self.view(materials)
         self._check(materials, tables, scored, covariates)
         tests = self.group_tests(materials, over_time=False, channels=view.channels)
-        fit = Fit(view, self.folds, self.penalties, self.word_onsets)
-        plan = Plan(name, materials, tables, fit, tests, self.components)
+        timing = self.word_onsets and words_overlap(materials)
+        fit = Fit(view, self.folds, self.penalties, self.word_onsets, timing)
+        groups = groups_for(self, materials, tables)
+        plan = Plan(name, materials, tables, groups, fit, tests, self.components)
         notes += dropped + self.correction_notes(tests.method)
         return plan.stages(scored, covariates, notes, self.partition, self.noise_ceiling)
 

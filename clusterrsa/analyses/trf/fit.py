@@ -8,10 +8,11 @@ import xarray as xr
 
 from clusterrsa.analyses.trf import words
 from clusterrsa.analyses.trf.folds import cut_folds
+from clusterrsa.analyses.trf.influence import Words, fold_influence, roles
 from clusterrsa.analyses.trf.predictors import Timeline, is_sound
 from clusterrsa.errors import InputError
-from clusterrsa.kernels.deconvolution import residuals
-from clusterrsa.kernels.trf import NestedRidge, sum_fold
+from clusterrsa.kernels.partial_trf import fold_residuals, partial_correlation
+from clusterrsa.kernels.trf import Fold, NestedRidge, reach, sum_fold
 from clusterrsa.labelled.continuous import covered, epoch_samples, fitted_signal, stretches
 from clusterrsa.labelled.trials import View
 from clusterrsa.schema import columns
@@ -21,12 +22,17 @@ FEWEST_KERNELS = 3
 
 
 class Fit(NamedTuple):
-    """`groups` counts the groups of words, or is 0 for no test over words."""
+    """What is fitted.
+
+    With `timing`, the tests also allow for `Timeline.timing`. `groups` counts the groups of words,
+    or is 0 for no test over words.
+    """
 
     view: View
     folds: int
     penalties: tuple[float, ...] | None
     word_onsets: bool
+    timing: bool
     groups: int = 0
 
 
@@ -50,7 +56,7 @@ def fit_subject(
     firsts, first_lag = epoch_samples(continuous, table["event"].values), fit.view.samples.start
     events = columns(survey, "event")
     timeline = Timeline(continuous, events, firsts[rows] + first_lag, place, first_lag)
-    predictors, counts = _stacked_predictors(timeline, bands, fit.word_onsets)
+    predictors, counts = _stacked_predictors(timeline, bands, fit)
     features = counts[-1]
 
     runs = np.column_stack([continuous["run_first"].values, continuous["run_stop"].values])
@@ -64,38 +70,70 @@ def fit_subject(
         return own.assign_attrs(notes=[*notes, problem])
 
     sums = [sum_fold(predictors, signal, fold, lags, len(levelled) > 0) for fold in folds]
-    ridge = NestedRidge(sums, [count * lags for count in counts], fit.penalties)
-    chosen = ridge.choose()
-    own["score"][:] = ridge.score(chosen)
-    own["covariate_score"][:] = ridge.score([penalties[:-1] for penalties in chosen])
-    own["penalty"][:] = [penalties[-1] for penalties in chosen]
-    own["fitted_seconds"] = sum(fold.count for fold in sums) / continuous.attrs["rate"]
+    weights, final = _score(own, sums, [count * lags for count in counts], fit)
+    partials = [partial_correlation(*pair) for pair in zip(sums, weights, strict=True)]
+    sizes = [fold.count for fold in sums]
+    own["partial_score"][:] = np.average([partial.score for partial in partials], 0, sizes)
+    fitted_scores = [partial_correlation(fold, final).score for fold in sums]
+    factor = roles(own["partial_score"].values, np.average(fitted_scores, 0, sizes))
+    del sums
+    own["fitted_seconds"] = sum(sizes) / continuous.attrs["rate"]
     recorded = fit.view.recorded(continuous)
+    own["kernel"][:, ~recorded] = np.nan
     if own["score"][recorded].isnull().any():
         notes.append("there is no score where the EEG is flat.")
+    if not fit.groups:
+        return own.assign_attrs(notes=notes)
 
-    usual = tuple(np.quantile(chosen, 0.5, axis=0, method="higher"))
-    kernels = ridge.weights(usual).T.reshape(channels, -1, lags)
-    own["kernel"][:] = kernels[:, -features:].swapaxes(0, 1)
-    own["kernel"][:, ~recorded] = np.nan
-    if fit.groups:
-        if len(counts) > 1:
-            held = ridge.weights(usual[:-1]).T.reshape(channels, -1, lags)
-            signal = residuals(predictors[:-features], signal, clean, held, levelled)
-        signal -= signal.sum(1, keepdims=True) / clean.sum() * clean
-        model = predictors[-features:]
-        own["agreement"][:] = _agreement(signal, timeline, bands, model, groups, folds, fit)
+    heights = None if is_sound(bands[-1]) else timeline.heights(bands[-1])
+    trials = Words(timeline.samples, groups, fit.groups, heights)
+    model, terms = predictors[-features:], []
+    left = np.zeros_like(signal)
+    for fold, learnt, partial in zip(folds, weights, partials, strict=True):
+        fitted, samples = (predictors, signal, fold, lags, len(levelled) > 0), reach(fold, lags)[0]
+        left[:, samples] += fold_residuals(*fitted, partial.covariates)
+        gradient = fold_residuals(*fitted, partial.halfway) * partial.scale[:, None]
+        terms.append(fold_influence(model, learnt, gradient, samples.start, trials))
+    own["influence"][:] = factor * np.average(terms, 0, sizes)
+    del signal, fitted
+    agreement = _agreement(left, timeline, bands, model, groups, folds, fit)
+    own["agreement"][:], own["self_agreement"][:] = agreement
     return own.assign_attrs(notes=notes)
 
 
+def _score(
+    own: xr.Dataset, sums: list[Fold], widths: list[int], fit: Fit
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """Fill in the scores, penalties and kernels of bands of these widths, which end the `sums`.
+
+    Returns the last band's weights (column, channel): each fold's held-out ones, and the final.
+    """
+    channels, lags = fit.view.shape
+    timing = len(sums[0].gram) - sum(widths)
+    ridge = NestedRidge([fold.without_first(timing) for fold in sums], widths, fit.penalties)
+    chosen = ridge.choose()
+    weights = ridge.held_out_weights(chosen)
+    without_model = ridge.held_out_weights([penalties[:-1] for penalties in chosen])
+    own["score"][:] = ridge.score(weights)
+    own["covariate_score"][:] = ridge.score(without_model)
+    own["penalty"][:] = [penalties[-1] for penalties in chosen]
+    usual = tuple(np.quantile(chosen, 0.5, axis=0, method="higher"))
+    kernels = ridge.weights(usual)[-widths[-1] :]
+    own["kernel"][:] = kernels.reshape(-1, lags, channels).swapaxes(1, 2)
+    return [fold[-widths[-1] :] for fold in weights], kernels
+
+
 def _stacked_predictors(
-    timeline: Timeline, bands: Sequence[xr.Dataset], word_onsets: bool
+    timeline: Timeline, bands: Sequence[xr.Dataset], fit: Fit
 ) -> tuple[np.ndarray, list[int]]:
-    """All predictors (predictor, sample), and how many each band has."""
+    """All predictors (predictor, sample), and how many each band has. Any timing comes first."""
     parts = [timeline.predictors(band) for band in bands]
-    if word_onsets:
+    if fit.word_onsets:
         parts.insert(0, timeline.onsets())
-    return np.vstack(parts), [len(part) for part in parts]
+    counts = [len(part) for part in parts]
+    if fit.timing:
+        parts.insert(0, timeline.timing())
+    return np.vstack(parts), counts
 
 
 def _blank(features: int, fit: Fit) -> xr.Dataset:
@@ -106,6 +144,9 @@ def _blank(features: int, fit: Fit) -> xr.Dataset:
         {
             "score": ("channel", np.full(channels, np.nan)),
             "covariate_score": ("channel", np.full(channels, np.nan)),
+            "partial_score": ("channel", np.full(channels, np.nan)),
+            "influence": (("word_group", "channel"), np.zeros((fit.groups, channels))),
+            "self_agreement": ("channel", np.zeros(channels)),
             "kernel": (("feature", "channel", "time"), np.full((features, channels, lags), np.nan)),
             "penalty": ("fold", np.full(fit.folds, np.nan)),
             "agreement": (("channel", "word_group", "other_group"), agreement),
@@ -136,7 +177,7 @@ def _agreement(
     groups: np.ndarray,
     folds: Sequence[np.ndarray],
     fit: Fit,
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray]:
     """`words.agreement` for the last band, whose `predictors` these are."""
     lags, samples = len(fit.view.samples), timeline.samples
     if is_sound(bands[-1]):

@@ -8,6 +8,7 @@ import pandas as pd
 from clusterrsa.analyses import word_groups
 from clusterrsa.analyses.continuous import continuous_stage
 from clusterrsa.analyses.inference import Size, map_coordinates, null_span, result_stage
+from clusterrsa.analyses.inference.stages import extended
 from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.single_trials import Predictor, lookups
 from clusterrsa.analyses.trf import costs, result, words
@@ -41,13 +42,13 @@ class Plan:
         name: str,
         materials: Materials,
         tables: Mapping[str, pd.DataFrame],
+        groups: pd.Series,
         fit: Fit,
         tests: GroupTests,
         components: int | None,
     ) -> None:
         self._name, self._materials, self._tables = name, materials, tables
         self._fit, self._tests = fit, tests
-        groups = word_groups.word_groups(tables)
         self._subjects = word_groups.subject_parameters(tables, groups)
         self._rows = word_groups.analysed_rows(tables)
         self._continuous, samples = continuous_stage(materials)
@@ -95,15 +96,37 @@ class Plan:
                 "labels": [model.label for model in models],
                 "featured": [band.label for band in worded],
                 "coordinates": map_coordinates(self._materials, self._fit.view),
-                "used": {"components": self._components, "covariates": [b.label for b in held]},
+                "used": {
+                    "components": self._components,
+                    "covariates": [band.label for band in held],
+                    "beyond_timing": self._fit.timing,
+                },
                 "notes": notes,
+                "tests": self._tests,
             },
             **costs.of_stacking(widest, len(models), sum(band.size for band in worded)),
         )
-        null = [self._words_stage(fits, widest)] if widest.groups > 1 else []
         size = Size(widest.subjects, len(models), widest.channels)
-        tested = scores, "gain", self._tests, result.VARIABLES, size
-        return [*fits, scores, *null, result_stage(self._name, *tested, words=null)]
+        tested = scores, result.TESTED, self._tests, result.VARIABLES, size
+        if widest.groups < 2:
+            return [*fits, scores, result_stage(self._name, *tested)]
+        cost = costs.of_pooling(widest, len(fits))
+        pooled = Stage(
+            f"{self._name}: agreement", words.pool_agreement, {"fits": fits}, version=2, **cost
+        )
+        null = Stage(
+            f"{self._name}: flip words",
+            words.flip_words,
+            {"pooled": pooled},
+            {"test": self._tests.map_test},
+            span=null_span(self._tests, widest.channels, widest.groups**2, maps=len(fits)),
+            memory=cost["memory"],
+        )
+        last: Stage = result_stage(self._name, *tested, words=[null])
+        if len(models) > 1:
+            sources, alpha = {"scores": scores, "pooled": pooled}, {"alpha": self._tests.alpha}
+            last = extended(last, result.compare_on_new_words, sources, alpha, pooled.disk)
+        return [*fits, scores, null, last]
 
     def _band(self, predictor: Predictor) -> _Band:
         model = predictor.model
@@ -136,7 +159,7 @@ class Plan:
                 "weights. Lower components, narrow the window, or resample under [preprocess]."
             )
         shape = self._shape._replace(
-            groups=groups, features=bands[-1].features, predictors=predictors
+            groups=groups, features=bands[-1].features, predictors=predictors + 2 * self._fit.timing
         )
         return Stage(
             f"{self._name}: {bands[-1].label}",
@@ -149,6 +172,7 @@ class Plan:
             },
             {"fit": self._fit._replace(groups=groups)},
             self._subjects,
+            version=2,
             **costs.of_fit(shape, sum(band.size for band in bands)),
         )
 
@@ -166,16 +190,4 @@ class Plan:
             },
             {"rows": self._rows, "channels": self._fit.view.channels, "width": width, "key": key},
             **costs.of_ceiling(self._shape, items, width),
-        )
-
-    def _words_stage(self, fits: list[Stage], shape: costs.Shape) -> Stage:
-        cost = costs.of_pooling(shape, len(fits))
-        pooled = Stage(f"{self._name}: agreement", words.pool_agreement, {"fits": fits}, **cost)
-        return Stage(
-            f"{self._name}: flip words",
-            words.flip_words,
-            {"pooled": pooled},
-            {"test": self._tests.map_test},
-            span=null_span(self._tests, shape.channels, shape.groups**2, maps=len(fits)),
-            memory=cost["memory"],
         )

@@ -13,6 +13,7 @@ import xarray as xr
 from clusterrsa.analyses.single_trials import Lookup
 from clusterrsa.analyses.word_groups import pooled_table
 from clusterrsa.kernels.deconvolution import impulse_trains
+from clusterrsa.labelled.continuous import timing_predictors, word_timing
 from clusterrsa.labelled.models import trial_features
 from clusterrsa.labelled.sound import on_run_clock
 
@@ -84,6 +85,11 @@ class Timeline(NamedTuple):
         """An impulse (1, sample) at every word, whether it is analysed or not."""
         samples = self.continuous["word_sample"].values + self.first_lag
         return impulse_trains(samples, np.ones((len(samples), 1)), self.continuous.sizes["sample"])
+
+    def timing(self) -> np.ndarray:
+        """The rhythm of speech (2, sample): 1 while a word lasts, and each onset's adaptation."""
+        timing = word_timing(self.continuous, self.events)
+        return timing_predictors(self.continuous, timing, self.first_lag)
 
     def heights(self, band: xr.Dataset) -> np.ndarray:
         """The features (trial, feature) of a word model."""

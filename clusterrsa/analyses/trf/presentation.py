@@ -15,16 +15,15 @@ def present(result: xr.Dataset) -> Presentation:
         title="Temporal response function",
         methods=list(_methods(result, used(result))),
         figures=(*SCORE_FIGURES, "kernels"),
-        claim="{} improves the prediction of held-out EEG",
-        estimate="gain_mean",
-        subjects="gain",
-        interval="gain_interval",
-        label="Held-out Δr",
-        symbol="Δr",
-        quantity="gain",
+        claim="{} predicts held-out EEG beyond the covariates",
+        estimate="partial_score_mean",
+        subjects="partial_score",
+        interval="partial_score_interval",
+        label="Held-out partial r",
+        symbol="r",
         testable=signs_can_pass(result),
         limits=[
-            "The tests are of the gain over all lags. A kernel shows when the response came, but "
+            "The tests cover all lags together. A kernel shows when the response came, but "
             "its peaks are not tested, and the penalty smooths and shrinks it."
         ],
     )
@@ -51,12 +50,19 @@ def _methods(result: xr.Dataset, own: Used) -> Iterator[str]:
     yield (
         f"Each of {own['folds']} folds, which were whole runs or parts of one run, was predicted "
         "from the others by ridge regression. Each model and covariate chose its own penalty "
-        f"within those others: {penalties} times its features' mean sum of squares. The score is "
+        f"within those others, by squared error: {penalties} times its features' mean sum of "
+        "squares. The score is "
         "the Pearson correlation of the signal with its held-out prediction."
     )
     held = ["word onsets"] * own["word_onsets"] + [names([label]) for label in own["covariates"]]
     if held:
-        yield f"Tests used the gain over a fit of {joined(held, 50)} alone."
+        yield f"The gain is the score less that of {joined(held, 50)} alone."
+        if own["beyond_timing"]:
+            held += ["each word's lasting", "the time since the last word"]
+        yield (
+            "Tests used the partial correlation of the signal with the model's part of the "
+            f"prediction, given all lags of {joined(held, 50)} in the held-out fold."
+        )
     if "noise_ceiling" in result:
         yield (
             "The noise ceiling is each subject's correlation with the group's mean signal at the "
@@ -65,6 +71,8 @@ def _methods(result: xr.Dataset, own: Used) -> Iterator[str]:
     if "unique_variance" in result:
         yield "A model's unique variance is the held-out r² that it adds to all the other models."
     yield from sentences.group_tests(result, own)
+    if "p_difference_words" in result:
+        yield "For that jackknife, each score lost the share that came from meeting a word again."
     if "p_words" in result:
         yield (
             "To generalise over words, the agreement between the kernels of different words in "

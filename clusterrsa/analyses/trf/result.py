@@ -8,17 +8,20 @@ import xarray as xr
 
 from clusterrsa.analyses.single_trials import merge_notes, stack_subjects
 from clusterrsa.kernels.group import mean
-from clusterrsa.labelled import group
-from clusterrsa.schema import Variable
+from clusterrsa.labelled import differences, group
+from clusterrsa.labelled.group import GroupTests
+from clusterrsa.schema import Variable, describe
 
+TESTED = "partial_score"
 VARIABLES = {
     **group.VARIABLES,
     "score": Variable(
         "Correlation of the signal with its held-out prediction, covariates included"
     ),
     "covariate_score": Variable("Held-out correlation from the covariates alone"),
+    **group.estimate_variables("gain", "The score less the covariates' score"),
     **group.estimate_variables(
-        "gain", "The score less the covariates' score; `p_group` tests this"
+        TESTED, "Partial correlation with the model's prediction; `p_group` tests this"
     ),
     "p_words": Variable("p that different words agree on the kernel, corrected like `p_group`"),
     "p_words_uncorrected": Variable("p that different words agree on the kernel, uncorrected"),
@@ -33,7 +36,8 @@ VARIABLES = {
     "n_trials": Variable("Words analysed"),
     "fitted_seconds": Variable("Signal that was fitted", "s"),
 }
-_BY_MODEL = ["score", "covariate_score", "kernel", "penalty"]
+_BY_MODEL = ["score", "covariate_score", TESTED, "influence", "kernel", "penalty"]
+_AGREEMENT = ["agreement", "self_agreement"]
 
 Fits = Sequence[Mapping[str, xr.Dataset]]
 
@@ -47,6 +51,7 @@ def stack_fits(
     coordinates: dict,
     used: dict,
     notes: Sequence[str],
+    tests: GroupTests,
     ceiling: xr.Dataset | None = None,
 ) -> xr.Dataset:
     """The models' `fits` as one dataset. In `joint_fits`, the other models were covariates.
@@ -55,6 +60,10 @@ def stack_fits(
     """
     stacked, own_notes = _stacked(fits)
     stacked["gain"] = stacked["score"] - stacked["covariate_score"]
+    scored = np.maximum(stacked[TESTED].count("subject"), 1)
+    stacked["influence"] = stacked["influence"].sum("subject") / scored
+    if stacked.sizes["word_group"] < 2:
+        del stacked["influence"]
     stacked["kernel_mean"] = stacked["kernel"].dims[1:], mean(stacked["kernel"].values)
     if ceiling is not None:
         stacked["noise_ceiling"] = ceiling["noise_ceiling"]
@@ -73,17 +82,36 @@ def stack_fits(
     ]
     numbered = {dim: np.arange(stacked.sizes[dim]) for dim in ("feature", "fold")}
     stacked = stacked.assign_coords({"model": np.array(labels, object), **coordinates, **numbered})
+    stacked.update(tests.estimates("gain", stacked["gain"]))
     return stacked.assign_attrs(
         notes=[*notes, *reductions, *merge_notes(own_notes)],
         used=json.dumps(used | {"variance_kept": kept}),
     )
 
 
+def compare_on_new_words(
+    result: xr.Dataset, scores: xr.Dataset, pooled: xr.Dataset, alpha: float
+) -> xr.Dataset:
+    """The result with a `p_difference_words` that gives no credit for telling words apart.
+
+    Folds share their words, and the wider model recalls more of their arbitrary responses. So each
+    mean score first loses the share that is `recalled`.
+    """
+    means = result[f"{TESTED}_mean"].transpose("model", "channel").values
+    recalled = np.maximum(means, 0) * pooled["recalled"].values
+    observed = result["difference"].transpose("model", "other_model", "channel")
+    left = observed - (recalled[:, None] - recalled)
+    # Only a difference that holds with and without that share is one.
+    agreed = left.clip(np.minimum(observed, 0), np.maximum(observed, 0))
+    tested = differences.word_tests(agreed, scores["influence"], alpha)
+    return result.assign(describe(tested, VARIABLES).data_vars)
+
+
 def _stacked(fits: Fits) -> tuple[xr.Dataset, list[tuple[str, str]]]:
     models, notes = [], []
     for own in fits:
         # Copies, so that the rest of each subject's fit is freed at once.
-        small = {name: fit.drop_vars("agreement").copy(deep=True) for name, fit in own.items()}
+        small = {name: fit.drop_vars(_AGREEMENT).copy(deep=True) for name, fit in own.items()}
         stacked, own_notes = stack_subjects(small)
         models.append(stacked)
         notes += own_notes

@@ -42,9 +42,10 @@ def agreement(
     lags: int,
     count: int,
     known: np.ndarray,
-) -> np.ndarray:
-    """Inner products (channel, group, group) of `count` groups. The diagonal undoes their bias.
+) -> tuple[np.ndarray, np.ndarray]:
+    """Inner products (channel, group, group) of `count` groups, and of all with themselves.
 
+    The diagonal of the first undoes the bias of the rest. The second (channel) is on its scale.
     `residuals` (channel, sample) are overwritten. Each event, in time order, has its place in
     `samples`, a row of `features`, a group, a fold, and a row of the `known` covariates.
     """
@@ -75,8 +76,9 @@ def agreement(
         total += estimates
     products += _inner_products(total)
     own = np.einsum("cgg->cg", products)
+    with_themselves, spread = own.sum(1), _spread(products)
     own[:] = np.maximum(own, 0) * (1 - 1 / (1 - _leverages(basis, groups, count)) ** 2)
-    return _standardised(products).astype(np.float32)
+    return (products / spread[:, None, None]).astype(np.float32), with_themselves / spread
 
 
 def _leverages(basis: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
@@ -97,17 +99,27 @@ def _between_groups(matrices: np.ndarray) -> np.ndarray:
     return np.where(np.eye(matrices.shape[1], dtype=bool), 0, matrices)
 
 
-def _standardised(matrices: np.ndarray) -> np.ndarray:
-    """Inner products on the scale where each channel's null has a variance of 1."""
-    spread = np.sqrt(2) * np.linalg.norm(_between_groups(matrices), axis=(1, 2), keepdims=True)
-    return matrices / np.where(spread > 0, spread, np.inf)
+def _spread(matrices: np.ndarray) -> np.ndarray:
+    """The standard deviation of each channel's null, or infinity if it has none."""
+    spread = np.sqrt(2) * np.linalg.norm(_between_groups(matrices), axis=(1, 2))
+    return np.where(spread > 0, spread, np.inf)
 
 
 def pool_agreement(fits: Sequence[Mapping[str, xr.Dataset]]) -> xr.Dataset:
-    """The sum over subjects for each model, scaled so that the statistic's null has variance 1."""
-    sums = [sum(fit.variables["agreement"] for fit in own.values()) for own in fits]
-    scaled = np.array([_standardised(np.asarray(own)) for own in sums], np.float32)
-    return xr.Dataset({"agreement": (("model", "channel", "word_group", "other_group"), scaled)})
+    """The sum over subjects for each model, scaled so that the statistic's null has variance 1.
+
+    `recalled` (model, channel) is the share of all agreement that is of words with themselves.
+    """
+    scaled, recalled = [], []
+    for own in fits:
+        matrices = np.asarray(sum(fit.variables["agreement"] for fit in own.values()))
+        scaled.append(matrices / _spread(matrices)[:, None, None])
+        itself = np.maximum(np.asarray(sum(fit["self_agreement"] for fit in own.values())), 0)
+        whole = itself + np.maximum(matrices.sum((1, 2)), 0)
+        recalled.append(itself / np.where(whole > 0, whole, np.inf))
+    dims = "model", "channel", "word_group", "other_group"
+    variables = {"agreement": (dims, np.float32(scaled)), "recalled": (dims[:2], recalled)}
+    return xr.Dataset(variables)
 
 
 def flip_words(pooled: xr.Dataset, test: MapTest, span: range) -> xr.Dataset:
