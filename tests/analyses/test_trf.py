@@ -53,11 +53,15 @@ def test_nested_banded_scores_equal_those_of_explicit_predictions():
     xs, ys = (
         [values[fold] - values[fold].mean(0) for fold in folds] for values in (design, signal)
     )
-    # Words last for two samples, and adapt to the one before.
-    ones, gaps = np.ones((300, 1)), np.diff(EVENTS["onset"], prepend=-np.inf)[:, None]
-    later = lagged_design(EVENTS.assign(onset=EVENTS["onset"] + 1 / RATE), ones, len(signal))
-    adapted = lagged_design(EVENTS, np.exp(-gaps / 0.5), len(signal))
-    timing = np.hstack([later, adapted, np.ones((len(signal), 1))])
+    # Words last for 6 to 8 samples, and adapt to the one before.
+    lengths, onsets = 6 + CODES.to_numpy()[:, None] % 3, EVENTS["onset"]
+    lasting = sum(
+        lagged_design(EVENTS.assign(onset=onsets + step / RATE), step < lengths, len(signal))
+        for step in range(8)
+    )
+    adaptation = np.exp(-np.diff(onsets, prepend=-np.inf)[:, None] / 0.5)
+    adapted = lagged_design(EVENTS, adaptation, len(signal))
+    timing = np.hstack([lasting, adapted, np.ones((len(signal), 1))])
     squares, widths = len(design) * design.var(0), [len(LAGS), 3 * len(LAGS)]
     scales = np.array([squares[: len(LAGS)].mean(), squares[len(LAGS) :].mean()])
 
@@ -90,7 +94,7 @@ def test_nested_banded_scores_equal_those_of_explicit_predictions():
         fits = (train, outer, [onsets, chosen[-1]]), (train, outer, [onsets])
         expected.append([score(*fits[0]), score(*fits[1]), partial(*fits[0])])
     full, alone, beyond = np.average(expected, 0, [len(fold) for fold in folds])
-    events = EVENTS.assign(duration=2 / RATE)
+    events = EVENTS.assign(duration=lengths / RATE)
     result = fit(signal.T, events=events, folds=3, penalties=grid).isel(model=0)
     assert result["penalty"].values.tolist() == chosen
     np.testing.assert_allclose(result["score"], full, atol=1e-6)

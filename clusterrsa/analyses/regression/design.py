@@ -42,7 +42,8 @@ def design_matrix(
     """`design` (trial, model) for the trials of `pooled_table`, with no column for the intercept.
 
     `reported` (model) is false for covariates, and `slow_gain` holds `slow.shared_gains`. The
-    attribute `reference` gives the class that each categorical predictor's others are compared with.
+    attribute `reference` gives the class that each
+    categorical predictor's others are compared with.
     """
     table = pooled_table(tables, rows)
     blocks, references = {}, {}

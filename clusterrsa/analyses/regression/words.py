@@ -15,7 +15,7 @@ TERMS = ["share", "part", "leverage", "block_influence"]
 
 def pool_shares(fits: Mapping[str, xr.Dataset]) -> xr.Dataset:
     """The groups' shares and the blocks' influence, summed over subjects, and the mean leverage."""
-    totals = dict.fromkeys(["share", "leverage", "block_influence"], 0)
+    totals: dict = dict.fromkeys(["share", "leverage", "block_influence"], 0)
     for fit in fits.values():
         totals = {name: total + fit.variables[name] for name, total in totals.items()}
     return xr.Dataset(totals | {"leverage": totals["leverage"] / len(fits)})

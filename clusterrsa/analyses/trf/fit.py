@@ -52,7 +52,7 @@ def fit_subject(
             "the epochs cannot be placed on the clock of the audio, because those that overlap by "
             "their onsets do not hold the same signal. Check the onsets, or use the recordings."
         )
-    channels, lags = fit.view.shape
+    lags = len(fit.view.samples)
     firsts, first_lag = epoch_samples(continuous, table["event"].values), fit.view.samples.start
     events = columns(survey, "event")
     timeline = Timeline(continuous, events, firsts[rows] + first_lag, place, first_lag)

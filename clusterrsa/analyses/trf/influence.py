@@ -15,14 +15,14 @@ _VALUES_AT_ONCE = 1_000_000
 
 
 class Words(NamedTuple):
-    """The analysed trials, in time order: their impulses' samples, and their groups of `count`.
+    """The analysed trials, in time order: their impulses' samples, and their groups.
 
     `heights` (trial, feature) are the model's features, or None if it is a sound.
     """
 
     samples: np.ndarray
     groups: np.ndarray
-    count: int
+    group_count: int
     heights: np.ndarray | None
 
 
@@ -46,10 +46,10 @@ def fold_influence(
         products = _of_sound(predict(model[:, start:stop], kernels), gradient, samples)
     else:
         products = _of_impulses(words.heights[inside], kernels, gradient, samples)
-    terms = np.zeros((words.count, len(gradient)))
+    terms = np.zeros((words.group_count, len(gradient)))
     np.add.at(terms, words.groups[inside], products)
     # A group's due is in proportion to its trials.
-    counts = np.bincount(words.groups[inside], minlength=words.count)
+    counts = np.bincount(words.groups[inside], minlength=words.group_count)
     terms -= np.outer(counts / max(1, len(inside)), terms.sum(0))
     return terms
 

@@ -21,6 +21,7 @@ def present(result: xr.Dataset) -> Presentation:
         interval="partial_score_interval",
         label="Held-out partial r",
         symbol="r",
+        quantity="partial correlation",
         testable=signs_can_pass(result),
         limits=[
             "The tests cover all lags together. A kernel shows when the response came, but "

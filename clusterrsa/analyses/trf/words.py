@@ -118,8 +118,8 @@ def pool_agreement(fits: Sequence[Mapping[str, xr.Dataset]]) -> xr.Dataset:
         whole = itself + np.maximum(matrices.sum((1, 2)), 0)
         recalled.append(itself / np.where(whole > 0, whole, np.inf))
     dims = "model", "channel", "word_group", "other_group"
-    variables = {"agreement": (dims, np.float32(scaled)), "recalled": (dims[:2], recalled)}
-    return xr.Dataset(variables)
+    pooled = np.array(scaled, np.float32)
+    return xr.Dataset({"agreement": (dims, pooled), "recalled": (dims[:2], recalled)})
 
 
 def flip_words(pooled: xr.Dataset, test: MapTest, span: range) -> xr.Dataset:
