@@ -1301,7 +1301,8 @@ def trf(
     window
         The kernels' lags in seconds. Default: the whole epoch.
     word_onsets
-        Make an impulse at every word's onset a covariate.
+        Make an impulse at every word's onset a covariate. Where epochs overlap, the tests then also
+        allow for each word's lasting, and for the time since the last.
     envelope
         Make the study's audio envelope a covariate, unless it is a model to score.
     folds

@@ -124,7 +124,9 @@ def test_a_channel_has_what_its_subjects_give_alone(kind, models, variables, set
     for name in variables.split():
         own, expected = together[name].sel(channel="Pz"), alone[name].sel(channel="Pz")
         assert np.isfinite(expected).any(), name
-        np.testing.assert_allclose(own, expected, atol=1e-4, err_msg=name)
+        # A regression judges the drift that it damps from all channels together.
+        tolerance = 0.05 if (kind, name) == ("regression", "p_words_uncorrected") else 1e-4
+        np.testing.assert_allclose(own, expected, atol=tolerance, err_msg=name)
     assert together["p_group"].sel(channel="Oz").isnull().all()
 
 

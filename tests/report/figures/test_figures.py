@@ -286,6 +286,6 @@ def test_coefficients_of_unlike_units_get_scales_of_their_own():
 
 def test_the_kernel_in_colour_is_that_of_the_best_channel():
     found = result("trf").sel(model=["a"])
-    best = found["gain_mean"][0].idxmax().item()
+    best = found["partial_score_mean"][0].idxmax().item()
     line = figures.kernels(found).axes[0].lines[0]
     np.testing.assert_allclose(line.get_ydata(), found["kernel_mean"][0, 0].sel(channel=best))
