@@ -54,22 +54,15 @@ def typed(
 ) -> pd.Series:
     """A column as numbers or booleans if every cell is one, and otherwise as text.
 
-    `mark` is the table's decimal mark, and `must` refuses anything but numbers.
+    Text that is mostly numbers has those in their plain spelling, so that later steps can name
+    the cells that are none. `mark` is the table's decimal mark, and `must` refuses any of them.
     """
     if mark != "," and _DIGITS_AND_SIGNS.fullmatch("".join(cells)):
         with suppress(ValueError):
             return pd.Series(_numbers(cells), lines)
     present = {cell for cell in set(cells) if cell.lower() not in _MISSING}
-    marks = _marks(present)
-    if marks and (present or must):
-        mark = marks if len(marks) == 1 else mark
-        unsure = next((cell for cell in cells if "," in cell), None)
-        if unsure and not mark:
-            raise InputError(
-                f"{path}, line {lines[cells.index(unsure)]}: the comma in {name} {unsure!r} could "
-                "mark decimals or thousands. Write decimals with a point, and no thousands mark."
-            )
-        plain = {cell: _plain(cell, mark or ".") for cell in present}
+    if _marks(present) and (present or must):
+        plain = _plain_spellings(present, cells, lines, mark, path, name)
         return pd.Series(_numbers([plain.get(cell, "nan") for cell in cells]), lines)
     if must:
         usual = max(_SPELLINGS.values(), key=lambda s: sum(bool(s.fullmatch(c)) for c in cells))
@@ -80,7 +73,35 @@ def typed(
         )
     if present and all(cell.lower() in _BOOLEANS or not cell for cell in set(cells)):
         return pd.Series([_BOOLEANS.get(cell.lower(), np.nan) for cell in cells], lines)
+    numbers = {cell for cell in present if _is_number(cell)}
+    if numbers and 2 * sum(cell in numbers for cell in cells) > sum(
+        cell in present for cell in cells
+    ):
+        # Beside a slip such as #DIV/0!, 0,75 must still show as a number, and not as a class.
+        if _marks(numbers):
+            plain = _plain_spellings(numbers, cells, lines, mark, path, name)
+            cells = [plain.get(cell, cell) for cell in cells]
     return pd.Series(cells, lines, dtype=object)
+
+
+def _plain_spellings(
+    numbers: set[str], cells: Sequence[str], lines: pd.Index, mark: str, path: Path, name: str
+) -> dict[str, str]:
+    """Each of a column's `numbers` as Python spells it. Their own decimal mark beats `mark`."""
+    marks = _marks(numbers)
+    if len(marks) == 1:
+        mark = marks
+    unsure = next((cell for cell in cells if cell in numbers and "," in cell), None)
+    if unsure and not mark:
+        raise InputError(
+            f"{path}, line {lines[cells.index(unsure)]}: the comma in {name} {unsure!r} could "
+            "mark decimals or thousands. Write decimals with a point, and no thousands mark."
+        )
+    return {cell: _plain(cell, mark or ".") for cell in numbers}
+
+
+def _is_number(cell: str) -> bool:
+    return any(form.fullmatch(cell) for form in _SPELLINGS.values())
 
 
 def _marks(cells: Iterable[str]) -> str:

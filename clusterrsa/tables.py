@@ -65,7 +65,9 @@ def read_table(
 
     Examples
     --------
-    >>> read_table("events.tsv", required=["onset", "word"], numeric=["onset"])  # doctest: +SKIP
+    >>> _ = Path("events.csv").write_text("Onset;Word\\n1,5;null")
+    >>> read_table("events.csv", required=["onset", "word"], numeric=["onset"]).to_dict("list")
+    {'onset': [1.5], 'word': ['null']}
     """
     path = Path(path)
     needed = [aliases.get(name, name) for name in required]
@@ -243,7 +245,11 @@ def _sheet_rows(path: Path, needed: Sequence[str]) -> list[_Row]:
         for name, rows in sheets.items()
         if any(_names_all(row, needed) for row in rows[:_LOOKAHEAD])
     ]
-    if needed and len(fitting) > 1:
+    if not needed:
+        # Nothing names the table, so it is the first sheet that is more than a few notes.
+        sizes = {name: sum(len(row.cells) for row in sheets[name]) for name in fitting}
+        fitting = [name for name in fitting if 2 * sizes[name] > max(sizes.values())][:1]
+    if len(fitting) > 1:
         raise InputError(
             f"{path}: the sheets {listing(fitting)} could each be the table. "
             "Save the right one in a file of its own."

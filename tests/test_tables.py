@@ -63,6 +63,26 @@ def test_a_workbook_equals_the_clean_table(read):
     assert list(table.index) == [4, 5]
 
 
+def test_a_matrix_may_follow_a_sheet_of_notes(read):
+    matrix = [["", "a", "b", "c"], ["a", 1, 2, 3], ["b", 2, 1, 4], ["c", 3, 4, 1]]
+    table = read(workbook(notes=[["Ratings", "v2"], ["By", "the lab"]], m=matrix), "m.xlsx")
+    assert table["c"].tolist() == [3, 4, 1]
+
+
+@pytest.mark.parametrize(
+    "content, expected",
+    [
+        ("word;n\na;0,75\nb;#DIV/0!\nc;-1,5\nd;2", ["0.75", "#DIV/0!", "-1.5", "2"]),
+        ("word;n\n;ms\na;1.250,5\nb;980", ["ms", "1250.5", "980"]),
+        ('word,n\na,"12,500"\nb,?\nc,980', ["12500", "?", "980"]),
+        ("word;n\na;1,5\nb;left\nc;right", ["1,5", "left", "right"]),
+        ("word,n\na,007\nb,008\nc,9b", ["007", "008", "9b"]),
+    ],
+)
+def test_numbers_beside_a_slip_still_show_as_numbers(read, content, expected):
+    assert read(content, required=["word"])["n"].tolist() == expected
+
+
 def test_words_stay_text(read):
     words = ["null", "NA", "None", "nan", "no", "TRUE", "007", "1e3", "'s", "-", ""]
     table = read("n,Word,PRIME\n" + "".join(f"1,{word},1\n" for word in words))

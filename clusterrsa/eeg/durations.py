@@ -65,10 +65,11 @@ def _until_offsets(events: dict[str, np.ndarray]) -> np.ndarray:
     onsets = events.get("user_onset", events.get("onset", unknown))
     columns = list(events.values())
     for at in match(["offset", "end"], events):
-        if at < 0 or object in (columns[at].dtype, onsets.dtype):
+        if at < 0 or onsets.dtype == object:
             continue
-        durations = (columns[at].astype(float) - onsets).round(9)
+        offsets = pd.to_numeric(columns[at], errors="coerce").astype(float)
+        durations = (offsets - onsets).round(9)
         # An offset that comes before its onset is something else, such as a delay.
-        if not (durations < 0).any():
+        if not (durations < 0).any() and not np.isnan(durations).all():
             return durations
     return unknown

@@ -14,6 +14,7 @@ from clusterrsa.eeg.source import Continuous, Epoched
 from clusterrsa.errors import InputError, listing
 from clusterrsa.starter.draft import Draft
 from clusterrsa.starter.folder import Folder, look_at
+from clusterrsa.starter.language import lacks_frequencies, likely_language
 from clusterrsa.starter.models import Vectors, vector_files, word_table
 from clusterrsa.starter.recordings import EPOCH, Found, choose_recordings
 
@@ -27,8 +28,10 @@ def start_study(root: Path) -> tuple[Path, list[str]]:
 
     Examples
     --------
-    >>> start_study(Path("nouns"))  # doctest: +SKIP
-    (PosixPath('nouns/study.toml'), [])
+    >>> from clusterrsa.simulate.demo import write_demo
+    >>> write_demo(Path("mine")).unlink()
+    >>> start_study(Path("mine"))
+    (PosixPath('mine/study.toml'), [])
     """
     path = root / "study.toml"
     if path.exists() or path.is_symlink():
@@ -46,6 +49,7 @@ def start_study(root: Path) -> tuple[Path, list[str]]:
     _preprocess(draft, found)
     _words(draft, table, words, vectors)
     _models(draft, vectors, patchy)
+    _language_model(draft, found.survey)
     _analyses(draft, found.survey)
     with path.open("x", encoding="utf-8", errors="replace") as file:
         file.write(str(draft))
@@ -152,6 +156,12 @@ def _words(
     put_top("top", 100, "only the commonest words")
     put_table = draft.set if table else draft.offer
     put_table("table", table or "words.csv", "word, then its properties")
+    if words is not None and lacks_frequencies(words):
+        language = likely_language(words.index)
+        if language:
+            draft.set("language", language, "a guess; findings are tested beyond frequency in it")
+        else:
+            draft.offer("language", "en", "so that findings are tested beyond word frequency")
     missing = dict.fromkeys(word for each in vectors for word in each.missing)
     if missing:
         draft.set("missing", "drop", f"no vector for {listing(missing, 4)}")
@@ -174,6 +184,17 @@ def _models(draft: Draft, vectors: list[Vectors], patchy: list[Vectors]) -> None
         draft.offer("path", "glove.txt", "GloVe, word2vec, fastText or a table")
 
 
+def _language_model(draft: Draft, survey: xr.Dataset | None) -> None:
+    draft.lines.append("")
+    draft.note("[models.gpt]")
+    draft.offer("huggingface", "distilbert/distilgpt2", "needs the `transformers` extra")
+    draft.offer("layers", "all", 'or, in their place, output = "surprisal"')
+    if survey is not None and "sentence" not in survey.coords:
+        draft.offer("context", "none", "each word alone")
+    else:
+        draft.offer("context", "running", "the story as one text")
+
+
 def _analyses(draft: Draft, survey: xr.Dataset | None) -> None:
     draft.table("analyses", "main")
     if survey is not None and "prime" in survey.coords:
@@ -188,6 +209,8 @@ def _analyses(draft: Draft, survey: xr.Dataset | None) -> None:
         draft.table("analyses", "time_course")
         draft.set("kind", "rsa", "and when?")
         draft.set("features", "time", "the scalp pattern at each sample")
+    draft.lines.append("")
+    draft.note("Other kinds: trial_rsa, encoding, regression, trf, erp and behavior.")
 
 
 def _take_both_roles(survey: xr.Dataset) -> bool:

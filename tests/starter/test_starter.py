@@ -1,3 +1,4 @@
+import re
 import tomllib
 
 import mne
@@ -139,3 +140,14 @@ def test_averages_are_offered_no_rejection(tmp_path):
 def test_primes_without_trials_are_not_counted_as_words(tmp_path):
     save_epochs(tmp_path / "sub-01-epo.fif", word=list("abcdefghij"), prime=list("klmnopqrst"))
     assert "has 10 words" in start_study(tmp_path)[0].read_text(encoding="utf-8")
+
+
+def test_the_language_of_the_words_is_set_and_the_offered_network_is_valid(tmp_path):
+    words = ["Hund", "Katze", "Baum", "Vogel", "Fisch", "Regen", "Mond", "Ei", "Löffel", "Dreirad"]
+    save_epochs(tmp_path / "sub-1-epo.fif", word=words)
+    assert started(tmp_path)[0]["words"] == {"language": "de"}
+
+    path = tmp_path / "study.toml"
+    offered = r"(?m)^# (?=\[models.gpt|huggingface|layers|context)"
+    path.write_text(re.sub(offered, "", path.read_text("utf-8")), "utf-8")
+    assert read_study(path).models["gpt"].context == "none"
