@@ -74,13 +74,11 @@ def typed(
     if present and all(cell.lower() in _BOOLEANS or not cell for cell in set(cells)):
         return pd.Series([_BOOLEANS.get(cell.lower(), np.nan) for cell in cells], lines)
     numbers = {cell for cell in present if _is_number(cell)}
-    if numbers and 2 * sum(cell in numbers for cell in cells) > sum(
-        cell in present for cell in cells
-    ):
+    is_number = [cell in numbers for cell in cells if cell in present]
+    if 2 * sum(is_number) > len(is_number) and _marks(numbers):
         # Beside a slip such as #DIV/0!, 0,75 must still show as a number, and not as a class.
-        if _marks(numbers):
-            plain = _plain_spellings(numbers, cells, lines, mark, path, name)
-            cells = [plain.get(cell, cell) for cell in cells]
+        plain = _plain_spellings(numbers, cells, lines, mark, path, name)
+        cells = [plain.get(cell, cell) for cell in cells]
     return pd.Series(cells, lines, dtype=object)
 
 

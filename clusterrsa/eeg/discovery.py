@@ -58,9 +58,9 @@ def find_recordings(
 
     Examples
     --------
-    >>> eeg = EegSettings(files="eeg/sub-{subject}-epo.fif")
-    >>> find_recordings(eeg, EventSettings(), PreprocessSettings())  # doctest: +SKIP
-    {'01': Recording(...), '02': Recording(...)}
+    >>> eeg = EegSettings(files="story/eeg/sub-{subject}.vhdr")
+    >>> list(find_recordings(eeg, EventSettings(), PreprocessSettings()))
+    ['01', '02']
     """
     try:
         files = _signal_files(eeg)

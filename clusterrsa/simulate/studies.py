@@ -62,7 +62,7 @@ def write_study(
 
     Examples
     --------
-    >>> write_study(Path("trial"), "zhang", subjects=20, effect=0)  # doctest: +SKIP
+    >>> write_study(Path("trial"), "zhang", subjects=2, pairs=10, fillers=0, effect=0)
     PosixPath('trial/study.toml')
     """
     if design not in DESIGNS:

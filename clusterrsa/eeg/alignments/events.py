@@ -69,9 +69,10 @@ def align(settings: AlignSettings) -> Aligned:
 
     Examples
     --------
-    >>> options = AlignSettings(alignments="grids", recordings="eeg/{subject}.set", marker="1")
-    ... # doctest: +SKIP
-    >>> align(options).write(Path("events"))  # doctest: +SKIP
+    >>> options = AlignSettings(
+    ...     alignments="story/alignments", recordings="story/eeg/sub-{subject}.vhdr", marker="1"
+    ... )
+    >>> align(options).write(Path("events"))
     PosixPath('events/sub-{subject}.tsv')
     """
     words, comparison = _story(settings), None

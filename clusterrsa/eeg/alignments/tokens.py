@@ -62,8 +62,9 @@ def read_alignment(
 
     Examples
     --------
-    >>> [token.word for token in read_alignment(Path("story/001.TextGrid"))]  # doctest: +SKIP
-    ['he', 'did', "n't", 'answer']
+    >>> tokens = read_alignment(Path("story/alignments/sentence-0001.TextGrid"))
+    >>> [token.position for token in tokens[:3]]
+    [1, 2, 3]
     """
     speeches = read_speech(path, tier)
     if transcript and len(speeches) > 1:

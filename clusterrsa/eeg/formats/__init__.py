@@ -72,9 +72,9 @@ def open_recording(path: Path, *, in_bids: bool = False) -> Source:
 
     Examples
     --------
-    >>> source = open_recording(Path("sub-01.vhdr"))  # doctest: +SKIP
-    >>> source.onsets[source.codes == "Stimulus/S  1"]  # doctest: +SKIP
-    array([ 2.5, 14.1])
+    >>> source = open_recording(Path("story/eeg/sub-01.vhdr"))
+    >>> source.rate, sorted(set(source.codes))
+    (50.0, ['Stimulus/S  1'])
     """
     with reading(path):
         source = _format(path).open(path)

@@ -60,7 +60,8 @@ def read_vectors(path: Path, words: Sequence[str]) -> dict[str, np.ndarray]:
 
     Examples
     --------
-    >>> read_vectors(Path("glove.txt"), ["cat", "dog"])["cat"].shape  # doctest: +SKIP
-    (50,)
+    >>> _ = Path("glove.txt").write_text("cat 0.5 1\\ndog 0.25 2")
+    >>> read_vectors(Path("glove.txt"), ["cat", "bird"])
+    {'cat': array([0.5, 1. ], dtype=float32)}
     """
     return READERS[file_format(path)](path, words)

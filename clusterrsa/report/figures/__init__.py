@@ -2,8 +2,9 @@
 
 Examples
 --------
->>> result = clusterrsa.open_results("out")["time_course"]  # doctest: +SKIP
->>> clusterrsa.figures.time_course(result).savefig("figure.pdf")  # doctest: +SKIP
+>>> import clusterrsa
+>>> result = clusterrsa.open_results("out")["time_course"]
+>>> clusterrsa.figures.time_course(result).savefig("figure.pdf")
 """
 
 from clusterrsa.report.figures.conditions import condition_scores

@@ -33,7 +33,7 @@ def condition_scores(result: xr.Dataset, models: Names = None) -> Figure:
 
     Examples
     --------
-    >>> condition_scores(results["attention"])  # doctest: +SKIP
+    >>> figure = condition_scores(results["conditions"])
     """
     shown = leaders.leading_models([result])[:MOST_PANELS]
     if models:

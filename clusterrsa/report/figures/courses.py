@@ -39,7 +39,7 @@ def time_course(result: xr.Dataset, models: Names = None, *, semipartial: bool =
 
     Examples
     --------
-    >>> time_course(results["time_course"], ["glove", "elmo"])  # doctest: +SKIP
+    >>> figure = time_course(results["time_course"], ["planted"])
     """
     _require_time(result, "time_course")
     shown, times = style.shown_models(result, models), style.milliseconds(result)
@@ -172,7 +172,7 @@ def model_time_map(result: xr.Dataset) -> Figure:
 
     Examples
     --------
-    >>> model_time_map(results["time_course"])  # doctest: +SKIP
+    >>> figure = model_time_map(results["time_course"])
     """
     _require_time(result, "model_time_map")
     order, times = sweeps.in_depth_order(result), style.milliseconds(result)
@@ -199,7 +199,7 @@ def peak_times(result: xr.Dataset) -> Figure:
 
     Examples
     --------
-    >>> peak_times(results["time_course"])  # doctest: +SKIP
+    >>> figure = peak_times(results["time_course"])
     """
     _require_time(result, "peak_times")
     ranking, colours = reading.peaks(result), model_colours(result)

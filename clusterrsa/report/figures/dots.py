@@ -42,7 +42,7 @@ def scores(result: xr.Dataset) -> Figure:
 
     Examples
     --------
-    >>> scores(results["main"]).savefig("scores.pdf")  # doctest: +SKIP
+    >>> scores(results["main"]).savefig("scores.pdf")
     """
     if not reading.is_single_score(result):
         raise InputError("scores needs one score for each model. Use time_course for this result.")
@@ -184,7 +184,8 @@ def scores_by_analysis(results: Mapping[str, Result]) -> Figure:
 
     Examples
     --------
-    >>> scores_by_analysis(clusterrsa.open_results("out"))  # doctest: +SKIP
+    >>> import clusterrsa
+    >>> figure = scores_by_analysis(clusterrsa.open_results("out"))
     """
     every = {name: style.as_dataset(own, "scores_by_analysis") for name, own in results.items()}
     usable = views.single_scores(every)

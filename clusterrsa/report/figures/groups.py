@@ -36,7 +36,7 @@ def between_subjects(result: xr.Dataset, models: Names = None) -> Figure:
 
     Examples
     --------
-    >>> between_subjects(results["groups"])  # doctest: +SKIP
+    >>> figure = between_subjects(results["groups"])
     """
     result = _comparison(result, "between_subjects")
     about, groups = reading.presentation(result), used(result)["groups"]
@@ -72,7 +72,7 @@ def group_courses(result: xr.Dataset, models: Names = None) -> Figure:
 
     Examples
     --------
-    >>> group_courses(results["groups"])  # doctest: +SKIP
+    >>> figure = group_courses(results["groups_over_time"])
     """
     result = _comparison(result, "group_courses")
     if not used(result)["groups"] or "time" not in reading.axes_of(result):

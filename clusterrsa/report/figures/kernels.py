@@ -32,7 +32,7 @@ def kernels(result: xr.Dataset, models: Names = None) -> Figure:
 
     Examples
     --------
-    >>> kernels(results["trf"], "surprisal")  # doctest: +SKIP
+    >>> figure = kernels(results["trf"], "a")
     """
     shown, colours = style.shown_models(result, models), model_colours(result)
     times, ranking = style.milliseconds(result), reading.peaks(result)
@@ -69,7 +69,7 @@ def channel_scores(result: xr.Dataset, models: Names = None) -> Figure:
 
     Examples
     --------
-    >>> channel_scores(results["trf"])  # doctest: +SKIP
+    >>> figure = channel_scores(results["trf"])
     """
     if reading.axes_of(result) != ["channel"]:
         raise InputError("channel_scores needs one score for each model and channel.")
@@ -109,7 +109,7 @@ def variance_partition(result: xr.Dataset) -> Figure:
 
     Examples
     --------
-    >>> variance_partition(results["trf"])  # doctest: +SKIP
+    >>> figure = variance_partition(results["trf"])
     """
     models, colours = list(reading.peaks(result).index[:MOST_ROWS]), model_colours(result)
     figure, (axes,) = style.panels(1, 1, 0.5 + 0.36 * len(models), 0.7 * style.WIDTH)

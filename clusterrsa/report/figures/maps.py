@@ -46,7 +46,7 @@ def channel_time_map(result: xr.Dataset, models: Names = None) -> Figure:
 
     Examples
     --------
-    >>> channel_time_map(results["priming"], "glove")  # doctest: +SKIP
+    >>> figure = channel_time_map(results["priming"], "glove")
     """
     if reading.axes_of(result) != ["channel", "time"]:
         raise InputError(
@@ -133,7 +133,7 @@ def topographies(
 
     Examples
     --------
-    >>> topographies(results["priming"], times=[0.2, 0.25, 0.3])  # doctest: +SKIP
+    >>> figure = topographies(results["priming"], times=[0.2, 0.25, 0.3])
     """
     scalp = Scalp(result)
     if "erp" in result:

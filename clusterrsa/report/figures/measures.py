@@ -18,7 +18,7 @@ def behavior(result: xr.Dataset) -> Figure:
 
     Examples
     --------
-    >>> behavior(results["behavior"])  # doctest: +SKIP
+    >>> figure = behavior(results["behavior"])
     """
     measures = reading.presentation(result).measures
     figure, axes = style.panels(len(measures), 2, 2.2, style.WIDTH * len(measures) / 2)

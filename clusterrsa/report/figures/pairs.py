@@ -23,7 +23,7 @@ def model_pairs(result: xr.Dataset) -> Figure:
 
     Examples
     --------
-    >>> model_pairs(results["main"])  # doctest: +SKIP
+    >>> figure = model_pairs(results["main"])
     """
     if not reading.is_single_score(result):
         raise InputError("model_pairs needs one score for each model.")

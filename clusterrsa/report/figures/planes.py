@@ -29,7 +29,10 @@ def time_by_time(result: xr.Dataset, models: Names = None) -> Figure:
 
     Examples
     --------
-    >>> time_by_time(results["generalisation"])  # doctest: +SKIP
+    >>> import clusterrsa.simulate
+    >>> trials, models = clusterrsa.simulate.example(subjects=2, rate=25)
+    >>> result = clusterrsa.rsa(trials, models, features="time_by_time", permutations=0)
+    >>> figure = time_by_time(result)
     """
     shown, times = style.shown_models(result, models), style.milliseconds(result)
     values, passed = reading.estimate(result), reading.significant(result)

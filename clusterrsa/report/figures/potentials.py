@@ -36,7 +36,7 @@ def erps(result: xr.Dataset, channels: Names = None) -> Figure:
 
     Examples
     --------
-    >>> erps(results["erps"], ["Cz", "Pz"])  # doctest: +SKIP
+    >>> figure = erps(results["erps"], ["Cz", "Pz"])
     """
     if "time" not in result.dims:
         return _amplitudes(result, channels)
@@ -127,7 +127,8 @@ def word_erps(responses: xr.Dataset, words: xr.Dataset, channels: Names = None) 
 
     Examples
     --------
-    >>> word_erps(open_responses("out"), open_quality("out"))  # doctest: +SKIP
+    >>> from clusterrsa import open_quality, open_responses
+    >>> figure = word_erps(open_responses("out"), open_quality("out"))
     """
     shown = _shown_channels(responses, channels)
     known = dict(zip(words["word"].values, selections.word_classes(words), strict=True))
@@ -162,7 +163,7 @@ def field_power(result: xr.Dataset) -> Figure:
 
     Examples
     --------
-    >>> field_power(results["erps"])  # doctest: +SKIP
+    >>> figure = field_power(results["erps"])
     """
     times, looks = style.milliseconds(result), _looks(result)
     figure, (top, bottom) = style.panels(2, 1, 1.9, sharex=True)

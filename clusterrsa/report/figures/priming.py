@@ -42,7 +42,7 @@ def pair_similarities(result: xr.Dataset, models: Names = None) -> Figure:
 
     Examples
     --------
-    >>> pair_similarities(results["priming"])  # doctest: +SKIP
+    >>> figure = pair_similarities(results["priming"])
     """
     shown, colours = style.shown_models(result, models), model_colours(result)
     figure, axes = _side_by_side(result, shown, 1.6, "Pairs")
@@ -66,7 +66,7 @@ def item_scatter(
 
     Examples
     --------
-    >>> item_scatter(results["priming"], "glove", "Oz", 0.3)  # doctest: +SKIP
+    >>> figure = item_scatter(results["priming"], "glove", "Pz", 0.3)
     """
     shown, colours = style.shown_models(result, models), model_colours(result)
     about = reading.presentation(result)
@@ -111,7 +111,7 @@ def correlation_waveform(
 
     Examples
     --------
-    >>> correlation_waveform(results["priming"], "glove", "Oz")  # doctest: +SKIP
+    >>> figure = correlation_waveform(results["priming"], "glove", "Pz")
     """
     shown, colours = style.shown_models(result, models), model_colours(result)
     times, passed = style.milliseconds(result), reading.significant(result)
@@ -145,7 +145,7 @@ def model_comparison(result: xr.Dataset, models: Names = None) -> Figure:
 
     Examples
     --------
-    >>> model_comparison(results["priming"])  # doctest: +SKIP
+    >>> figure = model_comparison(results["priming"])
     """
     shown, colours = style.shown_models(result, models), model_colours(result)
     times, strength = style.milliseconds(result), result["mean_abs_score"]
@@ -181,7 +181,7 @@ def channel_comparison(result: xr.Dataset, models: Names = None) -> Figure:
 
     Examples
     --------
-    >>> channel_comparison(results["priming"], ["glove", "cbow"])  # doctest: +SKIP
+    >>> figure = channel_comparison(results["priming"], ["glove", "cbow"])
     """
     compared = result.sel(model=result["other_model"].values)
     shown = style.shown_models(compared, models, 4)

@@ -23,7 +23,8 @@ def trials_kept(quality: xr.Dataset) -> Figure:
 
     Examples
     --------
-    >>> trials_kept(open_quality("out"))  # doctest: +SKIP
+    >>> from clusterrsa import open_quality
+    >>> figure = trials_kept(open_quality("out"))
     """
     subjects, excluded = quality["subject"].values, quality["excluded"].values != ""
     places, kept = np.arange(len(subjects)), quality["n_kept"].values
@@ -47,7 +48,8 @@ def word_counts(quality: xr.Dataset) -> Figure:
 
     Examples
     --------
-    >>> word_counts(open_quality("out"))  # doctest: +SKIP
+    >>> from clusterrsa import open_quality
+    >>> figure = word_counts(open_quality("out"))
     """
     order = np.argsort(-quality["count_before"].values, kind="stable")
     classes, quality = selections.word_classes(quality)[order], quality.isel(word=order)

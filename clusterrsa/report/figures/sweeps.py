@@ -29,7 +29,7 @@ def score_by_depth(result: xr.Dataset) -> Figure:
 
     Examples
     --------
-    >>> score_by_depth(results["layers"])  # doctest: +SKIP
+    >>> figure = score_by_depth(results["layers"])
     """
     found = sweeps.along(result, "layer")
     if not found:

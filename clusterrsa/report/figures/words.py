@@ -38,7 +38,7 @@ def similarity_matrices(result: xr.Dataset, models: Names = None) -> Figure:
 
     Examples
     --------
-    >>> similarity_matrices(results["main"])  # doctest: +SKIP
+    >>> figure = similarity_matrices(results["main"])
     """
     total, result = result.sizes["word"], _commonest(result)
     order = _matrix_order(result)
@@ -127,7 +127,7 @@ def word_map(result: xr.Dataset, models: Names = None) -> Figure:
 
     Examples
     --------
-    >>> word_map(results["main"], "glove")  # doctest: +SKIP
+    >>> figure = word_map(results["main"], "planted")
     """
     result = _commonest(result)
     order = np.argsort(-selections.word_counts(result), kind="stable")
