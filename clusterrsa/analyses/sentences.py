@@ -290,6 +290,12 @@ def further_tests(result: xr.Dataset, own: Used) -> Iterator[str]:
             "Since their noise differed too, the difference also had to pass a t-test on scores "
             "that were scaled to undo the most that this could do."
         )
+    if "p_condition_difference_beyond_noise" in result:
+        causes = result["p_condition_difference_beyond_noise"].attrs["confounds"]
+        yield (
+            f"Since they differed in {causes} too, it also had to pass a t-test on scores that "
+            "were scaled to undo the most that this could do."
+        )
     if "between_effect" in result:
         yield from _between(result, own)
 

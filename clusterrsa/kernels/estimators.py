@@ -44,6 +44,13 @@ class Pooling:
         sums = [by_block[..., fold :: self.folds, :].sum(-2) for fold in range(self.folds)]
         return np.stack(sums, -2)
 
+    @property
+    def places(self) -> np.ndarray:
+        """(word): its mean place among the used trials."""
+        used = self.groups >= 0
+        words = self.groups[used] % len(self.counts)
+        return np.bincount(words, self.weights[used] * np.arange(len(words)))
+
     @cached_property
     def sharing(self) -> np.ndarray:
         """For each pair of words, the share of their products that lie within one fold."""

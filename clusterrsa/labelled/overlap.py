@@ -6,6 +6,7 @@ from itertools import chain
 import numpy as np
 
 from clusterrsa.kernels.artefacts import Artefacts, as_angles, as_distances, count_patterns
+from clusterrsa.kernels.drift import drift_products
 from clusterrsa.kernels.estimators import Pooling
 from clusterrsa.kernels.metrics import Metric
 from clusterrsa.kernels.neighbours import Neighbours, mutual_neighbours, shared_neighbours
@@ -20,14 +21,20 @@ _CONTEXT, _CONTEXT_STEP = (-0.5, 0.75), 0.1
 
 
 def known_artefacts(
-    timeline: Timeline | None, pooling: Pooling, metric: Metric, signal: np.ndarray, own: np.ndarray
+    timeline: Timeline | None,
+    pooling: Pooling,
+    metric: Metric,
+    signal: np.ndarray,
+    own: np.ndarray,
+    drift: bool,
 ) -> Artefacts | None:
     """What to remove from the similarities of the pairs marked `own`, if anything.
 
-    `signal` (channel, time, fold, word) gives the lengths of the words' patterns.
+    `signal` (channel, time, fold, word) gives the lengths of the words' patterns. `drift` is for
+    words that are shown once, and so never goes with a `timeline`.
     """
     follows_counts = metric.function is not None and pooling.estimator != "plain"
-    if timeline is None and not follows_counts:
+    if timeline is None and not drift and not follows_counts:
         return None
     words = len(pooling.counts)
     usable = np.zeros((words, words), bool)
@@ -40,6 +47,8 @@ def known_artefacts(
 
     def patterns() -> Iterator[np.ndarray]:
         matrices = overlap_products(timeline, pooling) if timeline else iter(())
+        if drift:
+            matrices = drift_products(pooling.places)
         if follows_counts:
             # The built-in metrics allow for these by formula. A function's form is unknown.
             yield from count_patterns(_counts_in_a_fold(pooling), usable)

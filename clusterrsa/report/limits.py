@@ -38,9 +38,10 @@ def comparison_limits(result: xr.Dataset) -> Iterator[str]:
     if "condition_difference" in result and "p_condition_difference_words" not in result:
         yield "The conditions are compared across subjects, so for these words only."
     if "p_condition_difference_beyond_noise" in result:
+        causes = result["p_condition_difference_beyond_noise"].attrs["confounds"]
         yield (
-            "The conditions differ in noise, which alone changes scores. A difference counts only "
-            "if it holds allowing for that."
+            f"The conditions differ in {causes}, which alone changes scores. A difference counts "
+            "only if it holds allowing for that."
         )
     if "condition_difference" in result and own.get("matched_share", 1) < 1:
         yield (

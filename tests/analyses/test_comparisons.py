@@ -201,6 +201,31 @@ def test_a_noisier_condition_differs_only_if_its_response_does(kind):
     assert other["p_condition_difference_beyond_noise"].min() < 0.05 and differs(other)
 
 
+def test_a_condition_that_presents_like_words_together_differs_only_if_its_response_does():
+    words = np.array([f"w{k:02}" for k in range(40)], object)
+    vectors = np.random.default_rng(0).normal(size=(40, 3))
+    by_meaning = np.argsort(vectors[:, 0] / np.linalg.norm(vectors, axis=1))
+
+    def session(rng, gain):
+        blocked = rng.permuted(np.repeat(by_meaning, 4).reshape(5, -1), axis=1).ravel()
+        shown = np.concatenate([rng.permutation(blocked), blocked])
+        signal = (vectors[shown] @ rng.normal(size=(3, 16))) * np.repeat([1, gain], 160)[:, None]
+        eeg = (0.4 * signal + rng.normal(size=signal.shape)).reshape(-1, 4, 4)
+        labels = {"word": words[shown], "task": np.repeat(["a", "b"], 160)}
+        labels = {name: ("trial", values) for name, values in labels.items()}
+        labels |= {"channel": ["Cz", "Pz", "Fz", "C3"], "time": np.arange(4) / 10}
+        return xr.DataArray(eeg, labels, ("trial", "channel", "time"))
+
+    def compared(gain):
+        data = [session(np.random.default_rng(seed), gain) for seed in range(12)]
+        return clusterrsa.rsa(data, (list(words), vectors), by="task", controls=False, **QUICK)
+
+    same = compared(gain=1)
+    assert same["p_condition_difference"] < 0.05 > same["p_condition_difference_words"]
+    assert same["p_condition_difference_beyond_noise"].attrs["confounds"] == "word order"
+    assert not differs(same) and differs(compared(gain=0.2))
+
+
 def test_noise_that_blinks_hide_makes_no_groups_differ():
     rng, data = np.random.default_rng(0), listeners(10) | listeners(10, first=10, noise=2.5)
     for trials, blinks in zip(data.values(), np.tile(np.linspace(8, 24, 10), 2), strict=True):

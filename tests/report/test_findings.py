@@ -232,3 +232,20 @@ def test_a_difference_between_erps_is_told_with_its_unit_and_interval():
     text = told(result("erp"), "found")
     assert text.startswith("The difference “target - prime” is significant from about")
     assert " µV, 95% CI [" in text
+
+
+@pytest.mark.parametrize(("height", "is_named"), [(0.1, False), (0.5, True)])
+def test_a_faint_echo_is_not_stated_as_a_time_of_the_effect(height, is_named):
+    rng = np.random.default_rng(0)
+    words, vectors = [f"w{k:02}" for k in range(40)], rng.normal(size=(40, 4))
+    course = np.sqrt([0, 0, 1, 1, 0, height, 0])
+    labels = {"word": words, "channel": list("abcdefgh"), "time": np.arange(7) / 10}
+    data = []
+    for _ in range(16):
+        eeg = 0.4 * (vectors @ rng.normal(size=(4, 8)))[:, :, None] * course
+        data.append(xr.DataArray(eeg + rng.normal(size=eeg.shape), labels))
+    found = clusterrsa.rsa(data, (words, vectors), features="time", controls=False, **QUICK)
+    assert found["interval_start"].values.tolist() == [0.2, 0.5]
+    text = told(found, "found")
+    assert "from about 200 to 300 ms" in text
+    assert ("at about 500 ms" in text) == is_named != ("far weaker" in text)

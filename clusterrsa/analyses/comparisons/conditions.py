@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clusterrsa.analyses.base import SignalChoice, WordChoice
-from clusterrsa.analyses.comparisons import contrasts, costs, noise
+from clusterrsa.analyses.base import WordChoice
+from clusterrsa.analyses.comparisons import contrasts, costs, handicaps
 from clusterrsa.analyses.comparisons.matching import matched, matched_stretches
 from clusterrsa.analyses.comparisons.selection import restricted
 from clusterrsa.analyses.conditions import sort_into_conditions, with_subject_columns
@@ -46,7 +46,7 @@ def condition_stages(analysis: ConditionChoice, name: str, materials: Materials)
         notes.append(f"The conditions are not compared, because {obstacle}.")
     elif scores:
         fair = scores
-        levels: list[Stage] = []
+        handicap: dict[str, list[Stage]] = {}
         if not any(own.unbiased for own in scores.values()):
             both = trials[trials["subject"].isin(paired)]
             kept, parameters["used"] = _matching(analysis, materials, both, notes)
@@ -55,10 +55,9 @@ def condition_stages(analysis: ConditionChoice, name: str, materials: Materials)
                 chosen = _by_condition(analysis, title, materials, both[kept])
                 equal = _plans(analysis, title, chosen)
                 fair = _own_scores({condition: own[-1] for condition, own in equal.items()})
-            if isinstance(analysis, SignalChoice):
-                levels = [noise.noise_stage(f"{name}, {c}", analysis, chosen[c]) for c in fair]
+            handicap = handicaps.stages(name, analysis, chosen)
         if len(fair) > 1:
-            differences = contrasts.differences(name, analysis, fair, paired, levels)
+            differences = contrasts.differences(name, analysis, fair, paired, handicap)
             inputs |= {"differences": differences.source, "flips": differences.flip_stages(name)}
             parameters["tests"], size = differences.tests, differences.size
     gathered = contrasts.by_condition(name, scores, materials.subjects) if scores else None

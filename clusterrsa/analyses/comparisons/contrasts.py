@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from clusterrsa.analyses.comparisons import costs, noise
+from clusterrsa.analyses.comparisons import costs, handicaps
 from clusterrsa.analyses.inference import ConditionChoice, Scores, Size
 from clusterrsa.analyses.inference.stages import Reader, variable_of
 from clusterrsa.kernels import group
@@ -21,6 +21,7 @@ from clusterrsa.labelled.sweeps import families
 from clusterrsa.labelled.verdict import Verdict
 from clusterrsa.schema import Variable
 from clusterrsa.stage import Stage
+from clusterrsa.wording import joined
 
 _MEAN, _OWN = "condition_difference", "subject_condition_difference"
 _BEYOND_NOISE = "p_condition_difference_beyond_noise"
@@ -35,7 +36,7 @@ VARIABLES = {
     f"p_{_MEAN}_words": Variable("Two-tailed p of the difference for new words, corrected by FDR"),
     f"p_{_MEAN}_words_uncorrected": Variable("Two-tailed p for new words, uncorrected"),
     _BEYOND_NOISE: Variable(
-        "Two-tailed paired p, allowing for the most that the conditions' unequal noise could do"
+        "Two-tailed paired p, allowing for the most that unequal noise or word order could do"
     ),
     **table_variables("condition_interval", "Interval in which conditions differ across subjects"),
     **table_variables("condition_cluster", "Cluster in which conditions differ across subjects"),
@@ -64,11 +65,11 @@ def differences(
     analysis: ConditionChoice,
     scores: Mapping[str, Scores],
     subjects: Sequence[str],
-    levels: Sequence[Stage],
+    handicap: Mapping[str, list[Stage]],
 ) -> Scores:
     """The subjects' differences between every two conditions, as (subject, contrast, ...).
 
-    `levels` has each condition's `noise.noise_stage`, if noise changes the scores.
+    `handicap` has the `handicaps.stages`, if anything but the responses changes the scores.
     """
     gathered = by_condition(name, scores, subjects)
     size = gathered.size._replace(maps=gathered.size.maps * (len(scores) - 1) // 2)
@@ -77,7 +78,7 @@ def differences(
     stage = Stage(
         f"{name}: differences between conditions",
         subtract_conditions,
-        {"scores": gathered.source, "influences": sources, "levels": list(levels)},
+        {"scores": gathered.source, "influences": sources, **handicap},
         {"readers": [read for _, read in influences]},
         **costs.gathering([gathered.source, *sources], costs.with_word_groups(size)),
     )
@@ -102,12 +103,13 @@ def gather_conditions(
 def subtract_conditions(
     scores: xr.Dataset,
     influences: Sequence[Any],
-    levels: Sequence[noise.Subjects],
     readers: Sequence[Callable],
+    levels: Sequence[Mapping[str, xr.Dataset]] = (),
+    orders: Sequence[xr.Dataset] = (),
 ) -> xr.Dataset:
     """Each later condition less each earlier one.
 
-    The mean has `p_words` if that can be had, and `p_noise` if the conditions' noise differs.
+    The mean has `p_words` if that can be had, and `p_noise` if a condition has a handicap.
     """
     score = scores["score"]
     conditions = score["condition"].values
@@ -124,10 +126,11 @@ def subtract_conditions(
         means = zip(group.mean(own), pairs, strict=True)
         p = [jackknife_p(mean, _subtracted(terms[b], terms[a])) for mean, (a, b) in means]
         result["p_words"] = dims, np.array(p)
-    if levels:
-        p_noise = _beyond_noise(score, levels, first, second)
-        if p_noise is not None:
-            result["p_noise"] = dims, p_noise
+    found = handicaps.between_conditions(score, levels, orders, first, second)
+    if found:
+        causes = joined(list(dict.fromkeys(own.cause for own in found)))
+        p_noise = handicaps.p_beyond(score, found, first, second)
+        result["p_noise"] = dims, p_noise, {"confounds": causes}
     return result
 
 
@@ -147,7 +150,7 @@ def tested(subtracted: xr.Dataset, flips: Tallies, tests: GroupTests) -> xr.Data
     if "p_noise" in subtracted:
         verdict = _by_fdr(subtracted["p_noise"])
         p = verdict.variables(_BEYOND_NOISE, mean, _MEAN, "subjects", tests.alpha)
-        result[_BEYOND_NOISE] = p[_BEYOND_NOISE]
+        result[_BEYOND_NOISE] = p[_BEYOND_NOISE].assign_attrs(subtracted["p_noise"].attrs)
     return result
 
 
@@ -155,32 +158,6 @@ def _by_fdr(p: xr.DataArray) -> Verdict:
     """The correction of pointwise p-values over all contrasts and each model's map."""
     joint = families(p, ["contrast"])
     return Verdict(MapTest("fdr", tails=2), p.values.reshape(len(joint), 1, -1), families=joint)
-
-
-def _beyond_noise(
-    score: xr.DataArray, levels: Sequence[noise.Subjects], first: np.ndarray, second: np.ndarray
-) -> np.ndarray | None:
-    """Pointwise p (contrast, ...) with the most that noise could do undone. None if it is equal.
-
-    The contrasts are of the `second` conditions against the `first`. Where an allowance for noise
-    reverses a difference, p is 1.
-    """
-    subjects = score["subject"].values
-    quality = [noise.levels_for(score, own).reindex(subject=subjects) for own in levels]
-    by_condition = xr.concat(quality, "condition").transpose("subject", "condition", ...)
-    ratios = by_condition.isel(condition=second) / by_condition.isel(condition=first)
-    causes = noise.paired_confounds(ratios)
-    if not causes:
-        return None
-    earlier, later = (score.drop_vars("condition").isel(condition=own) for own in (first, second))
-    direction = np.sign(group.mean((later - earlier).values))
-    worst = np.zeros(direction.shape)
-    for cause in causes:
-        # Each side takes half of the ratio of variances, so noisy subjects weigh no more.
-        scaled = (later * ratios[cause] - earlier / ratios[cause]).values
-        same_direction = np.sign(group.mean(scaled)) == direction
-        worst = np.maximum(worst, np.where(same_direction, group.t_test(scaled, True), 1))
-    return np.where(np.isnan(direction), np.nan, worst)
 
 
 def _subtracted(second: np.ndarray, first: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any
 
 from clusterrsa.analyses.inference import costs
 from clusterrsa.analyses.inference.costs import Size
-from clusterrsa.analyses.materials import Materials
+from clusterrsa.analyses.materials import Materials, Model
 from clusterrsa.kernels.influence import MOST_GROUPS
 from clusterrsa.labelled.between import NULLS
 from clusterrsa.labelled.nulls import MapTest
@@ -40,6 +40,14 @@ def table_memory(materials: Materials) -> float:
 def noise(materials: Materials) -> Cost:
     epochs = _FLOAT32 * materials.trial_count * len(materials.channels) * len(materials.times)
     return {"memory": 3 * READING_MEMORY, "seconds": _SECONDS_PER_BYTE * epochs}
+
+
+def order(materials: Materials, models: Sequence[Model], words: int, stretches: int) -> Cost:
+    loaded = sum({id(model.stage): model.memory for model in models}.values())
+    cells = _FLOAT64 * words * (_COPIES_TO_COMPARE * words + stretches * len(materials.subjects))
+    vectors = _COPIES_TO_STACK * _FLOAT64 * words * max(model.features for model in models)
+    seconds = _SECONDS_PER_BYTE * _FLOAT64 * words**2 * len(models) * len(materials.subjects)
+    return {"memory": table_memory(materials) + loaded + cells + vectors, "seconds": seconds}
 
 
 def gathering(sources: Sequence[Stage], size: Size) -> Cost:

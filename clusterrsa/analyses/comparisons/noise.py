@@ -109,15 +109,11 @@ def confounds(between: Between, quality: xr.Dataset) -> list[str]:
     return found
 
 
-def paired_confounds(ratios: xr.Dataset) -> list[str]:
-    """The `LEVELS` whose ratios between conditions (subject, contrast, [channel]) are not 1."""
-    found = []
-    for name in LEVELS:
-        logs = np.log(ratios[name].values)
-        p = group.t_test(logs, True)
-        if ((p < _ALPHA / p.size) & (np.abs(group.mean(logs)) > np.log(_RATIO))).any():
-            found.append(name)
-    return found
+def is_unequal(ratios: xr.DataArray, least: float = _RATIO) -> bool:
+    """Whether any of the subjects' ratios (subject, ...) is reliably beyond the `least`."""
+    logs = np.log(ratios.values)
+    p = group.t_test(logs, True)
+    return bool(((p < _ALPHA / p.size) & (np.abs(group.mean(logs)) > np.log(least))).any())
 
 
 def named(causes: Sequence[str]) -> list[str]:

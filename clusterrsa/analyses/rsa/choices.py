@@ -25,6 +25,8 @@ from clusterrsa.text import alphabetical
 _EMPHASIS = (0, 0.25, 0.55, 0.85), (0.5, 1, 1, 0.5)
 # More words than this always leave pairs to compare between blocks.
 _FEW_WORDS = 200
+# Fewer words cannot spare the patterns that drift would give.
+_SPARING_WORDS = 20
 _SEARCHLIGHT_STEP = 0.02
 
 
@@ -57,7 +59,9 @@ def make_recipe(
     overlap = pace.settle("remove_overlap", analysis.remove_overlap, materials.subjects)
     if estimator != "crossblock":
         _refuse_crossblock_settings(analysis, estimator)
-        return replace(recipe, estimator=estimator, blocks=1)
+        # Without onsets, the trials may have been sorted by meaning after they were recorded.
+        drift = analysis.estimator == "auto" and not pace.untimed and len(words) >= _SPARING_WORDS
+        return replace(recipe, estimator=estimator, blocks=1, remove_drift=drift)
     if pace.overlaps and recipe.whitens_samples and analysis.window is None:
         times = materials.times[view.samples.start : view.samples.stop]
         recipe = replace(recipe, emphasis=np.interp(times, *_EMPHASIS))

@@ -54,7 +54,8 @@ def geometry(
         # Windows are averaged first, and products between two of them are not symmetric.
         features = 2 * len(recipe.view.channels)
     features *= max(_SITE_SHARE, 1 / recipe.patches.sites)
-    products = features * recipe.blocks + 2 * MOST_PATTERNS * recipe.remove_overlap
+    patterns = MOST_PATTERNS * (recipe.remove_overlap or recipe.remove_drift)
+    products = features * recipe.blocks + 2 * patterns
     each_time = (RANK + PRODUCT * products) * recipe.per_time
     if recipe.metric.function:
         each_time += _FUNCTION_CALL * recipe.per_time / recipe.pairs
@@ -114,7 +115,7 @@ def _geometry_memory(materials: Materials, pace: Pace, recipe: Recipe) -> float:
         memory += _NOISE_COPIES * min(MOST_ROWS, trials) * epoch
         memory += _FREQUENCY_COVARIANCES * channels**2 * (samples if recipe.waveform else 1)
     total: float = memory
-    if recipe.remove_overlap or recipe.metric.function:
+    if recipe.remove_overlap or recipe.remove_drift or recipe.metric.function:
         patterns = _FLOAT32 * MOST_PATTERNS * (2 if recipe.metric.function else 1)
         total += (patterns + _PAIR_FOR_PATTERNS) * recipe.pairs + _NEIGHBOURS * trials
     if recipe.remove_overlap or recipe.remove_shared:

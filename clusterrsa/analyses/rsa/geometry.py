@@ -16,6 +16,7 @@ from clusterrsa.errors import InputError, listing
 from clusterrsa.kernels.comparators import Comparator
 from clusterrsa.kernels.comparison import form_dtype, in_form
 from clusterrsa.kernels.cross_time import cross_time_similarities
+from clusterrsa.kernels.drift import damp_drift
 from clusterrsa.kernels.estimators import Pooling
 from clusterrsa.kernels.products import centre_and_turn
 from clusterrsa.kernels.similarity import FlatPattern, patch_similarities
@@ -49,7 +50,8 @@ def geometry_stage(
         inputs["timing"] = timeline_stage(
             materials, pace, recipe.words, recipe.blocks, recipe.remove_shared
         )
-    if recipe.estimator != "crossblock" and not recipe.drawn and not recipe.whiten:
+    needs_trials = recipe.drawn or recipe.whiten or recipe.remove_drift
+    if recipe.estimator != "crossblock" and not needs_trials:
         inputs["trials"] = materials.to_average(recipe.words, recipe.view)
     return Stage(
         f"{name}: similarities",
@@ -57,7 +59,7 @@ def geometry_stage(
         inputs,
         {"recipe": recipe, "comparator": comparator, "raw": raw},
         {subject: {"subject": subject} for subject in materials.subjects},
-        version=2,
+        version=3,
         **costs.geometry(materials, pace, recipe, comparator, raw),
     )
 
@@ -136,7 +138,9 @@ class _Session:
             if not done:
                 # One site of a searchlight cannot speak for the others.
                 whole = local if recipe.patches.sites == 1 else signal
-                artefacts = known_artefacts(self._timeline, pooling, recipe.metric, whole, own)
+                artefacts = known_artefacts(
+                    self._timeline, pooling, recipe.metric, whole, own, recipe.remove_drift
+                )
             estimate = pooling, recipe.metric, floor * gain
             if cells is None:
                 batches = patch_similarities(local, starts, width, sites, *estimate)
@@ -174,6 +178,8 @@ class _Session:
         sums = sums.reshape(len(sums), *shape, -1)
         floor = _FLAT * _power_unless_flat(sums, self._coverage.words)
         signal = features(self._recipe, centre_and_turn(sums, pooling.shares))
+        if self._recipe.remove_drift:
+            signal = damp_drift(signal, pooling.places)
         if self._noise is None:
             held = replace(pooling, groups=groups, weights=weights)
             self._noise = Noise.estimate(self._recipe, self._trials, self._view, signal, held)

@@ -24,6 +24,8 @@ from clusterrsa.labelled.trials import PIECE_BYTES, View, group_means, read_patt
 # The noise is estimated from at most this many rows, and from this many values of them.
 MOST_ROWS = 2000
 _VALUES_FOR_EACH_CHANNEL = 30_000
+# Fewer sums than this, of more trials each than this, give way to the trials themselves.
+_FEW_SUMS, _TRIALS_IN_A_SUM = 500, 1.5
 
 
 class Weighted(NamedTuple):
@@ -58,11 +60,15 @@ class Noise:
     ) -> Self:
         """From the `features` of the centred sums or, if they are whole averages, of some trials.
 
-        A block's sum holds few trials of its word, so that it is mostly noise too.
+        A block's sum holds few trials of its word, so that it is mostly noise too. But where a
+        word's trials come together, a few sums hold them all, and whitening by those would take
+        the responses for noise.
         """
         used = np.flatnonzero(pooling.groups >= 0)
         variances: np.ndarray
-        if len(pooling.shares) == 1:
+        sums = np.count_nonzero(pooling.shares)
+        massed = sums < min(_FEW_SUMS, len(used) / _TRIALS_IN_A_SUM) and not recipe.remove_shared
+        if len(pooling.shares) == 1 or massed:
             some = read_patterns(trials, _thinned(used), view)
             turned = np.ascontiguousarray((some - some.mean(0)).transpose(1, 2, 0))
             signal, variances = features(recipe, turned), np.ones(len(some))

@@ -161,6 +161,7 @@ class Plan:
             "blocks": recipe.blocks,
             "remove_shared": recipe.remove_shared and removed_predictors(self._materials),
             "remove_overlap": recipe.remove_overlap,
+            "remove_drift": recipe.remove_drift,
             "whiten": recipe.whiten and whitened,
             "emphasis": recipe.emphasis is not None,
             "controls": list(self._controls.columns),

@@ -109,6 +109,11 @@ def _similarities(result: xr.Dataset, own: Used) -> Iterator[str]:
             "The similarity that overlap alone gives to words with shared neighbours or like "
             "timing was computed from the events, fitted, and subtracted."
         )
+    if own.get("remove_drift"):
+        yield (
+            "Slow changes over the session were damped, and the similarity that they give to words "
+            "by their order was fitted and subtracted."
+        )
     metric = METRICS.get(own["metric"], f"the user's {names([own['metric']])} of")
     yield (
         f"For each pair of the {words:,} words, neural similarity was {metric} their "

@@ -49,6 +49,9 @@ class Recipe:
         The trials of each word that make each of the `repeats`, or None for all.
     remove_shared, remove_overlap, whiten
         The steps of the same settings.
+    remove_drift
+        Whether the similarity that the words' order gives is fitted and removed. `crossblock`
+        leaves none.
     emphasis
         (time): how much each sample of a whitened waveform counts, or None if all count alike.
     halves
@@ -66,6 +69,7 @@ class Recipe:
     seed: int
     remove_shared: bool = False
     remove_overlap: bool = False
+    remove_drift: bool = False
     whiten: bool = False
     emphasis: np.ndarray | None = None
     halves: bool = False

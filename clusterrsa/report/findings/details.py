@@ -11,6 +11,8 @@ from clusterrsa.report import planes, reading, sweeps, views
 from clusterrsa.report.findings import phrases
 from clusterrsa.wording import counted, joined, ms, names, number
 
+# A stretch under this share of the peak is not stated as a time of the effect.
+_FAINT = 0.25
 _CONTROLS = {"frequency": "corpus frequency"}
 
 
@@ -23,7 +25,10 @@ def extent(result: xr.Dataset, peak: pd.Series) -> str:
     if "time" in clear.dims:
         times = clear["time"].values
         course = np.asarray(clear.values.reshape(-1, len(times)).any(0))
-        parts.append(phrases.when(course, times, peak["time"]))
+        stated = _strong_stretches(result, peak, course)
+        parts.append(phrases.when(stated, times, peak["time"]))
+        if (course & ~stated).any():
+            parts[-1] += " (far weaker stretches could be chance, or neighbouring words)"
     channels = clear.sizes.get("channel", 1)
     if channels > 1:
         count = clear.values.reshape(channels, -1).any(1).sum()
@@ -34,6 +39,23 @@ def extent(result: xr.Dataset, peak: pd.Series) -> str:
     if doubted and reading.count_chance(result) is not None:
         parts[-1] += f" (trial counts could explain {counted(doubted, 'further point')})"
     return f" {', '.join(parts)}"
+
+
+def _strong_stretches(result: xr.Dataset, peak: pd.Series, course: np.ndarray) -> np.ndarray:
+    """The significant times, without those that FDR may have passed on the strength of the peak.
+
+    FDR allows a few false points beside a true effect, and in speech an effect has faint echoes at
+    the times of the neighbouring words.
+    """
+    if reading.correction(result) != "fdr":
+        return course
+    values = reading.estimate(result).where(reading.significant(result)).loc[peak.name]
+    sizes = np.abs(np.nan_to_num(values.values)).reshape(-1, len(course)).max(0)
+    stated = course.copy()
+    for first, last in reading.stretches(course):
+        if sizes[first : last + 1].max() < _FAINT * sizes.max():
+            stated[first : last + 1] = False
+    return stated
 
 
 def further(result: xr.Dataset, peak: pd.Series) -> Iterator[str]:

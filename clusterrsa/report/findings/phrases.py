@@ -34,7 +34,7 @@ class Finding(NamedTuple):
 def test_name(result: xr.Dataset, test: str) -> str:
     """What a p-value generalises over, such as "across subjects"."""
     if test.endswith("_beyond_noise"):
-        return "allowing for noise"
+        return f"allowing for {result[test].attrs.get('confounds', 'noise')}"
     if test.endswith("_controlled"):
         return f"{test_name(result, test.removesuffix('_controlled'))} beyond the controls"
     resampled = reading.about_test(result, "resampled", test)
