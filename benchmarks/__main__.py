@@ -58,7 +58,7 @@ def scale(given):
 
 
 def papers(given):
-    yield import_module("benchmarks.papers").run(given.design, given.folder)
+    yield import_module("benchmarks.papers").run(given.design, given.folder, given.subjects)
 
 
 def faults(given):
@@ -87,9 +87,10 @@ def main():
     command(scale, "time it in many sizes and shapes", "analyses, readers or commands, then rows")
     own = command(calibration, "count false positives and hits", "modules to run")
     own.add_argument("--studies", type=int, default=400, help="null studies for each test")
-    own = command(papers, "run a paper's whole recipe at the paper's size")
-    own.add_argument("design", choices=["he", "zhang"])
-    own.add_argument("folder", type=Path, help="where the study goes; he needs about 45 GB")
+    own = command(papers, "run a whole study at a paper's size")
+    own.add_argument("design", choices=["he", "zhang", "modern"])
+    own.add_argument("folder", type=Path, help="where the study goes; he needs about 30 GB")
+    own.add_argument("--subjects", type=int, help="subjects to simulate (default: the paper's)")
     own = command(faults, "kill runs at random, and let jobs run out of time")
     own.add_argument("--kills", type=int, default=50, help="processes to kill")
     given = parser.parse_args()

@@ -70,7 +70,7 @@ def without_empty_components(units: np.ndarray, samples: int) -> np.ndarray:
         some = waveforms[first : first + _EXAMPLES]
         some[:] = (some.reshape(-1, samples) @ axes.astype(np.float32)).reshape(some.shape)
         lost = np.cumsum(np.einsum("rwc,rwc->rc", some, some), axis=1).max(0)
-        empty = min(empty, np.count_nonzero(lost <= _LOST_POWER))
+        empty = min(empty, int((lost <= _LOST_POWER).sum()))
     return waveforms[:, :, empty:].reshape(len(units), -1)
 
 

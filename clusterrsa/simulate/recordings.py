@@ -23,8 +23,9 @@ def with_blinks(session: Session, rng: np.random.Generator, per_minute: float) -
     spread = np.append(blink_map(session.channels), [1, 0.05]).astype(np.float32)
     eyes = _EYE_NOISE_MICROVOLTS * rng.standard_normal((len(EYE_CHANNELS), samples), np.float32)
     signal = np.vstack([session.signal, eyes])
-    signal += np.outer(_BLINK_MICROVOLTS * spread, blinks)
-    return replace(session, signal=signal, channels=(*session.channels, *EYE_CHANNELS))
+    session = replace(session, signal=signal, channels=(*session.channels, *EYE_CHANNELS))
+    session.add_course(_BLINK_MICROVOLTS * spread, blinks)
+    return session
 
 
 def recorded_against(session: Session, reference: str) -> Session:
