@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.harness import show
 from benchmarks.scale.costs import by_size, command, faults, heading, run_study
-from benchmarks.scale.studies import SHAPES, TENFOLD, USUAL, USUAL_IN_WORDS, study
+from benchmarks.scale.studies import RATE, SHAPES, TENFOLD, USUAL, USUAL_IN_WORDS, study
 from clusterrsa.embeddings.training import METHODS
 from clusterrsa.schema import columns
 from clusterrsa.simulate.files import write_vectors
@@ -20,6 +20,8 @@ STUDY = """
 eeg.files = "eeg/sub-{subject}-epo.fif"
 analyses.main = { kind = "rsa", permutations = 1000 }
 analyses.time = { kind = "rsa", permutations = 1000, features = "time" }
+analyses.trials = { kind = "trial_rsa" }
+analyses.prediction = { kind = "encoding", permutations = 1000 }
 """
 
 
@@ -27,9 +29,11 @@ def write_study(folder, data, models):
     for subject, trials in data.items():
         names, table = list(trials["channel"].values), columns(trials, "trial")
         places = dict(zip(names, trials["channel_position"].values, strict=True))
-        info = mne.create_info(names, 100, "eeg")
+        info = mne.create_info(names, RATE, "eeg")
         info.set_montage(mne.channels.make_dig_montage(places, coord_frame="head"))
-        events = np.outer(100 * table["onset"], [1, 0, 0]).astype(int) + np.array([0, 0, 1])
+        events = np.outer(np.rint(RATE * table["onset"]).astype(int), [1, 0, 0]) + np.array(
+            [0, 0, 1]
+        )
         volts = trials["eeg"].values * 1e-6
         epochs = mne.EpochsArray(volts, info, events, metadata=table, verbose="error")
         save(epochs, folder / f"eeg/sub-{subject}-epo.fif")
@@ -62,7 +66,9 @@ COMMANDS = {
     "`run`": run_study,
     "`status`": typed("status out"),
     "`query`": typed("query out time score --csv"),
+    "Export": typed("query out trials eeg --sel time=0:0.04 --mean time --mean channel --csv"),
     "`report`": typed("report out"),
+    "`clean`": typed("clean out --yes"),
 }
 QUEUED = {"`submit`": submit, "`cancel`": typed("cancel queued")}
 
@@ -99,8 +105,9 @@ def run(chosen):
 def on_studies(shapes):
     commands, costs = COMMANDS | (QUEUED if is_up() else {}), {}
     heading(
-        "Commands on a study of a waveform and a time course: seconds of CPU (peak MB). `run` has "
-        f"one worker and no report, and `query` prints every score. {USUAL_IN_WORDS}",
+        "Commands on a study of a waveform, a time course, single trials and encoding: seconds of "
+        "CPU (peak MB). `run` has one worker and no report, `query` prints every score, and the "
+        f"export every trial. {USUAL_IN_WORDS}",
         *("Shape", *commands),
     )
     for shape, changes in shapes.items():

@@ -43,13 +43,23 @@ def command(folder, *arguments):
 
 
 def run_study(folder):
-    """The cost of `run` in one process, held against the memory that `check` prints."""
+    """The cost of `run` in one process, held against the memory and time that `check` prints."""
     from clusterrsa import check
 
     cost = command(folder, "run", "study.toml", "--out", "out", "--workers", 1, "--no-report")
-    estimate = check(folder / "study.toml", signal=False).forecast.memory
-    excess = f"{cost.peak / 1e6:.0f} MB, where `check` says {estimate / 1e6:.0f}"
-    return cost._replace(excess=excess * (cost.peak > estimate))
+    forecast = check(folder / "study.toml", signal=False).forecast
+    excess = [mistimed(cost.seconds, forecast.seconds)]
+    if cost.peak > forecast.memory:
+        excess.append(f"{cost.peak / 1e6:.0f} MB, where `check` says {forecast.memory / 1e6:.0f}")
+    return cost._replace(excess="; ".join(filter(None, excess)))
+
+
+def mistimed(seconds, estimate):
+    """What is wrong with an estimate that is out by over a factor of 2, and by over 2 seconds."""
+    shorter, longer = sorted([seconds, estimate])
+    if longer > max(2 * shorter, shorter + 2):
+        return f"{seconds:.1f} s, where the estimate is {estimate:.1f}"
+    return ""
 
 
 def heading(caption, *columns):

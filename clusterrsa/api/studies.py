@@ -16,7 +16,9 @@ from clusterrsa.engine.folder import FolderRunner, open_run
 from clusterrsa.engine.forecast import Forecast, forecast
 from clusterrsa.engine.site import Site, read_site
 from clusterrsa.errors import Problems, byte_size, listing
+from clusterrsa.report import costs as report_costs
 from clusterrsa.settings import as_path, paths_in
+from clusterrsa.study import costs
 from clusterrsa.study.belonging import Belonging, check_attendance
 from clusterrsa.study.file import Study, read_study
 from clusterrsa.study.models import pinned_models
@@ -109,9 +111,11 @@ class Checked:
             lines += [f"  It lacks {listing(lacking)}."] if lacking else []
         for name, notes in self.notes.items():
             lines += [f"Analysis {name!r}", *(f"  {n}" for n in notes or ["No remarks."])]
+        drawing = report_costs.report_seconds(len(self.notes))
         lines += [
             f"Shards: {cost.shards}",
-            f"Memory: at most {byte_size(cost.memory)} for a shard",
+            f"Memory: at most {byte_size(cost.memory)} for a process{_for_all_workers(cost)}",
+            f"Time: about {_roughly(cost.seconds)} on one core, and {_roughly(drawing)} to report",
             f"Disk: about {byte_size(cost.disk)} in {cost.files} files",
         ]
         if self.site and self.site.is_queue:
@@ -119,6 +123,20 @@ class Checked:
 
             lines += ["Each worker's job script:", "", job_script(self.site)]
         return "\n".join(lines)
+
+
+def _for_all_workers(cost: Forecast) -> str:
+    if cost.workers < 2:
+        return ""
+    return f", and {byte_size(cost.total_memory)} for all with {cost.workers} workers"
+
+
+def _roughly(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    if seconds < 3 * 3600:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.0f} h"
 
 
 def check(study: str | Path, *, site: str | Path | None = None, signal: bool = True) -> Checked:
@@ -155,7 +173,7 @@ def _check(
     pipeline = Pipeline(parsed, recordings, DirectRunner(workers=1))
     materials = pipeline.provisional()
     outputs = pipeline.outputs(materials, lambda stage: {})
-    cost = forecast(outputs, where, None)
+    cost = forecast(outputs, where, None, costs.planning(parsed, recordings, materials))
     notes, problems = pipeline.preview(materials), Problems()
     for subject in materials.subjects if signal else ():
         with problems.of(subject):

@@ -13,10 +13,10 @@ _BYTES_PER_RUN_VALUE = 8  # The filtered run and the cleaned one, in single prec
 _STORED_BYTES = 4.2  # For each value of the continuous signal, with its masks.
 _BYTES_PER_LABEL = 100
 _BYTES_PER_BASELINE = 16
-_ICA_BYTES, _ICA_BYTES_PER_CHANNEL, _ICA_SECONDS = 1e8, 4e6, 15
-_OPENING_SECONDS = 0.3
-_SECONDS_PER_VALUE_READ = 3e-8
-_SECONDS_PER_VALUE_STORED = 1e-8
+_ICA_BYTES, _ICA_BYTES_PER_CHANNEL, _ICA_SECONDS = 1e8, 4e6, 2
+_OPENING_SECONDS = 0.05
+_SECONDS_PER_VALUE_READ = 1.6e-8
+_SECONDS_PER_VALUE_STORED = 5e-9
 
 
 class Cost(NamedTuple):
@@ -49,8 +49,9 @@ def _of_ingest(survey: xr.Dataset, steps: PreprocessSettings, values: int) -> Co
     signal = _BYTES_PER_RUN_VALUE * survey.attrs["longest_run"] + 2 * survey.attrs["held_bytes"]
     memory = _LIBRARY_BYTES + _BYTES_PER_PIECE_VALUE * PIECE_VALUES + signal + 3 * labels
     seconds = _OPENING_SECONDS + _SECONDS_PER_VALUE_STORED * values
-    seconds += _SECONDS_PER_VALUE_READ * survey.attrs["values_read"]
+    reading = _SECONDS_PER_VALUE_READ * survey.attrs["values_read"]
+    seconds += reading
     if steps.ica:
         memory += _ICA_BYTES + _ICA_BYTES_PER_CHANNEL * channels
-        seconds += _ICA_SECONDS
+        seconds += _ICA_SECONDS + reading
     return Cost(memory, seconds, 4 * values + labels)

@@ -46,7 +46,7 @@ def survey_stage(
         },
         subjects={subject: {"recording": recording} for subject, recording in recordings.items()},
         memory=3e8 + 2 * max(map(_largest_header, recordings.values())),
-        seconds=0.3,
+        seconds=0.03,
         version=4,
     )
 

@@ -140,7 +140,7 @@ def _usable(stored: xr.Variable, with_chunks: bool) -> xr.Variable:
     attrs = {key: value for key, value in stored.attrs.items() if key != "_FillValue"}
     if _is_small(stored):
         dtype = stored.dtype if stored.dtype.kind in "biuf" else object
-        return xr.Variable(stored.dims, np.asarray(stored.values, dtype), attrs, fastpath=True)
+        return xr.Variable(stored.dims, np.asarray(stored.values, dtype), attrs)
     stored.attrs = attrs
     stored.encoding = {"chunks": stored.encoding["chunks"]} if with_chunks else {}
     return stored

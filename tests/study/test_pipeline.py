@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import numpy as np
@@ -169,6 +170,18 @@ def test_check_counts_a_model_that_no_analysis_uses(folder):
     (folder / "study.toml").write_text(STUDY + 'models = ["first"]\n' + SECOND_MODEL)
     # One shard reads the model, and one stores it for `open_model`.
     assert clusterrsa.check(folder / "study.toml").forecast.shards == before.shards + 2
+
+
+def test_check_allows_for_a_word_table_and_for_every_worker(folder, monkeypatch):
+    monkeypatch.setattr("clusterrsa.engine.machine.cores", lambda: 2)
+    before = clusterrsa.check(folder / "study.toml", signal=False).forecast
+    rows = "".join(f"w{number:02},{number}\n" for number in range(20_000))
+    (folder / "words.csv").write_text("word,frequency\n" + rows)
+    (folder / "study.toml").write_text(STUDY + '[words]\ntable = "words.csv"')
+    checked = clusterrsa.check(folder / "study.toml", signal=False)
+    assert checked.forecast.memory > before.memory + 25 * len(rows)
+    assert checked.forecast.total_memory > checked.forecast.memory + 5e8
+    assert re.search(r"for all with 2 workers\nTime: about \d+ s on one core", str(checked))
 
 
 def test_a_word_without_a_vector_is_listed_or_dropped(tmp_path):

@@ -302,7 +302,8 @@ def _with_matrices(
 ) -> Stream:
     """The subjects' matrices are stored one by one, and averaged on the way."""
     dims = (*sorted(labels.recipe.patches.dims, key=_ORDER.index), *_MATRIX)
-    total = holders = np.zeros((), np.float32)
+    total: np.ndarray = np.zeros((), np.float32)
+    holders = total
 
     def pieces() -> Iterator[np.ndarray]:
         nonlocal total, holders

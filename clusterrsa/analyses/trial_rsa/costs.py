@@ -24,16 +24,21 @@ _SAMPLED_PAIR = 300
 _READING_RESIDUALS = 2 * (2 * _FLOAT16 + _FLOAT32)
 _WHITENING_COPIES, _DECOMPOSITION_COPIES = 6, 8
 # Seconds to multiply and add; for each pair to be stored, ranked or adjusted; for a cubed order.
-_PRODUCT, _STORE, _RANK, _ADJUST, _EIGEN = 2e-11, 5e-9, 1e-8, 5e-9, 2e-10
+_PRODUCT, _STORE, _RANK, _ADJUST, _EIGEN = 1.5e-11, 5e-9, 1e-8, 5e-9, 2e-10
+# Seconds to read and standardise a value.
+_READ = 5e-9
+# Whitening keeps so many cosines. Without it, a low-pass filter leaves about this share of samples.
+_FILLED_SAMPLES_PER_SECOND, _USUALLY_FILLED = 90, 0.65
 
 
-def neural(trials: Sequence[int], view: View, whiten: bool, reading: float) -> Cost:
+def neural(trials: Sequence[int], view: View, whiten: bool, rate: float, reading: float) -> Cost:
     """For subjects with these numbers of trials. `reading` is what the shared response needs."""
     most, size = max(trials), triangle_size(max(trials))
     rows = 2 * most + whiten * (_WHITENING_COPIES * min(most, NOISE_TRIALS))
+    filled = min(1, _FILLED_SAMPLES_PER_SECOND / rate) if whiten else _USUALLY_FILLED
     return {
         "memory": _FLOAT32 * (rows * view.size + size) + _strip(most) + READING_MEMORY + reading,
-        "seconds": size * (_PRODUCT * view.size + _STORE),
+        "seconds": size * (_PRODUCT * filled * view.size + _STORE) + _READ * most * view.size,
         "disk": sum(_FLOAT32 * triangle_size(own) for own in trials),
     }
 

@@ -151,7 +151,7 @@ class Plan:
                 subject: {"rows": rows}
                 for subject, rows in trial_tests.rows_of(self._tables).items()
             },
-            **costs.neural(self._trials, self._view, self._whitens, reading),
+            **costs.neural(self._trials, self._view, self._whitens, materials.rate, reading),
         )
 
     def _score_stage(self, neural: Stage) -> Stage:
