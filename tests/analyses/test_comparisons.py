@@ -226,6 +226,18 @@ def test_a_condition_that_presents_like_words_together_differs_only_if_its_respo
     assert not differs(same) and differs(compared(gain=0.2))
 
 
+@pytest.mark.parametrize("lists_go_with_groups", [True, False])
+def test_groups_that_saw_other_words_are_not_said_to_differ(lists_go_with_groups):
+    data = listeners(8, gains=(3, 3)) | listeners(8, first=8, gains=(0, 0))
+    lists = np.arange(16) // 8 if lists_go_with_groups else np.arange(16) % 2
+    for (subject, trials), own in zip(data.items(), lists, strict=True):
+        data[subject] = trials[trials["word"].isin(WORDS[6 * own :][:10])]
+    groups = table("a" * 8 + "b" * 8)
+    result = clusterrsa.rsa(data, MODELS, between="group", subjects=groups, **QUICK)
+    assert result["p_between"] < 0.05
+    assert ("doubt" in result["between_effect"].attrs) == lists_go_with_groups
+
+
 def test_noise_that_blinks_hide_makes_no_groups_differ():
     rng, data = np.random.default_rng(0), listeners(10) | listeners(10, first=10, noise=2.5)
     for trials, blinks in zip(data.values(), np.tile(np.linspace(8, 24, 10), 2), strict=True):

@@ -20,6 +20,9 @@ from clusterrsa.stage import Stage
 _ORDER = "word order"
 # Any two stories differ a little in their order. A tenth of a score is well within its error.
 _ORDER_RATIO = 1.1
+# The responses can lie between stretches more than the model does as a whole, so the loss that the
+# model predicts is allowed for this many times over.
+_ORDER_MARGIN = 2
 
 
 class Handicap(NamedTuple):
@@ -70,6 +73,7 @@ def between_conditions(
     if orders:
         ratio = 1 / ratios([order.kept_for(score, own) for own in orders])
         if noise.is_unequal(ratio, _ORDER_RATIO):
+            ratio = ratio**_ORDER_MARGIN
             both = [Handicap(_ORDER, own.ratio * ratio) for own in found]
             found += [Handicap(_ORDER, ratio), *both]
     return found

@@ -12,7 +12,7 @@ import xarray as xr
 from clusterrsa.analyses.base import SignalChoice
 from clusterrsa.analyses.comparisons import costs, noise
 from clusterrsa.analyses.comparisons.conditions import in_units_of
-from clusterrsa.analyses.comparisons.subjects import between_design
+from clusterrsa.analyses.comparisons.subjects import between_design, have_other_words
 from clusterrsa.analyses.inference import BetweenChoice, ResultStage, Size
 from clusterrsa.analyses.inference.stages import Reader, extended, variable_of
 from clusterrsa.analyses.materials import Materials
@@ -26,6 +26,10 @@ from clusterrsa.stage import Stage
 
 # The correction spans these labels, as it does a sweep.
 _JOINT = ("condition", "contrast", "measure")
+_OTHER_WORDS = (
+    "The subjects who are compared were shown different words, so a difference between them cannot "
+    "be told from one between those words. Compare them on the words that they share."
+)
 
 VARIABLES = {
     "measure": Variable("Behavioural measure"),
@@ -71,11 +75,12 @@ def with_between(
         size = scores.size._replace(maps=noise.MOST_SCALINGS * scores.size.maps)
         title = f"{name}, allowing for noise"
         nulls["rescaled_nulls"] = between_stages(title, gathered, rescaled, between, tests, size)
+    doubt = _OTHER_WORDS if have_other_words(between, materials.counts) else ""
     return extended(
         result,
         add_between,
         {"gathered": gathered, **nulls},
-        {"between": between, "tests": tests, "notes": notes},
+        {"between": between, "tests": tests, "notes": notes, "doubt": doubt},
         memory=noise.MOST_SCALINGS * costs.comparing(scores.size),
     )
 
@@ -127,6 +132,7 @@ def add_between(
     between: Between,
     tests: GroupTests,
     notes: Sequence[str],
+    doubt: str,
     rescaled_nulls: Tallies = (),
 ) -> xr.Dataset:
     """The result with `between_effect`, its test, and the check for unequal noise."""
@@ -150,6 +156,9 @@ def add_between(
         values = values.astype(object).fillna("")
     result = result.copy()
     result.update(in_units_of(result, describe(added, VARIABLES), "between_effect"))
+    if doubt:
+        result["between_effect"].attrs["doubt"] = doubt
+        notes = [*notes, doubt]
     about = VARIABLES["between_value"]._asdict()
     result["between_value"] = "subject", values.to_numpy(object if between.groups else float), about
     used = json.loads(result.attrs.get("used", "{}"))

@@ -14,6 +14,8 @@ from clusterrsa.labelled.between import Between
 from clusterrsa.text import match
 
 MOST_GROUPS = 10
+# Groups have other words if their members share this much more with each other than with the rest.
+_OTHER_WORDS = 0.25
 
 
 def between_design(analysis: BetweenChoice, materials: Materials) -> tuple[Between, list[str]]:
@@ -39,6 +41,26 @@ def between_design(analysis: BetweenChoice, materials: Materials) -> tuple[Betwe
             "`subject_covariates` explain it. Add subjects, or remove covariates."
         )
     return between, notes
+
+
+def have_other_words(between: Between, counts: pd.DataFrame) -> bool:
+    """Whether the words go with the groups, or with the halves of a number.
+
+    `counts` is (subject, word). Two subjects' overlap is Σ √(p q) over their words' shares.
+    """
+    values = between.values[between.values.index.isin(counts.index)]
+    sides = pd.factorize(values if between.groups else values > values.median())[0]
+    trials = counts.loc[values.index].to_numpy(float)
+    roots = np.sqrt(trials / np.maximum(trials.sum(1, keepdims=True), 1))
+    overlap = roots @ roots.T
+    np.fill_diagonal(overlap, np.nan)
+    for side in np.unique(sides):
+        own = sides == side
+        if 1 < own.sum() < len(own):
+            within = np.nanmean(overlap[np.ix_(own, own)])
+            if within - overlap[np.ix_(own, ~own)].mean() > _OTHER_WORDS:
+                return True
+    return False
 
 
 def check_groups(groups: pd.Series, key: str) -> None:
