@@ -109,8 +109,12 @@ def _models(out: Path, names: Sequence[str]) -> list[xr.Dataset]:
 
 def _word_properties(out: Path) -> pd.DataFrame:
     require_output(out, "quality.zarr")
-    words = columns(read_output(out, "quality.zarr"), "word").set_index("word")
-    return words.filter(regex="^word_")
+    quality = read_output(out, "quality.zarr")
+    words = columns(quality, "word").set_index("word").filter(regex="^word_")
+    if "unchosen_word" not in quality.dims:
+        return words
+    others = columns(quality, "unchosen_word").set_index("unchosen_word")
+    return pd.concat([words, others.rename(columns=lambda name: name.removeprefix("unchosen_"))])
 
 
 def _trial_columns(

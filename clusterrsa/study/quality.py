@@ -24,6 +24,7 @@ VARIABLES = {
     "kept_sd": Variable("Standard deviation over subjects of the trials after rejection"),
     "covered": Variable("Whether the model has the word"),
     "modelled": Variable("Whether an analysis asks the models for the word"),
+    "unchosen_word": Variable("A word that `[words]` does not pick"),
     "dropped_subject": Variable("Dropped event: subject"),
     "dropped_event": Variable("Dropped event: its number among the subject's events, from 0"),
     "dropped_word": Variable("Dropped event: word"),
@@ -42,6 +43,7 @@ def quality_stage(materials: Materials, tables: Stage, modelled: Sequence[str]) 
     parameters = {
         "kept": materials.counts[words],
         "properties": materials.words.loc[words],
+        "unchosen": materials.words.drop(index=words),
         "covered": pd.DataFrame(covered, labels, words, bool),
         "modelled": pd.Index(words).isin(modelled),
         "excluded": materials.excluded,
@@ -57,6 +59,7 @@ def _record(
     tables: Mapping[str, xr.Dataset],
     kept: pd.DataFrame,
     properties: pd.DataFrame,
+    unchosen: pd.DataFrame,
     covered: pd.DataFrame,
     modelled: np.ndarray,
     excluded: Mapping[str, str],
@@ -84,7 +87,18 @@ def _record(
         **({"onset_error": ("compared", errors)} if len(errors) else {}),
     }
     labels = {"subject": np.array(list(surveys), object), "model": covered.index.to_numpy(object)}
-    return describe(xr.Dataset(variables, labels | word_coordinates(properties)), VARIABLES)
+    coordinates = labels | word_coordinates(properties) | _unchosen_coordinates(unchosen)
+    return describe(xr.Dataset(variables, coordinates), VARIABLES)
+
+
+def _unchosen_coordinates(properties: pd.DataFrame) -> dict[str, xr.Variable]:
+    """The words that `[words]` does not pick. Their trials are stored, and exported, too."""
+    if properties.empty:
+        return {}
+    return {
+        f"unchosen_{name}": xr.Variable("unchosen_word", own.values, own.attrs)
+        for name, own in word_coordinates(properties).items()
+    }
 
 
 def _subject_row(usable: np.ndarray, table: xr.Dataset | None) -> dict[str, object]:

@@ -12,7 +12,7 @@ WORDS = ["null", "=1+1", "猫", "door"]
 STUDY = """
 eeg.files = "sub-{subject}-epo.fif"
 preprocess = { reject = { microvolts = 200 }, max_rejected = 0.5 }
-words = { table = "words.csv", missing = "drop" }
+words = { table = "words.csv", missing = "drop", top = 2 }  # The export has the other words too.
 models.glove.path = "glove.txt"
 models.cloze.property = "cloze"
 models.length.property = "length"
