@@ -1,6 +1,8 @@
 """A time course of word RSA on MEG with both types of sensor, beside mne-rsa."""
 
+import json
 import tempfile
+from functools import partial
 from pathlib import Path
 from time import process_time
 
@@ -9,6 +11,7 @@ import mne_rsa
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import pdist
+from threadpoolctl import threadpool_limits
 
 import clusterrsa
 from benchmarks.harness import Row
@@ -19,18 +22,14 @@ RATE, FIRST, SAMPLES = 100, -10, 100
 NOISE = {"mag": 2e-13, "grad": 5e-12}
 # mne-rsa takes as long for each subject, and is timed on these alone.
 PEER_SUBJECTS = 2
+SETTINGS = {"features": "time", "estimator": "plain", "permutations": 0, "bootstrap": 0}
+SETTINGS |= {"noise_ceiling": False, "controls": False}
 STUDY = """
 eeg = { files = "sub-{subject}-epo.fif", sensors = "meg" }
 models.vectors.path = "vectors.txt"
 
 [analyses.main]
 kind = "rsa"
-features = "time"
-estimator = "plain"
-permutations = 0
-bootstrap = 0
-noise_ceiling = false
-controls = false
 """
 
 
@@ -46,40 +45,62 @@ def subject_epochs(number, vectors):
     return mne.EpochsArray(signal * sizes, info, tmin=FIRST / RATE, metadata=table)
 
 
-def with_mne_rsa(file, vectors):
-    """What a user's script does: read, scale each type by its noise, centre, and score."""
-    epochs = mne.read_epochs(file)
-    signal, kinds = epochs.get_data(copy=False), np.array(epochs.get_channel_types())
+def with_mne_rsa(epochs, vectors):
+    """What a user's script does: scale each type by its noise, centre, and score."""
+    signal, kinds = epochs.get_data(), np.array(epochs.get_channel_types())
     for kind in NOISE:
         signal[:, kinds == kind] /= np.sqrt(signal[:, kinds == kind, :-FIRST].var(2).mean())
+    signal -= signal.mean(0)
     patches = mne_rsa.searchlight(signal.shape, temporal_radius=0)
-    return mne_rsa.rsa_array(signal - signal.mean(0), pdist(vectors, "cosine"), patches)
+    return mne_rsa.rsa_array(signal, pdist(vectors, "cosine"), patches)
+
+
+def cpu_timed(work):
+    start = process_time()
+    result = work()
+    return process_time() - start, result
+
+
+def whole_command(subjects, vectors):
+    """The cost of `run` on files, the memory that `check` promises, and the scores."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        for number in range(subjects):
+            subject_epochs(number, vectors).save(folder / f"sub-{number:02}-epo.fif")
+        write_vectors(folder / "vectors.txt", vectors)
+        table = "\n".join(f"{key} = {json.dumps(value)}" for key, value in SETTINGS.items())
+        (folder / "study.toml").write_text(STUDY + table)
+        estimate = clusterrsa.check(folder / "study.toml", signal=False).forecast.memory
+        cost = command(folder, "run", "study.toml", "--out", "out", "--workers", 1, "--no-report")
+        return cost, estimate, clusterrsa.open_results(folder / "out")["main"]["score"].values
 
 
 def run(quick):
-    """Seconds of CPU. Ours are those of the whole command, from the files to the stored result."""
+    """Seconds of CPU on one thread. In Python, the peer's subjects stand for all the others."""
     mne.set_log_level("error")
-    subjects, words = (3, 200) if quick else (20, 1000)
+    subjects, words = (4, 200) if quick else (20, 1000)
     labels = [f"w{number:04}" for number in range(words)]
     vectors = pd.DataFrame(np.random.default_rng(99).normal(size=(words, 300)).round(4), labels)
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        files = [folder / f"sub-{number:02}-epo.fif" for number in range(subjects)]
-        for number, file in enumerate(files):
-            subject_epochs(number, vectors).save(file)
-        write_vectors(folder / "vectors.txt", vectors)
-        (folder / "study.toml").write_text(STUDY)
-        estimate = clusterrsa.check(folder / "study.toml", signal=False).forecast.memory
-        cost = command(folder, "run", "study.toml", "--out", "out", "--workers", 1, "--no-report")
-        score = clusterrsa.open_results(folder / "out")["main"]["score"].values[:PEER_SUBJECTS, 0]
-        start = process_time()
-        theirs = [with_mne_rsa(file, vectors) for file in files[:PEER_SUBJECTS]]
-        peer_seconds = (process_time() - start) * subjects / PEER_SUBJECTS
-    agrees = np.allclose(score, theirs, atol=1e-5, rtol=0) and cost.peak <= estimate
+    few = [subject_epochs(number, vectors) for number in range(PEER_SUBJECTS)]
+    ours = partial(clusterrsa.rsa, few * (subjects // len(few)), vectors, workers=1, **SETTINGS)
+    with threadpool_limits(1):
+        times, theirs = zip(
+            *(cpu_timed(partial(with_mne_rsa, own, vectors)) for own in few), strict=True
+        )
+        # The first call also loads compiled code, and touches memory for the first time.
+        (first, _), (second, result) = cpu_timed(ours), cpu_timed(ours)
+    peer_seconds = subjects * min(times)
+
+    def agrees(score):
+        return np.allclose(score[:PEER_SUBJECTS, 0], theirs, atol=1e-5, rtol=0)
+
+    size = f"{subjects} subjects, {words:,} words, {SAMPLES} samples"
+    note = f"{size}; mne-rsa from the faster of {PEER_SUBJECTS}; first call {first:.3g} s"
+    work, seconds = "MEG time course, 306 sensors", min(first, second)
+    yield Row(work, "mne-rsa", peer_seconds, seconds, 10, agrees(result["score"].values), note)
+    cost, estimate, score = whole_command(subjects, vectors)
     note = (
-        f"{subjects} subjects, {words:,} words, {SAMPLES} samples; mne-rsa timed on "
-        f"{PEER_SUBJECTS}; peak {cost.peak / 1e6:,.0f} MB of {estimate / 1e6:,.0f} estimated"
+        f"Reads and stores all; peak {cost.peak / 1e6:,.0f} MB of {estimate / 1e6:,.0f} estimated"
     )
-    yield Row(
-        "MEG time course, 306 sensors", "mne-rsa", peer_seconds, cost.seconds, 10, agrees, note
-    )
+    is_right = agrees(score) and cost.peak <= estimate
+    yield Row("The same as a command", "mne-rsa", peer_seconds, cost.seconds, None, is_right, note)
