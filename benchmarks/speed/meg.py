@@ -1,10 +1,10 @@
 """A time course of word RSA on MEG with both types of sensor, beside mne-rsa."""
 
 import json
+import os
 import tempfile
 from functools import partial
 from pathlib import Path
-from time import process_time
 
 import mne
 import mne_rsa
@@ -56,9 +56,11 @@ def with_mne_rsa(epochs, vectors):
 
 
 def cpu_timed(work):
-    start = process_time()
+    """Seconds of CPU, the part of them outside the operating system, and the result."""
+    start = os.times()
     result = work()
-    return process_time() - start, result
+    user, system = np.subtract(os.times(), start)[:2]
+    return user + system, user, result
 
 
 def whole_command(subjects, vectors):
@@ -84,19 +86,21 @@ def run(quick):
     few = [subject_epochs(number, vectors) for number in range(PEER_SUBJECTS)]
     ours = partial(clusterrsa.rsa, few * (subjects // len(few)), vectors, workers=1, **SETTINGS)
     with threadpool_limits(1):
-        times, theirs = zip(
-            *(cpu_timed(partial(with_mne_rsa, own, vectors)) for own in few), strict=True
-        )
-        # The first call also loads compiled code, and touches memory for the first time.
-        (first, _), (second, result) = cpu_timed(ours), cpu_timed(ours)
-    peer_seconds = subjects * min(times)
+        peers = [cpu_timed(partial(with_mne_rsa, own, vectors)) for own in few]
+        # Compiled code is loaded first.
+        clusterrsa.rsa(few, vectors, window=[0, 0.02], workers=1, **SETTINGS)
+        seconds, user, result = cpu_timed(ours)
+    peer_seconds, peer_user = subjects * np.min([peer[:2] for peer in peers], 0)
 
     def agrees(score):
-        return np.allclose(score[:PEER_SUBJECTS, 0], theirs, atol=1e-5, rtol=0)
+        return np.allclose(score[:PEER_SUBJECTS, 0], [peer[2] for peer in peers], atol=1e-5, rtol=0)
 
-    size = f"{subjects} subjects, {words:,} words, {SAMPLES} samples"
-    note = f"{size}; mne-rsa from the faster of {PEER_SUBJECTS}; first call {first:.3g} s"
-    work, seconds = "MEG time course, 306 sensors", min(first, second)
+    # A virtual machine can take a second to hand over each new gigabyte.
+    note = (
+        f"{subjects} subjects, {words:,} words, {SAMPLES} samples; mne-rsa from the faster of "
+        f"{PEER_SUBJECTS}; {peer_user / user:.1f} times without system time"
+    )
+    work = "MEG time course, 306 sensors"
     yield Row(work, "mne-rsa", peer_seconds, seconds, 10, agrees(result["score"].values), note)
     cost, estimate, score = whole_command(subjects, vectors)
     note = (

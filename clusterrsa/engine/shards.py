@@ -68,13 +68,17 @@ def whole(output: xr.Dataset | Stream) -> xr.Dataset:
 
     if not isinstance(output, Stream):
         return output
-    # A bytearray grows in place, so the pieces and the whole are never held together.
-    content, rows, dtype = bytearray(), 0, None
+    # The array grows in place, so the pieces and the whole are never held together.
+    values, rows = None, 0
     for piece in output.pieces:
-        dtype = piece.dtype if dtype is None else dtype
-        content += piece.astype(dtype, copy=False).ravel().view("u1").data
+        if values is None:
+            values = np.empty((output.most_rows, *piece.shape[1:]), piece.dtype)
+        if rows + len(piece) > len(values):
+            values.resize((rows + len(piece), *values.shape[1:]), refcheck=False)
+        values[rows : rows + len(piece)] = piece
         rows += len(piece)
-    values = np.frombuffer(content, dtype).reshape(rows, *piece.shape[1:])
+    assert values is not None, "a stream has at least one piece"
+    values.resize((rows, *values.shape[1:]), refcheck=False)
     return output.rest().assign({output.variable: (output.dims, values, dict(output.attrs))})
 
 

@@ -1,6 +1,5 @@
 """Puts sensors of different types on one scale: that of their noise before the word."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +9,7 @@ from clusterrsa.analyses.materials import Materials
 from clusterrsa.analyses.transforms import costs
 from clusterrsa.analyses.transforms.pieces import batches
 from clusterrsa.errors import InputError, listing
-from clusterrsa.labelled.trials import View, read_patterns
+from clusterrsa.labelled.trials import View, pieces, read_patterns
 from clusterrsa.stage import Stage, Stream, each
 
 SCALED = "noise SD"
@@ -74,12 +73,8 @@ def sensor_noise(
 
 
 def scaled_trials(trials: xr.Dataset, noise: xr.Dataset) -> Stream:
-    scale = noise["noise"].values
-    view = View(tuple(trials["channel"].values), range(trials.sizes["time"]))
-
-    def pieces() -> Iterator[np.ndarray]:
-        for rows in batches(trials):
-            yield read_patterns(trials, rows, view) / scale[:, None]
+    scale, count = noise["noise"].values, trials.sizes["trial"]
+    scaled = (eeg / scale[:, None] for _, eeg in pieces(trials, np.arange(count)))
 
     def rest() -> xr.Dataset:
         table = trials.drop_vars("eeg").compute()
@@ -87,7 +82,7 @@ def scaled_trials(trials: xr.Dataset, noise: xr.Dataset) -> Stream:
             table["baseline"] = table["baseline"] / scale
         return table
 
-    return Stream("eeg", ("trial", "channel", "time"), pieces(), rest)
+    return Stream("eeg", ("trial", "channel", "time"), scaled, rest, most_rows=count)
 
 
 def scaled_continuous(continuous: xr.Dataset, noise: xr.Dataset) -> xr.Dataset:
