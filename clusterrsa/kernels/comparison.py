@@ -14,7 +14,7 @@ from clusterrsa.kernels.ranks import centred_ranks, rank_dtype
 from clusterrsa.kernels.user_functions import call_comparator
 
 # Rows are converted to floats in batches of this many values, which stay in the CPU's cache.
-_CACHED_VALUES = 100_000
+_CACHED_VALUES = 150_000
 # BLAS repacks both sides of a matrix product, which so few columns do not repay.
 _FEW_PREDICTORS = 6
 
@@ -29,19 +29,20 @@ def in_form(comparator: Comparator, rows: np.ndarray, identical: float = 0) -> n
         return centred_ranks(rows)
     if comparator.form == "values":
         return rows
-    rows = rows.astype(float)
-    if comparator.form == "deviations":
-        rows -= rows[:, :1]  # makes a constant row exactly zero
-        rows -= rows.mean(1, keepdims=True)
-    else:
-        rows -= identical
-    root_mean_square = np.sqrt((rows**2).mean(1, keepdims=True))
-    return (rows / np.maximum(root_mean_square, 1e-300)).astype(np.float32)
+    if rows.dtype != np.float32:
+        rows = rows.astype(float, copy=False)
+    return _scaled(np.ascontiguousarray(rows), comparator.form == "deviations", float(identical))
 
 
 def form_dtype(comparator: Comparator, pairs: int) -> type[np.number]:
     """The type in which rows of so many pairs are stored."""
     return rank_dtype(pairs) if comparator.form == "ranks" else np.float32
+
+
+def in_batches(rows: np.ndarray) -> list[np.ndarray]:
+    """The rows (row, pair), in batches whose copies stay in the CPU's cache."""
+    batch = max(1, _CACHED_VALUES // rows.shape[1])
+    return [rows[start : start + batch] for start in range(0, len(rows), batch)]
 
 
 class Comparison:
@@ -146,8 +147,10 @@ class Comparison:
         """Each row's cosine with a constant list, the only part that relabelling leaves alone."""
         if self._whitening is None:
             return rows.mean(1, dtype=float)
-        flat = np.repeat(self._whitening(np.ones((1, rows.shape[1]))), len(rows), 0)
-        return self._from_products(*_paired_products(self._whitening(rows), flat))
+        (flat,) = self._whitening(np.ones((1, rows.shape[1])))
+        sums = [(own @ flat, np.vecdot(own, own)) for own in map(self._whitening, in_batches(rows))]
+        products, squares = np.hstack(sums)
+        return self._from_products(products, squares, flat @ flat)
 
     @cached_property
     def _among_predictors(self) -> np.ndarray:
@@ -224,6 +227,26 @@ def _in_double_precision(rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]
     for start in range(0, rows.shape[1], step):
         some = slice(start, start + step)
         yield some, rows[:, some].astype(float)
+
+
+@jit_sums
+def _scaled(rows: np.ndarray, centre: bool, origin: float) -> np.ndarray:
+    """The rows less their means, or else less the origin, scaled to a mean square of 1."""
+    scaled = np.empty(rows.shape, np.float32)
+    for number in range(len(rows)):
+        row, out = rows[number], scaled[number]
+        # Counting from the first value makes a constant row exactly zero.
+        start = np.float64(row[0]) if centre else origin
+        total = squares = 0.0
+        for pair in range(len(row)):
+            total += row[pair] - start
+            squares += (row[pair] - start) ** 2
+        mean = total / len(row) if centre else 0.0
+        mean_square = squares / len(row) - mean**2
+        scale = 1 / np.sqrt(mean_square) if mean_square > 0 else 0.0
+        for pair in range(len(row)):
+            out[pair] = (row[pair] - start - mean) * scale
+    return scaled
 
 
 @jit_sums

@@ -18,6 +18,8 @@ class PairWhitening:
         self._kept = kept
         self._words = word_count(len(kept))
         self._to_effects = None
+        # With all pairs, S'S has one eigenvalue for the mean over words and one for all the rest.
+        self._of_mean, self._of_rest = _shrinkage(np.array([2 * self._words - 2, self._words - 2]))
         if not kept.all():
             linked = square(kept.astype(float))
             eigenvalues, eigenvectors = np.linalg.eigh(linked + np.diag(linked.sum(0)))
@@ -36,14 +38,13 @@ class PairWhitening:
         """f(S'S) applied to the words' sums (row, word)."""
         if self._to_effects is not None:
             return sums @ self._to_effects
-        # With all pairs, S'S has one eigenvalue for the mean over words and one for all the rest.
-        mean = sums.mean(1, keepdims=True)
-        return mean * _shrinkage(2 * self._words - 2) + (sums - mean) * _shrinkage(self._words - 2)
+        total = sums.sum(1, keepdims=True)
+        return sums * self._of_rest + total * ((self._of_mean - self._of_rest) / self._words)
 
 
-def _shrinkage(eigenvalues: np.ndarray | int) -> np.ndarray:
+def _shrinkage(eigenvalues: np.ndarray) -> np.ndarray:
     """f(λ) = (1 - (1 + λ / 2)^(-1/2)) / λ, in a form that holds at 0 too."""
-    root = np.sqrt(1 + np.asarray(eigenvalues) / 2)
+    root = np.sqrt(1 + eigenvalues / 2)
     return 1 / (2 * root * (root + 1))
 
 

@@ -37,6 +37,28 @@ def square(pairs: np.ndarray, diagonal: float = 0) -> np.ndarray:
 
 
 @jit
+def mean_of_triangles(matrices: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """(matrix, pair): the mean of each pair's two cells, or the one that is not NaN.
+
+    `rows` and `columns` (word) are unsigned, and give each word's place in the matrices.
+    """
+    words = np.uint64(len(rows))
+    pairs = np.empty((len(matrices), len(rows) * (len(rows) - 1) // 2))
+    for number in range(len(matrices)):
+        matrix, out, done = matrices[number], pairs[number], np.uint64(0)
+        for later in range(np.uint64(1), words):
+            row, column = rows[later - np.uint64(1)], columns[later - np.uint64(1)]
+            for other in range(words - later):
+                upper = np.float64(matrix[row, columns[later + other]])
+                lower = np.float64(matrix[rows[later + other], column])
+                upper = lower if np.isnan(upper) else upper
+                lower = upper if np.isnan(lower) else lower
+                out[done + other] = (upper + lower) / 2
+            done += words - later
+    return pairs
+
+
+@jit
 def relabel(matrix: np.ndarray, orders: np.ndarray, pairs: np.ndarray) -> None:
     """Fill `pairs` (order, pair) with the triangle of `matrix[order][:, order]` for each order."""
     words = np.uint64(len(matrix))

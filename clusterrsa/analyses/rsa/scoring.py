@@ -16,7 +16,7 @@ from clusterrsa.analyses.rsa.scope import MAP, Scope, Subjects
 from clusterrsa.analyses.rsa.sites import alike_sites, recorded_sites
 from clusterrsa.kernels import draws, group, regression
 from clusterrsa.kernels.comparators import Comparator
-from clusterrsa.kernels.comparison import Comparison, in_form, standardised
+from clusterrsa.kernels.comparison import Comparison, in_batches, in_form, standardised
 from clusterrsa.kernels.mixture import CELLS, Cells
 from clusterrsa.kernels.relabelling import Chance, filled, word_count
 from clusterrsa.kernels.user_functions import relabelled_scores
@@ -228,13 +228,13 @@ class _JointRegression:
             defined = scores[:, self._defined]
             semipartial[:, self._defined] = defined @ self._to_semipartial
             multiple_r = regression.multiple_r(defined, self._whitener)
-            if (
-                len(self.comparison.covariates)
-                or self.comparison.comparator.statistic == "whitened"
-            ):
-                rows = self.comparison.directions(rows)
-            chance = self._chance.length(filled(rows, self._kept))
+            chance = np.concatenate([self._chance_of(some) for some in in_batches(rows)])
         return {"semipartial": semipartial, "multiple_r": multiple_r, "multiple_r_chance": chance}
+
+    def _chance_of(self, rows: np.ndarray) -> np.ndarray:
+        if len(self.comparison.covariates) or self.comparison.comparator.statistic == "whitened":
+            rows = self.comparison.directions(rows)
+        return self._chance.length(filled(rows, self._kept))
 
 
 def ceiling(

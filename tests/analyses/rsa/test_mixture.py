@@ -53,7 +53,8 @@ def test_weights_are_scipys_also_for_models_that_are_much_alike(models):
 @pytest.mark.parametrize(("comparator", "method"), [("pearson", "corr"), ("corr_cov", "corr_cov")])
 def test_the_weights_are_rsatoolboxs(comparator, method):
     result = clusterrsa.rsa(*planted([1, 0.7, 0, 0]), comparator=comparator, **MIXED, **QUICK)
-    models = 1 - pairs(result, "model_similarity")[:-1]
+    # rsatoolbox stops at a fixed tolerance, which the rounding of larger values may never meet.
+    models = 1e-5 * (1 - pairs(result, "model_similarity")[:-1].astype(float))
     theirs = fit_regress_nn(
         ModelWeighted("m", RDMs(models)), RDMs(1 - pairs(result, "similarity")), method
     )

@@ -14,6 +14,7 @@ from clusterrsa.report import planes, reading
 from clusterrsa.report.findings import findings
 from tests.analyses.rsa import reference as slow
 from tests.analyses.rsa.reference import CHANNELS, QUICK, make_study, upper
+from tests.studies import command, run, write_study
 
 PLANE = {"features": "time_by_time"}
 TESTED = PLANE | {"permutations": 199, "bootstrap": 0}
@@ -196,3 +197,47 @@ def test_data_that_cannot_be_cross_validated_are_refused():
     once = {"s": slow.make_trials(np.random.default_rng(0), [1] * 30)}
     with pytest.raises(InputError, match="only 0 words occur in both"):
         clusterrsa.rsa(once, None, **PLANE)
+
+
+STUDY = """
+eeg.files = "sub-{subject}-epo.fif"
+models.m.path = "m.txt"
+models.other.path = "other.txt"
+
+[analyses.code]
+kind = "rsa"
+features = "time_by_time"
+comparator = "corr_cov"
+mixture = true
+step = 0.1
+permutations = 399
+bootstrap = 0
+controls = false
+
+[analyses.geometry]
+kind = "rsa"
+features = "time_by_time"
+recurrence = true
+step = 0.1
+permutations = 599
+bootstrap = 50
+"""
+
+
+def test_a_study_file_gives_the_same_planes_in_shards_and_reports_them(tmp_path):
+    data, models = planted("same", subjects=6)
+    models["other"] = models["m"].set_axis(WORDS[::-1])
+    folder = write_study(tmp_path, data, models, STUDY)
+    (folder / "fine.toml").write_text("shard_seconds = 0.001")
+    options = "--out", folder / "fine", "--site", folder / "fine.toml", "--workers", 1
+    assert run(folder).status == 0
+    outcome = command("run", folder / "study.toml", *options)
+    assert outcome.status == 0, outcome.err
+    whole, sharded = (clusterrsa.open_results(folder / out) for out in ("out", "fine"))
+    for name in ("code", "geometry"):
+        # Where the mixture is all but one model, rounding shows in the tests of their difference.
+        names = [key for key in whole[name].data_vars if not key.startswith("p_difference")]
+        xr.testing.assert_allclose(sharded[name].ds[names], whole[name].ds[names], atol=1e-5)
+    (page,) = (folder / "fine").rglob("*.html")
+    assert "returns at about" in page.read_text()
+    assert "Time by time." in page.read_text()
