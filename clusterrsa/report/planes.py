@@ -5,10 +5,14 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
+from clusterrsa.analyses.presentation import used
 from clusterrsa.report import reading
 from clusterrsa.wording import joined, ms, span
 
 _MOST_NAMED = 4
+# A word's neighbours tend to resemble it. Where epochs overlap, their responses echo its code at
+# other times, in speech with well under this share of its score.
+_ECHO = 1 / 3
 
 
 class Region(NamedTuple):
@@ -69,14 +73,21 @@ def returning(result: xr.Dataset, model: object) -> str:
     apart = [region for region in regions(result, model) if region.apart]
     if not apart:
         return "No separate cluster shows a return at a later time."
-    earlier, later = span(*apart[0].earlier), span(*apart[0].later)
+    strongest = max(apart, key=lambda region: region.peak)
+    earlier, later = span(*strongest.earlier), span(*strongest.later)
+    highest = float(reading.estimate(result).loc[model].max())
+    if used(result).get("overlaps") and strongest.peak < _ECHO * highest:
+        return (
+            f"The link between about {earlier} and about {later} is faint enough to be the "
+            "response to neighbouring words, so no return is shown."
+        )
     return f"What is there at about {earlier} returns at about {later}."
 
 
 def _described(region: Region) -> str:
     if region.apart:
         return f"between about {span(*region.earlier)} and about {span(*region.later)}"
-    whole = f"within about {span(region.earlier[0], region.later[1])}"
+    whole = span(region.earlier[0], region.later[1])
     if not region.reach:
-        return whole
-    return f"{whole} (at lags of up to {ms(region.reach)} ms)"
+        return f"at about {whole}"
+    return f"within about {whole} (at lags of up to {ms(region.reach)} ms)"

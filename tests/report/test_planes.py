@@ -5,6 +5,7 @@ import pytest
 import xarray as xr
 from scipy import ndimage
 
+from clusterrsa.analyses.describing import described
 from clusterrsa.errors import InputError
 from clusterrsa.labelled.group import GroupTests
 from clusterrsa.report import figures, planes, reading, tables
@@ -47,6 +48,13 @@ def test_findings_tell_a_return_from_a_lasting_code(result):
     assert "No separate cluster shows a return" in lasting
     apart = [row["Apart from the diagonal"] for row in tables.details(result)[0].rows]
     assert sorted(apart) == ["no", "no", "no", "yes"]
+
+
+@pytest.mark.parametrize(("overlaps", "returns"), [("true", False), ("false", True)])
+def test_a_faint_return_in_speech_may_be_the_neighbours(result, overlaps, returns):
+    faint = result["score_mean"].where(abs(result["time"] - result["other_time"]) < 0.2, 0.05)
+    echoed = result.assign(score_mean=faint).assign_attrs(used=f'{{"overlaps": {overlaps}}}')
+    assert ("returns at about" in planes.returning(described(echoed), "back")) == returns
 
 
 def test_a_piece_of_a_cluster_on_the_diagonal_is_no_return(result):

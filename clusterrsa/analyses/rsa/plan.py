@@ -176,7 +176,7 @@ class Plan:
             used["mixture"] = MIXTURE
         if recipe.plane:
             used["step"] = recipe.patches.width / recipe.patches.rate
-            used["recurrence"] = self._recurrence
+            used |= {"recurrence": self._recurrence, "overlaps": self._pace.overlaps}
             tests = self._tests()
             used |= {"test": tests.test, "cluster_alpha": tests.cluster_alpha}
         return used

@@ -228,6 +228,11 @@ def _limits(result: xr.Dataset, own: Used) -> Iterator[str]:
         )
     if own["features"] == "time_by_time":
         yield "Filters and the baseline spread a response in time, and so join times."
+    if own["features"] == "time_by_time" and own["overlaps"]:
+        yield (
+            "Epochs overlap. If words tend to follow words like them, the response to a neighbour "
+            "looks like the word's own code at another time."
+        )
     if own.get("recurrence"):
         yield (
             "Recurrence does not say what the geometry follows. Any steady difference between the "
