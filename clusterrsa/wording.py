@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 MISSING = "–"
 _MOST_DECIMALS = 12
+_TIGHT_SPACE = re.compile(r" (?=[=<≤] |(?:ms|Hz|µV|CI)\b|[−\d.,]+\])|(?<= [=<≤]) ")
 
 
 def number(value: float, decimals: int = 3) -> str:
@@ -68,8 +69,8 @@ def span(start: float, stop: float) -> str:
 
 
 def unbroken(text: str) -> str:
-    """Text in which no line can end inside "r = 0.5" or "300 ms"."""
-    return re.sub(r" (?=[=<] |(?:ms|Hz|µV)\b)|(?<= [=<]) ", "\N{NO-BREAK SPACE}", text)
+    """Text in which no line can end inside "r = 0.5", "300 ms" or an interval."""
+    return _TIGHT_SPACE.sub("\N{NO-BREAK SPACE}", text)
 
 
 def counted(count: int, noun: str) -> str:

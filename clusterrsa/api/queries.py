@@ -78,7 +78,10 @@ def query(
     if variable is not None and _is_all_trials(out, analysis):
         return single_trials(out, variable, sel, mean, models)
     if models:
-        raise InputError("Models' values go with all subjects' trials: query `trials eeg`.")
+        raise InputError(
+            "Models' values go with all subjects' trials: query `trials eeg`, or `trials/ eeg` if "
+            "an analysis has that name."
+        )
     if analysis is None:
         places = _by_name(_finished(out))
         return pd.DataFrame([_summary(name, read_output(out, at)) for name, at in places.items()])

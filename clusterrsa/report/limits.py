@@ -22,6 +22,7 @@ def limits(result: xr.Dataset) -> Iterator[str]:
         yield shown.doubt
     yield from _untested(result)
     yield from shown.limits
+    yield from _sparse_channels(result)
     if shown.testable and reading.axes_of(result):
         yield from _map_limits(result)
     if shown.testable:
@@ -67,6 +68,15 @@ def _untested(result: xr.Dataset) -> Iterator[str]:
         yield (
             f"With {counted(subjects, 'subject')}, the test across subjects cannot reach "
             f"p < {reading.alpha(result):g}."
+        )
+
+
+def _sparse_channels(result: xr.Dataset) -> Iterator[str]:
+    sparse = reading.sparse(result)
+    if sparse.any():
+        yield (
+            f"Under half of the subjects have {joined(result['channel'].values[sparse.values])}, "
+            "so values there are noisier, and an effect is easily missed."
         )
 
 

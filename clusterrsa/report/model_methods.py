@@ -72,7 +72,9 @@ def _predicate(model: Settings) -> str:
 
 
 def _network(model: Settings) -> str:
-    network = f"ELMo ({_file(model['elmo'])})" if "elmo" in model else model["huggingface"]
+    network = (
+        f"ELMo in {names([_file(model['elmo'])])}" if "elmo" in model else model["huggingface"]
+    )
     if model.get("revision"):
         network += f" at revision {model['revision']}"
     if model.get("untrained"):

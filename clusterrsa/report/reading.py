@@ -257,9 +257,18 @@ def clear_of_counts(result: xr.Dataset) -> xr.DataArray:
     return ends.sel(bound="lower", drop=True) > chance
 
 
+def sparse(result: xr.Dataset) -> xr.DataArray:
+    """The channels that under half the subjects have, and whose means are therefore noisy."""
+    if "channel_subjects" not in result or "channel" not in axes_of(result):
+        return xr.DataArray(False)
+    counts = result["channel_subjects"]
+    return counts < counts.max() / 2
+
+
 def peaks(result: xr.Dataset) -> pd.DataFrame:
     """Each model's strongest point among those that pass the most. The best model is first.
 
+    Of those points, the ones in `sparse` channels are the last choice.
     The columns are `value`, `found`, and `channel` and `time` where the estimate has them.
     """
     values = estimate(result)
@@ -270,6 +279,7 @@ def peaks(result: xr.Dataset) -> pd.DataFrame:
     strength = np.abs(signed) if is_two_tailed(result) else signed
     standing = passed.astype(int) + passes_tests(result).values.reshape(signed.shape)
     standing += passes_any_test(result).values.reshape(signed.shape)
+    standing = 2 * standing + ~sparse(result).broadcast_like(values).values.reshape(signed.shape)
     eligible = np.isfinite(strength) & (standing == standing.max(1, keepdims=True))
     best = np.where(eligible, strength, -np.inf).argmax(1)
     rows = np.arange(len(labels))

@@ -10,6 +10,7 @@ from itertools import combinations, cycle, permutations
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from clusterrsa.analyses.presentation import Presentation, used
@@ -18,6 +19,7 @@ from clusterrsa.report import reading, selections
 from clusterrsa.report.colours import CONDITION_COLOURS
 from clusterrsa.wording import names
 
+_OF_CHANNELS = ("channel_position", "channel_subjects")
 Role = Literal["condition", "difference", "between", "controlled"]
 _MAP_FIGURES = ("time_course", "channel_time_map", "channel_scores", "time_by_time")
 
@@ -106,7 +108,7 @@ def _has_values(values: xr.DataArray, dim: str) -> np.ndarray:
 
 def _as_result(part: xr.Dataset, keep: list[str], shown: Presentation) -> xr.Dataset:
     """Only what the presentation names and what is to `keep`, so that nothing else is told."""
-    named = [shown.estimate, shown.subjects, shown.interval, *shown.tests, "channel_position"]
+    named = [shown.estimate, shown.subjects, shown.interval, *shown.tests, *_OF_CHANNELS]
     tables = [name for name in part if str(name).startswith(f"{shown.table}_")]
     kept = part[[name for name in dict.fromkeys([*named, *tables, *keep]) if name in part]]
     if "channel_position" in part:
@@ -165,7 +167,7 @@ def _difference(part: xr.Dataset) -> xr.Dataset:
         label=f"{shown.label}, {part['contrast'].item()}",
         symbol=f"Δ{shown.symbol}".replace("Δadjusted ", "adjusted Δ").replace("ΔΔ", "change in Δ"),
     )
-    return _as_result(part, [], own)
+    return _as_result(part, [], own).assign(_own_peaks(part, "model"))
 
 
 def _unsupported(result: xr.Dataset, part: xr.Dataset) -> xr.DataArray:
@@ -235,10 +237,12 @@ def _contrasted(values: xr.DataArray, contrasts: np.ndarray) -> xr.DataArray:
 
 
 def _own_peaks(part: xr.Dataset, dim: str) -> dict[str, tuple]:
-    """Where each model is strongest in all subjects together."""
-    if not reading.has_estimate(part) or reading.estimate(part).dims[0] != dim:
+    """Where each model is strongest in all subjects together, and in any condition."""
+    if not reading.axes_of(part) or dim not in reading.estimate(part).dims:
         return {}
-    peaks = reading.peaks(part).loc[part[dim].values]
+    peaks = pd.concat([reading.peaks(part.sel(dict(view.labels))) for view in scored(part)])
+    peaks = peaks.iloc[np.lexsort([-peaks["value"].abs(), ~peaks["found"]])]
+    peaks = peaks[~peaks.index.duplicated()].loc[part[dim].values]
     return {f"model_peak_{axis}": (dim, peaks[axis].to_numpy()) for axis in reading.axes_of(part)}
 
 

@@ -91,7 +91,7 @@ def test_a_score_that_trial_counts_explain_is_no_finding():
     assert "do not allow for that" in told(plain, "limit")
     explained = plain.assign(score_chance=plain["score"])
     assert not told(explained, "found")
-    assert "but unequal trial counts alone give" in told(explained, "open")
+    assert "that trial counts give" in told(explained, "open")
     half = plain.assign(score_chance=plain["score"] * 0.6)
     assert "resemble “planted”" in told(half, "found")
     assert "trial counts give much of that" in told(half, "open")

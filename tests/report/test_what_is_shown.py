@@ -146,3 +146,13 @@ def test_scores_that_are_left_open_still_lead_the_erps():
     left_open = result("waveform").assign_attrs(presentation=json.dumps(shown))
     stored = {"results.zarr/erps": result("erp"), "results.zarr/main": left_open}
     assert Contents(stored).leading == ["main"]
+
+
+def test_a_channel_that_few_subjects_have_is_not_taken_for_the_strongest():
+    found = result("regression").sel(model=["a"])
+    found = with_p(found, p_group=0.5, p_words=0.5)
+    strongest = reading.peaks(found)["channel"].item()
+    counts = xr.where(found["channel"] == strongest, 2, 7)
+    found = found.assign(channel_subjects=counts)
+    assert reading.peaks(found)["channel"].item() != strongest
+    assert f"Under half of the subjects have {strongest}" in told(found, "limit")

@@ -75,7 +75,7 @@ def _place(result: xr.Dataset, model: str) -> Place:
     """The model and, if channels may cancel each other, its strongest one in any condition."""
     if not reading.is_signed_map(result):
         return {"model": model}
-    sizes = abs(reading.estimate(result).sel(model=model))
+    sizes = abs(reading.estimate(result).sel(model=model)).where(~reading.sparse(result), 0)
     strongest = sizes.max(set(sizes.dims) - {"channel"}).idxmax("channel")
     return {"model": model, "channel": strongest.item()}
 

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from clusterrsa.analyses.presentation import used
 from clusterrsa.errors import InputError
 from clusterrsa.report import leaders, reading, sweeps
 from clusterrsa.report.colours import GREY, PALE, model_colours
@@ -44,6 +45,8 @@ def time_course(result: xr.Dataset, models: Names = None, *, semipartial: bool =
     _require_time(result, "time_course")
     shown, times = style.shown_models(result, models), style.milliseconds(result)
     courses = _courses(result, semipartial)
+    if semipartial:
+        shown = [model for model in shown if model != used(result).get("mixture")]
     groups = [shown] if reading.presentation(result).shared_scale else [[own] for own in shown]
     drawn = (courses.values if courses.ends is None else courses.ends).sel(model=shown).values
     if courses.ceiling is not None and squeezes(courses.ceiling.values, drawn):

@@ -85,7 +85,11 @@ def channel_scores(result: xr.Dataset, models: Names = None) -> Figure:
         colour = colours[model]
         if ends is not None:
             low, high = ends.sel(model=model).values[:, order]
-            own.hlines(rows, low, high, colour, linewidth=1)
+            # The wide intervals of few subjects run off the panel, and do not flatten the rest.
+            lines = np.stack([np.column_stack([end, rows]) for end in (low, high)], 1)
+            sparse = np.broadcast_to(reading.sparse(result), len(order))[order]
+            own.add_collection(LineCollection(lines[~sparse], colors=colour, linewidths=1))
+            own.add_collection(LineCollection(lines[sparse], colors=colour, lw=0.5), autolim=False)
         faces = np.where(passed.sel(model=model).values[order], colour, "white").tolist()
         own.scatter(estimate.sel(model=model)[order], rows, 14, faces, edgecolors=colour, zorder=3)
         own.axvline(0, color=GREY, linewidth=0.6, zorder=1)

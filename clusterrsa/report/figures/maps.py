@@ -99,7 +99,7 @@ def heat_map(
     """Rows over time, with a line around the cells that passed."""
     half = style.half_step(times)
     box = (times[0] - half, times[-1] + half, len(values) - 0.5, -0.5)
-    image = axes.imshow(values, "RdBu_r", vmin=-limit, vmax=limit, extent=box, aspect="auto")
+    image = axes.imshow(values, style.SIGNED, vmin=-limit, vmax=limit, extent=box, aspect="auto")
     edges = np.append(times - half, times[-1] + half)
     padded = np.pad(passed, 1)
     corners = []

@@ -41,7 +41,8 @@ def model_pairs(result: xr.Dataset) -> Figure:
     texts, size = labels(order), min(8, points / len(order))
     for name, own in zip(names, axes, strict=True):
         values = np.where(np.eye(len(order), dtype=bool), np.nan, result[name].sel(pairs).values)
-        image = own.imshow(values, "RdBu_r", vmin=-style.reach(values), vmax=style.reach(values))
+        limit = style.reach(values) if name == "difference" else 1
+        image = own.imshow(values, style.SIGNED, vmin=-limit, vmax=limit)
         own.set_yticks(range(len(order)), texts, size=size)
         own.tick_params(labelleft=own is axes[0] or len(order) > _MOST_SIDE_BY_SIDE, length=0)
         own.set_xticks(range(len(order)), texts, size=size, rotation=90)

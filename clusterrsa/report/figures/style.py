@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, wraps
 from math import ceil
-from textwrap import fill
 from typing import Any, Concatenate, ParamSpec
 
 import matplotlib as mpl
@@ -25,6 +24,8 @@ from clusterrsa.report.room import MOST_PANELS
 from clusterrsa.text import match
 
 WIDTH = 7.0  # Inches: two columns of a journal.
+# A cell without a value is grey, since white is zero.
+SIGNED = mpl.colormaps["RdBu_r"].with_extremes(bad="#c4c7cc")
 TIME_LABEL = "Time from word onset (ms)"
 _CJK_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "Source Han Sans SC", "PingFang SC"),
@@ -221,8 +222,10 @@ def named_rows(axes: Axes, names: Sequence[object], most: int | None = None) -> 
 
 def named_places(axes: Axes, names: Sequence[object]) -> None:
     """Conditions or groups along x, at whole coordinates."""
-    tilt: dict[str, Any] = {"rotation": 45, "ha": "right"} if len(names) > 2 else {}
-    axes.set_xticks(range(len(names)), labels(names), **tilt)
+    texts = labels(names)
+    crowded = len(texts) * max(map(len, texts)) > _LABEL_WIDTH
+    tilt: dict[str, Any] = {"rotation": 45, "ha": "right"} if crowded else {}
+    axes.set_xticks(range(len(names)), texts, **tilt)
     axes.set_xlim(-0.5, len(names) - 0.5)
 
 
@@ -230,7 +233,9 @@ def score_label(result: xr.Dataset) -> str:
     """The estimate's name, with its unit and any window that it stands for."""
     name = reading.axis_label(reading.presentation(result).label, reading.estimate(result))
     text = ", ".join(filter(None, [name, reading.window(result)]))
-    return fill(text, _LABEL_WIDTH)
+    if len(text) > _LABEL_WIDTH:
+        return text.replace(", ", ",\n", 1)
+    return text
 
 
 def verdict(found: bool) -> str:

@@ -173,4 +173,4 @@ def _best_over_time(result: xr.Dataset) -> Iterator[Finding]:
         )
         yield Finding("found" if sound and status[model] == "found" else "open", text)
     if not best.any():
-        yield Finding("absent", "Averaged over channels, no model beats all others at any time.")
+        yield Finding("absent", "Averaged over channels, no model ever beats all others.")

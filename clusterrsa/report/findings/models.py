@@ -78,7 +78,8 @@ def _window(result: xr.Dataset) -> str:
     if reading.band(result):
         text += f" ({reading.band(result)})"
     if reading.window(result):
-        text += f" in the window {reading.window(result)}"
+        preposition = "in the window" if " to " in reading.window(result) else "at"
+        text += f" {preposition} {reading.window(result)}"
     return text
 
 
@@ -115,10 +116,10 @@ def _open(result: xr.Dataset, peak: pd.Series) -> str:
     if peak["found"]:
         opening = f"{topic} passes the tests{details.extent(result, peak)}, but is left open"
         if shown.doubt:
-            opening += " for the reason below"
+            opening += ", since it may have another cause"
         return " ".join([_with_evidence(result, peak, opening), *details.further(result, peak)])
     level = details.count_level(result, peak)
-    opening = f"{topic} passes the tests, but unequal trial counts alone give {level}"
+    opening = f"{topic} passes the tests, but is not clear of the {level} that trial counts give"
     return _with_evidence(result, peak, opening)
 
 

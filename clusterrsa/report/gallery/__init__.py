@@ -102,7 +102,7 @@ def _time_course(result: xr.Dataset) -> Plate | None:
         averaged.append("channels")
     lines = f"Lines are means over {joined(averaged)}." if averaged else ""
     if signed:
-        lines += " Each is shown in its strongest channel, which overstates the effect."
+        lines += " Each is shown in the channel of its peak, a choice that overstates any effect."
     if not spatial and reading.interval(result) is not None:
         lines += f" Bands are the {reading.coverage(result)}."
     bars = marking(result, "Bars mark any channel with" if spatial else "Bars mark")
@@ -122,7 +122,8 @@ def _semipartial_time_course(result: xr.Dataset) -> Plate | None:
     if "semipartial" not in result or reading.axes_of(result) != ["time"]:
         return None
     # Layers are so alike that little is left of one without the others.
-    if "sweep" in result.dims or reading.peaks(result)["found"].sum() < 2:
+    found = reading.peaks(result)["found"].drop(used(result).get("mixture"), errors="ignore")
+    if "sweep" in result.dims or found.sum() < 2:
         return None
     caption = """The other models are removed from each. Bars mark where a model is significant and
         this part passes the test across subjects too. It is not tested across words."""
@@ -165,6 +166,8 @@ def _channel_time_map(result: xr.Dataset) -> Plate | None:
     order = "Channels run from front to back." if selections.on_scalp(result).any() else ""
     if len(selections.sensor_types(result)) > 1:
         order = order.replace("back.", "back, for each type of sensor in turn.")
+    if reading.estimate(result).isnull().any():
+        order += " Grey cells have no value."
     title = f"{_what(result)} by channel and time."
     return plate(
         title, estimate_source(result), order, marking(result, "Outlines mark"), left_out(result)
