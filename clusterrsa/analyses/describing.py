@@ -7,7 +7,8 @@ from typing import Any
 
 import xarray as xr
 
-from clusterrsa.analyses import KINDS, analysis_class, sentences
+from clusterrsa.analyses import KINDS, analysis_class
+from clusterrsa.analyses.further_sentences import further_tests
 from clusterrsa.analyses.presentation import (
     SCORE_FIGURES,
     Presentation,
@@ -44,7 +45,7 @@ def presented(result: xr.Dataset, planned: Mapping[str, Any]) -> xr.Dataset:
     presentation = replace(
         own,
         claim=own.claim.replace("EEG", _signal_name(used(result))),
-        methods=[*own.methods, *sentences.further_tests(result, used(result))],
+        methods=[*own.methods, *further_tests(result, used(result))],
         doubt=" ".join(filter(None, [own.doubt, recorded.get("open")])),
     )
     return result.assign_attrs(

@@ -13,6 +13,8 @@ import xarray as xr
 
 Used = dict[str, Any]
 
+FAINT = 0.25  # Under FDR, a stretch of time counts only if it reaches this share of the peak.
+
 
 @dataclass(frozen=True)
 class Presentation:

@@ -21,9 +21,9 @@ def one_of_each_sweep(ranked: pd.Index) -> pd.Index:
 def strongest(result: xr.Dataset, most: int) -> pd.Index:
     """All models from the best or, if they are too many, the best of each sweep and the others.
 
-    Like layers would otherwise crowd out the controls.
+    Significant models come first. Like layers would otherwise crowd out the controls.
     """
-    ranked = reading.peaks(result).index
+    ranked = reading.peaks(result).sort_values("found", ascending=False, kind="stable").index
     if len(ranked) <= most:
         return ranked
     return one_of_each_sweep(ranked)[:most]

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clusterrsa.analyses import sentences
 from clusterrsa.analyses.describing import described
-from clusterrsa.analyses.presentation import Presentation, used
+from clusterrsa.analyses.presentation import FAINT, Presentation, used
 from clusterrsa.schema import columns
 
 _LABEL_DIMS = ("condition", "model", "contrast")
@@ -113,50 +112,6 @@ def interval(result: xr.Dataset) -> xr.DataArray | None:
     return ends.transpose("bound", ...)
 
 
-def unit(values: xr.DataArray) -> str:
-    """A variable's unit, or "" for a pure number."""
-    units = values.attrs.get("units", "1")
-    return "" if units == "1" else units
-
-
-def axis_label(name: str, values: xr.DataArray) -> str:
-    """A name with its variable's unit, such as "Voltage (µV)"."""
-    if unit(values):
-        return f"{name} ({unit(values)})"
-    return name
-
-
-def window(result: xr.Dataset) -> str:
-    """The chosen window that an estimate without time stands for, or ""."""
-    own = used(result)
-    if own.get("window") and has_estimate(result) and "time" not in axes_of(result):
-        return sentences.window(own)
-    return ""
-
-
-def band(result: xr.Dataset) -> str:
-    """The band whose power was analysed, as in "power at 8 to 12 Hz", or ""."""
-    edges = used(result).get("band")
-    if not edges:
-        return ""
-    return "power at {:g} to {:g} Hz".format(*edges)
-
-
-def decimals(result: xr.Dataset) -> int:
-    """How many the estimate is printed with."""
-    values = estimate(result)
-    if presentation(result).shared_scale:
-        return decimals_of(values)
-    return max(decimals_of(values.sel(model=model)) for model in values["model"].values)
-
-
-def decimals_of(values: xr.DataArray) -> int:
-    """Two with a unit and else three, or more if the largest value would not have two digits."""
-    largest = np.abs(np.nan_to_num(values.values)).max()
-    fewest = 2 if unit(values) else 3
-    return int(np.clip(1 - np.floor(np.log10(largest or 1)), fewest, 6))
-
-
 def table(result: xr.Dataset, name: str) -> pd.DataFrame:
     """A table such as "interval", with its columns' short names. It is empty if there is none.
 
@@ -207,7 +162,28 @@ def passes_tests(result: xr.Dataset) -> xr.DataArray:
 
 def significant(result: xr.Dataset) -> xr.DataArray:
     """The points that count, in sentences, figures and tables alike."""
-    return passes_tests(result) & clear_of_counts(result)
+    passed = passes_tests(result) & clear_of_counts(result)
+    if "countable" in result:  # A view counts only where the scores do that it was made of.
+        passed &= result["countable"]
+    is_course = passed.dims[1:] in (("time",), ("channel", "time"))
+    if is_course and correction(result) == "fdr":
+        passed = _without_faint_stretches(passed, estimate(result))
+    return passed
+
+
+def _without_faint_stretches(passed: xr.DataArray, values: xr.DataArray) -> xr.DataArray:
+    """The mask (model, [channel], time) without the stretches that are `FAINT` beside the peak.
+
+    FDR allows a few false points beside a true effect, and in speech an effect has faint echoes at
+    the times of the neighbouring words.
+    """
+    masks = passed.values.reshape(len(passed), -1, passed.sizes["time"]).copy()
+    sizes = np.where(masks, np.abs(values.values).reshape(masks.shape), 0).max(1)
+    for mask, size in zip(masks, sizes, strict=True):
+        for first, last in stretches(size > 0):
+            if size[first : last + 1].max() < FAINT * size.max():
+                mask[:, first : last + 1] = False
+    return passed.copy(data=masks.reshape(passed.shape))
 
 
 def listed(result: xr.Dataset, name: str, like: xr.DataArray) -> xr.DataArray:
@@ -247,8 +223,6 @@ def count_chance(result: xr.Dataset) -> xr.DataArray | None:
 
 def clear_of_counts(result: xr.Dataset) -> xr.DataArray:
     """Where that is below the score's interval or, with no interval, below half the score."""
-    if "clear_of_counts" in result:  # A view's, from the scores that it was made of.
-        return result["clear_of_counts"]
     values, chance, ends = estimate(result), count_chance(result), interval(result)
     if chance is None:
         return xr.ones_like(values, bool)

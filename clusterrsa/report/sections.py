@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import xarray as xr
 
 from clusterrsa.analyses.presentation import subject_count
-from clusterrsa.report import gallery, leaders, planes, quality, reading, tables, views
+from clusterrsa.report import gallery, leaders, naming, planes, quality, reading, tables, views
 from clusterrsa.report.drawing import RESULTS, Order
 from clusterrsa.report.findings import Finding, findings
 from clusterrsa.report.findings.models import is_uncorrected
@@ -232,7 +232,7 @@ def _settings(stored: xr.Dataset) -> str:
 
 def _summary(result: xr.Dataset) -> str:
     """The sort of analysis, with its window and its size."""
-    parts = [reading.presentation(result).title, reading.band(result), reading.window(result)]
+    parts = [reading.presentation(result).title, naming.band(result), naming.window(result)]
     parts.append(counted(subject_count(result), "subject"))
     for dim, noun in (("word", "word"), ("item", "pair")):
         if dim in result.dims:

@@ -1,41 +1,20 @@
 """The tables of the page, with their numbers as a paper prints them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from clusterrsa.analyses.presentation import used
-from clusterrsa.report import planes, reading, selections, views
+from clusterrsa.report import interval_tables, naming, reading, selections, views
 from clusterrsa.report.findings import phrases
 from clusterrsa.report.rows import Columns, Row, Table, cells, rows_of
-from clusterrsa.wording import MISSING, bounds, ms, number, p_value, span
+from clusterrsa.wording import MISSING, bounds, ms, number, p_value
 
 # Pairs grow with the square of the models, so beyond this only the best meets the others.
 MOST_PAIRED = 12
-
-
-_COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
-    "model": ("Model", str),
-    "other_model": ("Ahead of", str),
-    "contrast": ("Difference", str),
-    "channel": ("Channel", str),
-    "other_start": ("Other time from (ms)", ms),
-    "other_stop": ("Other time to (ms)", ms),
-    "start": ("From (ms)", ms),
-    "stop": ("To (ms)", ms),
-    "peak_time": ("Peak at (ms)", ms),
-    "peak_channel": ("Peak in", str),
-    "peak": ("Peak value", number),
-    "size": ("Points", "{:,}".format),
-    "gfp": ("Field power", partial(number, decimals=2)),
-    "p": ("p", p_value),
-}
-_CLUSTERS = {"cluster": "p_group", "words_cluster": "p_words", "subjects_cluster": "p_subjects"}
 
 
 def rankings(result: xr.Dataset) -> list[Table]:
@@ -51,11 +30,15 @@ def details(result: xr.Dataset) -> list[Table]:
     tables = list(_measures(result))
     if "component" in result.dims and "time" in result.dims:
         tables.append(
-            _formatted(selections.main_components(result), "Main components", "component")
+            interval_tables.formatted(
+                selections.main_components(result), "Main components", "component"
+            )
         )
     if "time" in reading.axes_of(result):
-        tables += [_intervals(result), *_clusters(result)]
-        tables.append(_stored(result, "best", "Intervals in which one model beats all others"))
+        tables += [interval_tables.intervals(result), *interval_tables.clusters(result)]
+        tables.append(
+            interval_tables.stored(result, "best", "Intervals in which one model beats all others")
+        )
     if reading.is_single_score(result):
         tables.append(_further(result))
     if "controlled_score" in result:
@@ -69,7 +52,9 @@ def comparison(view: xr.Dataset, between: str) -> list[Table]:
     """The effects of a view that compares conditions or subjects, and when they are significant."""
     tables = [_ranking(view, reading.peaks(view))._replace(title=f"Effects {between}")]
     if "time" in reading.axes_of(view):
-        tables.append(_intervals(view)._replace(title=f"Significant intervals {between}"))
+        tables.append(
+            interval_tables.intervals(view)._replace(title=f"Significant intervals {between}")
+        )
     return _filled(tables)
 
 
@@ -78,7 +63,7 @@ def across_analyses(results: Mapping[str, xr.Dataset]) -> Table:
     rows: list[Row] = []
     for name, result in results.items():
         ranking, shown = reading.peaks(result), reading.presentation(result)
-        decimals = reading.decimals(result)
+        decimals = naming.decimals(result)
         titles = {shown.estimate: "Score", shown.interval: reading.coverage(result)}
         columns: Columns = {
             "Analysis": [name] * len(ranking),
@@ -101,7 +86,7 @@ def _filled(tables: Iterable[Table]) -> list[Table]:
 def _value_heading(result: xr.Dataset) -> str:
     shown = reading.presentation(result)
     name = shown.symbol.replace("adjusted", "Adjusted") or shown.label
-    return reading.axis_label(name, reading.estimate(result))
+    return naming.axis_label(name, reading.estimate(result))
 
 
 def _places(result: xr.Dataset, ranking: pd.DataFrame) -> Columns:
@@ -116,7 +101,7 @@ def _places(result: xr.Dataset, ranking: pd.DataFrame) -> Columns:
 
 
 def _ranking(result: xr.Dataset, ranking: pd.DataFrame) -> Table:
-    shown, decimals = reading.presentation(result), reading.decimals(result)
+    shown, decimals = reading.presentation(result), naming.decimals(result)
     interval = reading.coverage(result)
     titles = {shown.estimate: _value_heading(result), shown.interval: interval}
     titles["two_factor_interval"] = f"{interval}, subjects and words"
@@ -157,7 +142,9 @@ def _pairs(result: xr.Dataset, ranking: pd.DataFrame) -> Table:
     """Each model against those behind it, at the point where it is strongest."""
     title = "Tests between models"
     if "better" in result.dims:
-        return _stored(result, "better", "Intervals in which one model beats another")
+        return interval_tables.stored(
+            result, "better", "Intervals in which one model beats another"
+        )
     if "p_difference" not in result or not reading.presentation(result).testable:
         return Table(title, [])
     note = "Paired, two-tailed and corrected by FDR."
@@ -176,81 +163,8 @@ def _pairs(result: xr.Dataset, ranking: pd.DataFrame) -> Table:
         "vocabulary_correlation": "On all shared words",
     }
     columns: Columns = {"Model": list(places.index), "Against": list(places["other_model"])}
-    columns |= _places(result, places) | cells(result, places, titles, reading.decimals(result))
+    columns |= _places(result, places) | cells(result, places, titles, naming.decimals(result))
     return Table(title, rows_of(columns), note, "p_difference")
-
-
-def _formatted(table: pd.DataFrame, title: str, source: str, decimals: int = 3) -> Table:
-    formats = _COLUMNS | {"peak": ("Peak value", partial(number, decimals=decimals))}
-    columns: Columns = {
-        heading: list(map(write, table[name]))
-        for name, (heading, write) in formats.items()
-        if name in table
-    }
-    return Table(title, rows_of(columns), source=source)
-
-
-def _stored(result: xr.Dataset, name: str, title: str) -> Table:
-    table = reading.table(result, name)
-    if "p" in table:
-        table = table[table["p"] < reading.alpha(result)]
-    if result.sizes.get("channel", 1) == 1:
-        table = table.drop(columns=["channel", "peak_channel"], errors="ignore")
-    return _formatted(table, title, name, reading.decimals(result))
-
-
-def _intervals(result: xr.Dataset) -> Table:
-    """The stretches of time that count, as the sentences and the figures have them."""
-    if planes.is_plane(result):
-        return _regions(result)
-    values = reading.estimate(result)
-    times, labels = values["time"].values, values[values.dims[0]].values
-    maps = values.values.reshape(len(labels), -1, len(times))
-    passed = reading.significant(result).values.reshape(maps.shape)
-    channels = values["channel"].values if values.sizes.get("channel", 1) > 1 else None
-    rows = []
-    for label, own, mask in zip(labels, maps, passed, strict=True):
-        for first, last in reading.stretches(np.asarray(mask.any(0))):
-            inside = np.where(mask, own, 0)[:, first : last + 1]
-            channel, sample = np.unravel_index(np.abs(inside).argmax(), inside.shape)
-            row = {values.dims[0]: label, "start": times[first], "stop": times[last]}
-            row |= {"peak_time": times[first + sample], "peak": inside[channel, sample]}
-            if channels is not None:
-                row |= {"peak_channel": channels[channel], "size": np.count_nonzero(inside)}
-            rows.append(row)
-    title = "Significant intervals"
-    source = reading.presentation(result).tests[0]
-    table = _formatted(pd.DataFrame(rows), title, source, reading.decimals(result))
-    return table._replace(note="Their first and last samples are approximate.")
-
-
-def _regions(result: xr.Dataset) -> Table:
-    """The pairs of times that count."""
-    shown, decimals = reading.presentation(result), reading.decimals(result)
-    rows = [
-        {
-            shown.noun: str(model),
-            "Earlier times": span(*region.earlier),
-            "Later times": span(*region.later),
-            "Apart from the diagonal": "yes" if region.apart else "no",
-            "Peak value": number(region.peak, decimals),
-            "Points": f"{region.size:,}",
-        }
-        for model in result["model"].values
-        for region in planes.regions(result, model)
-    ]
-    return Table("Significant intervals", rows, "Their edges are approximate.", shown.tests[0])
-
-
-def _clusters(result: xr.Dataset) -> Iterator[Table]:
-    """Where two tests ran, each has clusters of its own, and those are not findings."""
-    for name, test in _CLUSTERS.items():
-        if name in result.dims and test in result:
-            resampled = reading.about_test(result, "resampled", test)
-            table = _stored(result, name, f"Significant clusters of the test over {resampled}")
-            if reading.needed_tests(result) != [test]:
-                table = table._replace(note="One test alone. Only the significant intervals count.")
-            yield table
 
 
 def _controlled(result: xr.Dataset) -> Table:
@@ -269,7 +183,7 @@ def _controlled(result: xr.Dataset) -> Table:
 
 
 def _sweeps(result: xr.Dataset) -> Table:
-    table, decimals = reading.table(result, "sweep"), reading.decimals(result)
+    table, decimals = reading.table(result, "sweep"), naming.decimals(result)
     columns: Columns = {
         "Sweep": list(table["name"]),
         "Best": list(table["best"]),
@@ -283,7 +197,7 @@ def _sweeps(result: xr.Dataset) -> Table:
 
 def _further(result: xr.Dataset) -> Table:
     shown, ranking = reading.presentation(result), reading.peaks(result)
-    decimals, interval = reading.decimals(result), reading.coverage(result)
+    decimals, interval = naming.decimals(result), reading.coverage(result)
     columns: Columns = {"Model": list(ranking.index)}
     if shown.testable:
         columns |= cells(result, ranking, {"sign_z": "Sign test z"}, 2)

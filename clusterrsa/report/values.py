@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from clusterrsa.report import reading
+from clusterrsa.report import naming, reading
 from clusterrsa.report.findings import phrases
 from clusterrsa.wording import bound, ms, number, p_is
 
@@ -66,9 +66,9 @@ class Values:
         result, shown = self._result, reading.presentation(self._result)
         values = result[part.variable].sel(part.labels)
         is_estimate = self._is_estimate(part)
-        decimals = reading.decimals(result) if is_estimate else reading.decimals_of(values)
+        decimals = naming.decimals(result) if is_estimate else naming.decimals_of(values)
         symbol = f"{shown.symbol} = " if is_estimate and shown.symbol else ""
-        unit = f" {reading.unit(values)}".rstrip()
+        unit = f" {naming.unit(values)}".rstrip()
         if part.averaged:
             values, unit = values.mean("channel"), f"{unit}, mean over channels"
         yield Field(values.round(decimals), lambda x: f"{symbol}{number(x, decimals)}{unit}")

@@ -130,7 +130,7 @@ def controlled(part: xr.Dataset) -> xr.Dataset:
         label=f"{shown.label}, controls removed",
         count_bias=False,
     )
-    return _as_result(part, [], beyond).assign(clear_of_counts=reading.clear_of_counts(part))
+    return _as_result(part, [], beyond).assign(countable=reading.significant(part))
 
 
 def _literal(text: str) -> str:

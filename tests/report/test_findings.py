@@ -249,3 +249,6 @@ def test_a_faint_echo_is_not_stated_as_a_time_of_the_effect(height, is_named):
     text = told(found, "found")
     assert "from about 200 to 300 ms" in text
     assert ("at about 500 ms" in text) == is_named != ("far weaker" in text)
+    rows = next(t.rows for t in tables.details(found) if t.title == "Significant intervals")
+    bars = clusterrsa.figures.time_course(found).axes[0].collections[-1].get_segments()
+    assert len(rows) == len(bars) == 1 + is_named

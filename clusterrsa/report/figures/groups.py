@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from clusterrsa.analyses.presentation import used
 from clusterrsa.errors import InputError
 from clusterrsa.kernels import group
-from clusterrsa.report import leaders, reading, views
+from clusterrsa.report import leaders, naming, reading, views
 from clusterrsa.report.colours import CONDITION_COLOURS, GREY, INK, model_colours
 from clusterrsa.report.figures import probes, style
 from clusterrsa.report.figures.labels import label, labels
@@ -109,7 +109,7 @@ def _panels(result: xr.Dataset, models: list[str], width: float) -> tuple[Figure
     about, columns = reading.presentation(result), style.columns_for(len(models))
     figure, axes = style.panels(len(models), columns, 2.3, width, sharey=about.shared_scale)
     for own in axes[::columns]:
-        own.set_ylabel(reading.axis_label(about.labels["subjects"], result[about.subjects]))
+        own.set_ylabel(naming.axis_label(about.labels["subjects"], result[about.subjects]))
     return figure, axes
 
 

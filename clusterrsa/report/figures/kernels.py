@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from clusterrsa.errors import InputError
-from clusterrsa.report import reading
+from clusterrsa.report import naming, reading
 from clusterrsa.report.colours import GREY, model_colours
 from clusterrsa.report.figures import probes, style
 from clusterrsa.report.figures.dots import hollow
@@ -50,7 +50,7 @@ def kernels(result: xr.Dataset, models: Names = None) -> Figure:
         style.zero_line(own)
         style.time_axis(own, times)
         own.set(title=f"{title}, with {label(best)} in colour", xlabel="Lag (ms)")
-        own.set_ylabel(reading.axis_label(name, kernel))
+        own.set_ylabel(naming.axis_label(name, kernel))
         if len(features) == 1:
             source = Slice("kernel_mean", {"model": model})
             fixed = {"feature": 0, "channel": position}

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
 from clusterrsa.errors import InputError
-from clusterrsa.report import reading
+from clusterrsa.report import naming, reading
 from clusterrsa.report.colours import INK
 from clusterrsa.report.figures import probes, style
 from clusterrsa.report.figures.labels import labels
@@ -83,7 +83,7 @@ def channel_maps(result: xr.Dataset, maps: Sequence[Map], unit: str) -> Figure:
             own.set_xlabel("")
         if number % columns == 0:
             own.set_yticks(range(0, len(order), every), names, size=6.5)
-            own.set_ylabel("Channel")
+            own.set_ylabel(naming.channel_noun(result).capitalize())
         rows = probes.along_rows("channel", order.tolist())
         probes.readable(own, [drawn.source], x=probes.along_time(times), y=rows)
         if not shared:
@@ -138,7 +138,7 @@ def topographies(
     scalp = Scalp(result)
     if "erp" in result:
         maps = _erp_maps(result, models)
-        unit = reading.axis_label(reading.presentation(result).label, result["erp"])
+        unit = naming.axis_label(reading.presentation(result).label, result["erp"])
     else:
         maps = _estimate_maps(result, style.shown_models(result, models))
         unit = style.score_label(result)
@@ -173,7 +173,7 @@ def _own_scales(
     result: xr.Dataset, scalp: Scalp, titles: list[str], values: np.ndarray
 ) -> tuple[list[str], np.ndarray]:
     """Titles with each model's largest value, and values (model, ...) as shares of that."""
-    unit = reading.unit(reading.estimate(result))
+    unit = naming.unit(reading.estimate(result))
     limits = [scalp.reach(own) for own in values]
     titles = [f"{title}\n±{limit:.2g} {unit}" for title, limit in zip(titles, limits, strict=True)]
     return titles, np.array([own / limit for own, limit in zip(values, limits, strict=True)])

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from clusterrsa.analyses.presentation import Presentation
-from clusterrsa.report import reading, selections
+from clusterrsa.report import naming, reading, selections
 from clusterrsa.report.colours import CONDITION_COLOURS, GREY, INK
 from clusterrsa.report.figures import probes, style
 from clusterrsa.report.figures.conditions import paired_dots
@@ -88,7 +88,7 @@ def _amplitudes(result: xr.Dataset, channels: Names) -> Figure:
 
 
 def _amplitude(result: xr.Dataset) -> str:
-    return reading.axis_label(reading.presentation(result).label, result["erp"])
+    return naming.axis_label(reading.presentation(result).label, result["erp"])
 
 
 def _shown_channels(result: xr.Dataset, wanted: Names) -> list[str]:
@@ -172,7 +172,7 @@ def field_power(result: xr.Dataset) -> Figure:
         lines = top.plot(times, result["gfp"].sel(condition=name), **look)
         probes.in_series(name, look["color"], lines)
         key.append((lines[0], name))
-    power = reading.axis_label("Global field power", result["gfp"])
+    power = naming.axis_label("Global field power", result["gfp"])
     top.set(title="By condition", ylabel=power, ylim=(0, None))
     waves = [np.column_stack([times, wave]) for wave in result["overall_erp"].values]
     bottom.add_collection(LineCollection(waves, colors=GREY, linewidths=0.5))

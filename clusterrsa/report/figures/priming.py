@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from clusterrsa.errors import InputError
-from clusterrsa.report import reading
+from clusterrsa.report import naming, reading
 from clusterrsa.report.colours import GREY, INK, model_colours
 from clusterrsa.report.figures import probes, style
 from clusterrsa.report.figures.labels import label, labels
@@ -70,7 +70,7 @@ def item_scatter(
     """
     shown, colours = style.shown_models(result, models), model_colours(result)
     about = reading.presentation(result)
-    effect = reading.axis_label(about.labels["effect"], result["effect"])
+    effect = naming.axis_label(about.labels["effect"], result["effect"])
     figure, axes = _side_by_side(result, shown, 2.1, effect)
     for model, name, own in zip(shown, labels(shown), axes, strict=True):
         place = _place(result, model, channel, time)

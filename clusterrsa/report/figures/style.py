@@ -16,7 +16,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from clusterrsa.errors import InputError, suggestion
-from clusterrsa.report import leaders, reading
+from clusterrsa.report import leaders, naming, reading
 from clusterrsa.report.colours import GREY, INK
 from clusterrsa.report.figures import probes
 from clusterrsa.report.figures.labels import labels
@@ -231,8 +231,8 @@ def named_places(axes: Axes, names: Sequence[object]) -> None:
 
 def score_label(result: xr.Dataset) -> str:
     """The estimate's name, with its unit and any window that it stands for."""
-    name = reading.axis_label(reading.presentation(result).label, reading.estimate(result))
-    text = ", ".join(filter(None, [name, reading.window(result)]))
+    name = naming.axis_label(reading.presentation(result).label, reading.estimate(result))
+    text = ", ".join(filter(None, [name, naming.window(result)]))
     if len(text) > _LABEL_WIDTH:
         return text.replace(", ", ",\n", 1)
     return text

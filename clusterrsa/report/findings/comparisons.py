@@ -9,7 +9,7 @@ import xarray as xr
 from clusterrsa.analyses.presentation import used
 from clusterrsa.kernels import group
 from clusterrsa.labelled.sweeps import sweep_names
-from clusterrsa.report import reading, sweeps
+from clusterrsa.report import naming, reading, sweeps
 from clusterrsa.report.findings import phrases
 from clusterrsa.report.findings.models import is_uncorrected, statuses
 from clusterrsa.report.findings.phrases import Finding
@@ -22,7 +22,7 @@ def best_of_sweeps(result: xr.Dataset) -> Iterator[Finding]:
         return
     ranking, status = reading.peaks(result), statuses(result)
     families = np.array(sweep_names(list(ranking.index)))
-    decimals, symbol = reading.decimals(result), reading.presentation(result).symbol
+    decimals, symbol = naming.decimals(result), reading.presentation(result).symbol
     for row in reading.table(result, "sweep").to_dict("records"):
         members = ranking[families == row["name"]]
         if not members["found"].any():
@@ -122,7 +122,7 @@ def _lead(result: xr.Dataset, peak: pd.Series, others: pd.Index) -> Iterator[Fin
 
 def _margin(result: xr.Dataset, peak: pd.Series, beaten: pd.Index, leads: np.ndarray) -> str:
     """The smallest of the leads with its interval, and the largest p of any test."""
-    decimals = reading.decimals(result)
+    decimals = naming.decimals(result)
     text = f"by {number(leads.min(), decimals)}"
     if len(beaten) > 1:
         text += " or more"

@@ -7,12 +7,10 @@ import pandas as pd
 import xarray as xr
 
 from clusterrsa.analyses.presentation import used
-from clusterrsa.report import planes, reading, sweeps, views
+from clusterrsa.report import naming, planes, reading, sweeps, views
 from clusterrsa.report.findings import phrases
 from clusterrsa.wording import counted, joined, ms, names, number
 
-# A stretch under this share of the peak is not stated as a time of the effect.
-_FAINT = 0.25
 _CONTROLS = {"frequency": "corpus frequency"}
 
 
@@ -20,42 +18,25 @@ def extent(result: xr.Dataset, peak: pd.Series) -> str:
     """When and in how many channels a model is significant, after a space. Empty for one score."""
     if planes.is_plane(result):
         return f" {planes.extent(result, peak.name)}"
-    clear = reading.significant(result).loc[peak.name]
-    parts = []
+    clear, parts = reading.significant(result).loc[peak.name], []
+    passed = reading.passes_tests(result).loc[peak.name]
+    by_counts = passed & ~reading.clear_of_counts(result).loc[peak.name]
     if "time" in clear.dims:
         times = clear["time"].values
         course = np.asarray(clear.values.reshape(-1, len(times)).any(0))
-        stated = _strong_stretches(result, peak, course)
-        parts.append(phrases.when(stated, times, peak["time"]))
-        if (course & ~stated).any():
+        parts.append(phrases.when(course, times, peak["time"]))
+        if (passed & ~by_counts & ~clear).any() and "countable" not in result:
             parts[-1] += " (far weaker stretches could be chance, or neighbouring words)"
     channels = clear.sizes.get("channel", 1)
     if channels > 1:
         count = clear.values.reshape(channels, -1).any(1).sum()
-        parts.append(f"in {count} of {channels} channels")
+        parts.append(f"in {count} of {channels} {naming.channel_noun(result)}s")
     if not parts:
         return ""
-    doubted = int((reading.passes_tests(result).loc[peak.name] & ~clear).sum())
-    if doubted and reading.count_chance(result) is not None:
+    doubted = int(by_counts.sum())
+    if doubted:
         parts[-1] += f" (trial counts could explain {counted(doubted, 'further point')})"
     return f" {', '.join(parts)}"
-
-
-def _strong_stretches(result: xr.Dataset, peak: pd.Series, course: np.ndarray) -> np.ndarray:
-    """The significant times, without those that FDR may have passed on the strength of the peak.
-
-    FDR allows a few false points beside a true effect, and in speech an effect has faint echoes at
-    the times of the neighbouring words.
-    """
-    if reading.correction(result) != "fdr":
-        return course
-    values = reading.estimate(result).where(reading.significant(result)).loc[peak.name]
-    sizes = np.abs(np.nan_to_num(values.values)).reshape(-1, len(course)).max(0)
-    stated = course.copy()
-    for first, last in reading.stretches(course):
-        if sizes[first : last + 1].max() < _FAINT * sizes.max():
-            stated[first : last + 1] = False
-    return stated
 
 
 def further(result: xr.Dataset, peak: pd.Series) -> Iterator[str]:
@@ -70,7 +51,7 @@ def further(result: xr.Dataset, peak: pd.Series) -> Iterator[str]:
         yield f"Unequal trial counts alone give {count_level(result, peak)}."
     if "controlled_score" in result:
         yield _beyond_controls(result, str(peak.name))
-    is_timed = "time" in peak or reading.window(result)
+    is_timed = "time" in peak or naming.window(result)
     if is_timed and peak.name in sweeps.bidirectional(result):
         yield "This model also sees later words, so its timing is no sign of prediction."
 
@@ -79,7 +60,7 @@ def count_level(result: xr.Dataset, peak: pd.Series) -> str:
     """The score that unequal trial counts alone give at a peak."""
     chance = reading.count_chance(result)
     assert chance is not None
-    return number(float(reading.at_peak(chance, peak)), reading.decimals(result))
+    return number(float(reading.at_peak(chance, peak)), naming.decimals(result))
 
 
 def _weights(result: xr.Dataset, peak: pd.Series) -> Iterator[str]:

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from clusterrsa.analyses.presentation import used
-from clusterrsa.report import leaders, reading
+from clusterrsa.report import leaders, naming, reading
 from clusterrsa.report.findings import details, phrases
 from clusterrsa.report.findings.phrases import Finding, Status
 from clusterrsa.wording import joined, names
@@ -75,11 +75,11 @@ def _topic(result: xr.Dataset, labels: list, last: str = "and") -> str:
 def _window(result: xr.Dataset) -> str:
     """Any band and window, after a space."""
     text = ""
-    if reading.band(result):
-        text += f" ({reading.band(result)})"
-    if reading.window(result):
-        preposition = "in the window" if " to " in reading.window(result) else "at"
-        text += f" {preposition} {reading.window(result)}"
+    if naming.band(result):
+        text += f" ({naming.band(result)})"
+    if naming.window(result):
+        preposition = "in the window" if " to " in naming.window(result) else "at"
+        text += f" {preposition} {naming.window(result)}"
     return text
 
 

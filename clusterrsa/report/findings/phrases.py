@@ -8,7 +8,7 @@ import xarray as xr
 
 from clusterrsa.analyses.presentation import used
 from clusterrsa.labelled.sweeps import sweep_names
-from clusterrsa.report import reading
+from clusterrsa.report import naming, reading
 from clusterrsa.wording import bounds, joined, ms, number, p_is, span
 
 Status = Literal["found", "open", "absent", "limit"]
@@ -82,8 +82,8 @@ def _over_sweeps(result: xr.Dataset, model: object) -> str:
 
 def size_at(result: xr.Dataset, peak: pd.Series) -> str:
     """The estimate at a model's peak with its interval, as in "ρ = 0.05, 95% CI [0.02, 0.08]"."""
-    decimals = reading.decimals(result)
-    text = f"{number(peak['value'], decimals)} {reading.unit(reading.estimate(result))}".strip()
+    decimals = naming.decimals(result)
+    text = f"{number(peak['value'], decimals)} {naming.unit(reading.estimate(result))}".strip()
     text = text.replace(" %", " percentage points")
     symbol = reading.presentation(result).symbol
     if symbol:

@@ -122,7 +122,7 @@ def _semipartial_time_course(result: xr.Dataset) -> Plate | None:
     if "semipartial" not in result or reading.axes_of(result) != ["time"]:
         return None
     # Layers are so alike that little is left of one without the others.
-    found = reading.peaks(result)["found"].drop(used(result).get("mixture"), errors="ignore")
+    found = reading.peaks(result)["found"].drop([used(result).get("mixture")], errors="ignore")
     if "sweep" in result.dims or found.sum() < 2:
         return None
     caption = """The other models are removed from each. Bars mark where a model is significant and
