@@ -50,7 +50,8 @@ def comparison_limits(result: xr.Dataset) -> Iterator[str]:
             "between conditions, and each condition's own result on all of its trials."
         )
     if "between_effect" in result:
-        yield "The subjects are compared on these words only."
+        doubt = result["between_effect"].attrs.get("doubt")
+        yield doubt or "The subjects are compared on these words only."
     if own.get("confounds"):
         yield (
             f"The subjects' {joined(own['confounds'])} also differ with {names([own['between']])}, "

@@ -146,7 +146,7 @@ def _comparison(part: xr.Dataset, effect: str, tests: list[str], **wording: Any)
         interval=f"{effect}_interval",
         tests=tests,
         testable=tests[0] in part,
-        doubt=shown.doubt,
+        doubt=shown.doubt or part[effect].attrs.get("doubt", ""),
         quantity=shown.quantity,
         shared_scale=shown.shared_scale,
         **wording,

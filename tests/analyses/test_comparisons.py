@@ -234,8 +234,7 @@ def test_groups_that_saw_other_words_are_not_said_to_differ(lists_go_with_groups
         data[subject] = trials[trials["word"].isin(WORDS[6 * own :][:10])]
     groups = table("a" * 8 + "b" * 8)
     result = clusterrsa.rsa(data, MODELS, between="group", subjects=groups, **QUICK)
-    assert result["p_between"] < 0.05
-    assert ("doubt" in result["between_effect"].attrs) == lists_go_with_groups
+    assert result["p_between"] < 0.05 and differs(result) != lists_go_with_groups
 
 
 def test_noise_that_blinks_hide_makes_no_groups_differ():
