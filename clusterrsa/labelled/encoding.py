@@ -20,6 +20,8 @@ USUAL_RANGE = (1e-5, 10)
 # The usual range grows along this ladder as far as that lowers the error by this share of it.
 _LADDER = 10.0 ** np.arange(6, -8, -1)
 _WORTH_A_STEP = 1e-7
+# The penalty that settles collinear predictors, over the largest one's sum of squares.
+_JITTER = 1e-7
 
 
 @dataclass(frozen=True)
@@ -95,9 +97,13 @@ def standardise(targets: np.ndarray) -> np.ndarray:
 
 def remove_fit(targets: np.ndarray, predictors: np.ndarray) -> None:
     """Replace the targets (trial, target) by their least-squares residuals."""
+    from scipy.linalg import cho_factor, cho_solve
+
     precise = predictors.astype(float)
-    inverse = np.linalg.pinv(precise.T @ precise, 1e-7, hermitian=True).astype(np.float32)
-    weights = inverse @ (predictors.T @ targets)
+    gram = precise.T @ precise
+    del precise
+    gram[np.diag_indices_from(gram)] += _JITTER * (gram.diagonal().max() or 1)
+    weights = cho_solve(cho_factor(gram), predictors.T @ targets).astype(np.float32)
     for start in range(0, len(targets), 1000):
         targets[start : start + 1000] -= predictors[start : start + 1000] @ weights
 

@@ -8,6 +8,7 @@ import xarray as xr
 
 import clusterrsa
 from benchmarks.calibration.single_trials import story_study
+from clusterrsa.analyses.encoding import choices
 from clusterrsa.errors import InputError
 from tests.analyses.single_trials import study
 
@@ -202,3 +203,29 @@ def test_glove_is_found_in_the_real_nouns(real_data):
     model = {"path": real_data / "vectors/glove.6B.50d.subset.txt", "column": "gloss"}
     result = run(epochs, model, word_permutations=199)
     assert np.maximum(result["p_group"], result["p_words"]).min() < 0.05
+
+
+@pytest.mark.parametrize(("fall", "fitted"), [(1.0, 8), (0.0, 40)])
+def test_a_long_session_is_fitted_with_the_leading_components_only_where_they_suffice(
+    monkeypatch, fall, fitted
+):
+    monkeypatch.setattr(choices, "_LONG_SESSION", 0)
+    monkeypatch.setattr(choices, "LEADING", 8)
+    rng, times = np.random.default_rng(0), np.arange(-6, 18) / 240
+    vectors = rng.normal(size=(600, 40)) * np.arange(1, 41) ** -(1.5 * fall)
+    eeg = rng.normal(size=(600, 1, 24))
+    signal = vectors @ rng.normal(size=40)
+    eeg[:, 0, 10:14] += 0.5 * signal[:, None] / signal.std()
+    words = [f"w{row}" for row in range(600)]
+    labels = {"word": ("trial", words), "onset": ("trial", 0.09 * np.arange(600))}
+    trials = xr.DataArray(
+        eeg, labels | {"channel": ["Cz"], "time": times}, ("trial", "channel", "time")
+    )
+    model = (words, vectors @ np.linalg.qr(rng.normal(size=(40, 40)))[0])
+    settings = {"remove_shared": False, "correction": "max", "folds": 3}
+    quick = run(trials, model, word_permutations=99, **settings).squeeze()
+    exact = run(trials, model, components=40, **settings).squeeze()
+    assert (quick["n_features"], exact["n_features"]) == (fitted, 40)
+    np.testing.assert_allclose(quick["score"][10:14], exact["score"][10:14], rtol=0.03)
+    # The test over words has bins of four samples, which start at the onset.
+    assert np.flatnonzero(quick["p_words"] < 0.05).tolist() == [10, 11, 12, 13]

@@ -1,10 +1,11 @@
 """Memory (bytes), time (seconds) and disk (bytes) of the stages of an encoding analysis."""
 
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 from clusterrsa.analyses.encoding.fit import WORD_GROUPS
-from clusterrsa.analyses.encoding.signal import NEIGHBOURS, TRIALS_PER_FEATURE, Signal
+from clusterrsa.analyses.encoding.signal import NEIGHBOURS, Signal, neighbour_features
 from clusterrsa.analyses.inference import Size
 from clusterrsa.kernels.ridge import TARGETS_AT_ONCE
 from clusterrsa.kernels.surrogates import MOST_COMPONENTS
@@ -26,8 +27,11 @@ _DECOMPOSITION_COPIES = 6
 _GATHERED_SCORE, _TALLIED_VALUE = 64 + 12 * WORD_GROUPS, 60
 _STORED_SCORE = 64
 # Seconds to multiply and add, to pass over a value, and for each fold and cubed feature.
-_PRODUCT, _PASS, _EIGEN = 3e-11, 2e-9, 1e-9
-_PRODUCTS_IN_A_PASS = 20
+_PRODUCT, _PASS, _EIGEN = 2e-11, 2e-9, 6e-10
+_PRODUCTS_IN_A_PASS, _PRODUCTS_IN_A_SCORE = 20, 60
+_READING_PASSES = 3
+# Seconds of looking up a trial, and of the calls for a cell of the grid of folds.
+_SECONDS_PER_TRIAL, _SECONDS_PER_CELL = 1e-5, 1e-3
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Costs:
 
     @property
     def _targets(self) -> int:
-        return self.signal.view.size
+        return prod(self.signal.shape)
 
     @property
     def _eeg(self) -> float:
@@ -49,27 +53,43 @@ class Costs:
 
     def _read(self, features: int = 0) -> float:
         """Peak bytes of one subject's EEG, with the neighbours of a model of so many features."""
-        memory = READING_MEMORY + self.reading + self._eeg * (1 + self.signal.whiten)
+        copies = 1 + self.signal.whiten + (self.signal.step > 1) * self.signal.step
+        memory = READING_MEMORY + self.reading + self._eeg * copies
         if self.signal.before_onset and features:
-            neighbours = NEIGHBOURS * min(features, 1 + self.trials // TRIALS_PER_FEATURE)
+            neighbours = self._neighbours(features)
             memory += 2 * self._eeg * self.signal.before_onset / self.signal.view.shape[1]
             memory += LOOKUP * (self.trials * (features + neighbours) + neighbours**2)
         return memory
 
-    def _reading_seconds(self) -> float:
-        return 5 * _PASS * self.trials * self._targets
+    def _neighbours(self, features: int) -> int:
+        return NEIGHBOURS * min(features, neighbour_features(self.trials))
 
-    def fit(self, features: int, fits: int, tunings: int, loaded: float) -> Cost:
-        """For so many features in all, beside inputs of `loaded` bytes."""
+    def _reading_seconds(self, features: int = 0) -> float:
+        seconds = _READING_PASSES * _PASS * self.trials * self.signal.view.size
+        if self.signal.before_onset:
+            early = self._targets * self.signal.before_onset / self.signal.view.shape[1]
+            neighbours = self._neighbours(features)
+            seconds += 2 * _PRODUCT * self.trials * neighbours * (early + neighbours)
+        return seconds + _SECONDS_PER_TRIAL * self.trials
+
+    def fit(
+        self, features: int, fits: int, tunings: int, loaded: float, leading: int | None = None
+    ) -> Cost:
+        """For so many features in all, beside inputs of `loaded` bytes.
+
+        The time is that of a fit with the `leading` features, which usually suffice.
+        """
         cells = self.signal.folds.count**2
         batch = max(TUNING_TIMES * self.signal.view.shape[0], min(TARGETS_AT_ONCE, self._targets))
         for_trials = self.trials * (_FLOAT64 * batch + (_BANDS + _READOUT * fits) * features)
         grams = _FLOAT64 * (cells + _SPARE_GRAMS) * features**2
         sums = 2 * _FLOAT32 * (cells + 2) * features * batch
-        products = (1 + fits) * _PRODUCT * self.trials * features * self._targets
+        used = leading or features
+        products = fits * _PRODUCT * self.trials * (used + _PRODUCTS_IN_A_SCORE) * self._targets
+        tuning = tunings * cells * (_EIGEN * used**3 + _SECONDS_PER_CELL)
         return {
             "memory": self._read(features) + for_trials + grams + sums + loaded,
-            "seconds": self._reading_seconds() + products + tunings * _EIGEN * cells * features**3,
+            "seconds": self._reading_seconds(features) + products + tuning,
             "disk": self.subjects * self._targets * (_FLOAT64 * fits + _FLOAT32 * WORD_GROUPS),
         }
 
@@ -112,7 +132,8 @@ class Costs:
         scores = (tests + 2) * _FLOAT32 * columns * self._targets
         return {
             "memory": self._read(features) + totals + 2 * statistic + scores,
-            "seconds": self._reading_seconds() + tests * columns * _PRODUCT * self.products(items),
+            "seconds": self._reading_seconds(features)
+            + tests * columns * _PRODUCT * self.products(items),
             "disk": statistic,
         }
 

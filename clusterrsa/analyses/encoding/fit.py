@@ -8,6 +8,7 @@ import xarray as xr
 
 from clusterrsa.analyses.encoding.borrowing import with_borrowed
 from clusterrsa.analyses.encoding.signal import Signal, features_of
+from clusterrsa.analyses.encoding.wide import suffice
 from clusterrsa.analyses.single_trials import Lookup
 from clusterrsa.analyses.trial_tests import CONTROLLED
 from clusterrsa.kernels.ridge import Fit
@@ -31,12 +32,16 @@ def fit_subject(
     controls: pd.DataFrame,
     signal: Signal,
     penalties: Sequence[float] | None,
+    leading: int | None,
     subject: str,
     rows: np.ndarray,
     timeline: xr.Dataset | None = None,
     borrowed: xr.Dataset | None = None,
 ) -> xr.Dataset:
-    """`score` and `influence`, with `covariate_score` and `controlled_score` where they apply."""
+    """`score` and `influence`, with `covariate_score` and `controlled_score` where they apply.
+
+    If there is a number of `leading` components, the model is fitted with those where they suffice.
+    """
     table = signal.folds.assign(columns(trials, "trial").iloc[rows])
     names = ["score"]
     if covariates:
@@ -48,20 +53,30 @@ def fit_subject(
         influence = np.zeros((WORD_GROUPS, *signal.view.shape), np.float32)
         chosen = np.full(signal.folds.count**2, np.nan)
         note = f"there is no score, which needs {signal.folds.needs}."
-        return _dataset(dict(zip(names, scores, strict=True)), influence, chosen, 0, [note])
+        return _dataset(dict(zip(names, scores, strict=True)), influence, chosen, 0, 0, [note])
 
     grid = signal.folds.grid(table)
     seen = signal.read(trials, timeline, table, grid)
     signal.remove_neighbours(seen, survey, models[model.place], model, table, grid)
     training = seen if borrowed is None else with_borrowed(seen, borrowed, subject, table, grid)
-    bands = [features_of(models, covariate, table) for covariate in covariates]
-    bands.append(controls.loc[table["word"]].to_numpy(np.float32, copy=True))
-    encoder = Encoder(bands, [features_of(models, model, table)], training, grid, penalties)
-    held, control_band, own = list(range(len(covariates))), len(bands) - 1, len(bands)
-    del bands
+    held, control_band, own = list(range(len(covariates))), len(covariates), len(covariates) + 1
 
-    base = encoder.tuned(held)
-    full = encoder.tuned([own], base)
+    def tune(features: np.ndarray) -> tuple[Encoder, np.ndarray, np.ndarray]:
+        """The encoder with these of the model's features, and its penalties without and with."""
+        bands = [features_of(models, covariate, table) for covariate in covariates]
+        bands.append(controls.loc[table["word"]].to_numpy(np.float32, copy=True))
+        encoder = Encoder(bands, [features.copy()], training, grid, penalties)
+        base = encoder.tuned(held)
+        return encoder, base, encoder.tuned([own], base)
+
+    features = features_of(models, model, table)
+    width = features[:, :leading].shape[1]
+    encoder, base, full = tune(features[:, :width])
+    if width < features.shape[1] and not suffice(features.var(0), width, np.median(full[:, own])):
+        width = features.shape[1]
+        del encoder
+        encoder, base, full = tune(features)
+    del features
     fits = {"score": Fit(full), "covariate_score": Fit(base)}
     fits[CONTROLLED] = _beyond(encoder.tuned([control_band], full), own)
     groups = word_groups(table["word"], WORD_GROUPS)
@@ -77,7 +92,7 @@ def fit_subject(
     if CONTROLLED in found and encoder.adds_nothing(own, [*held, control_band]):
         found[CONTROLLED][:] = np.nan
     notes = _notes(found["score"][signal.view.recorded(trials)], model.layer)
-    return _dataset(found, influence, full[:, own], len(table), notes)
+    return _dataset(found, influence, full[:, own], len(table), width, notes)
 
 
 def partition_subject(
@@ -133,13 +148,14 @@ def _dataset(
     influence: np.ndarray,
     penalties: np.ndarray,
     trials: int,
+    features: int,
     notes: list[str],
 ) -> xr.Dataset:
     folds = round(len(penalties) ** 0.5)
     variables: dict = {name: (_MAP, values) for name, values in scores.items()}
     variables["influence"] = ("word_group", *_MAP), _ROLES * influence
     variables["penalty"] = ("word_fold", "time_fold"), penalties.reshape(folds, folds)
-    variables["n_trials"] = trials
+    variables |= {"n_trials": trials, "n_features": features}
     return xr.Dataset(variables, attrs={"notes": notes})
 
 

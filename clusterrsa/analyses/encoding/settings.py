@@ -28,6 +28,7 @@ VARIABLES = {
     "borrowed": Variable("Weight of other subjects' responses in the training data"),
     "word_fold": Variable("Group of words that is held out"),
     "time_fold": Variable("Part of the session that is held out"),
+    "n_features": Variable("Features or principal components of the model that were fitted"),
     "n_trials": Variable("Trials analysed"),
 }
 
@@ -60,7 +61,10 @@ class Encoding(SingleTrials, trial_tests.WordTests):
         "Default: 10, or less in a session of under 150 s, but at least an epoch.",
     )
     components: int = Field(
-        768, ge=1, description="A wider model keeps this many principal components."
+        768,
+        ge=1,
+        description="A wider model keeps this many principal components. Unless you set this, a "
+        "long session's fit uses the leading 256 where the others would add under 2% to r.",
     )
     borrow: bool | None = Field(
         None,

@@ -9,6 +9,7 @@ import xarray as xr
 
 from clusterrsa.analyses.single_trials import Lookup
 from clusterrsa.kernels.ridge import Grid
+from clusterrsa.kernels.surrogates import MOST_COMPONENTS
 from clusterrsa.kernels.whitening import channel_whitener
 from clusterrsa.labelled.encoding import Folds, centre, narrowed, remove_fit
 from clusterrsa.labelled.lexicon import token_keys
@@ -29,12 +30,25 @@ class Signal:
     """Which part of the epochs is predicted, and how the trials are cut into folds.
 
     `before_onset` counts the view's first samples that lose what the preceding words predict.
+    With a `step` over 1, that many samples are added up in each bin, and no bin spans the onset.
     """
 
     view: View
     folds: Folds
     before_onset: int
     whiten: bool = False
+    step: int = 1
+
+    @property
+    def bins(self) -> np.ndarray:
+        """Each of the view's samples' bin."""
+        bins = (np.arange(len(self.view.samples)) - self.before_onset) // self.step
+        return bins - bins[0]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The channels and bins of what is read."""
+        return len(self.view.channels), int(self.bins[-1]) + 1
 
     def read(
         self, trials: xr.Dataset, timeline: xr.Dataset | None, assigned: pd.DataFrame, grid: Grid
@@ -45,7 +59,11 @@ class Signal:
         """
         shared = None if timeline is None else SharedResponse.from_dataset(timeline)
         rows, view = assigned.index.to_numpy(), self.view.own(trials)
-        patterns = centre(read_patterns(trials, rows, view, shared), grid)
+        patterns = read_patterns(trials, rows, view, shared)
+        if self.step > 1:
+            members = np.eye(self.shape[1], dtype=np.float32)[self.bins]
+            patterns = np.tensordot(patterns, members, 1)
+        centre(patterns, grid)
         if self.whiten:
             covariance = np.einsum("nct,ndt->cd", patterns, patterns, optimize=True)
             patterns = channel_whitener(covariance.astype(float) / len(patterns)) @ patterns
@@ -64,9 +82,15 @@ class Signal:
         if not self.before_onset:
             return
         neighbours = _neighbours(columns(survey, "event"), model, lookup, assigned)
-        early = patterns[:, :, : self.before_onset].reshape(len(patterns), -1).copy()
+        count = self.bins[self.before_onset - 1] + 1
+        early = patterns[:, :, :count].reshape(len(patterns), -1).copy()
         remove_fit(early, centre(neighbours, grid))
-        patterns[:, :, : self.before_onset] = early.reshape(*patterns.shape[:2], -1)
+        patterns[:, :, :count] = early.reshape(*patterns.shape[:2], -1)
+
+
+def neighbour_features(trials: int) -> int:
+    """The most components of each neighbour: no more than the test over words has of a word."""
+    return int(np.clip(trials // TRIALS_PER_FEATURE, 1, MOST_COMPONENTS))
 
 
 def features_of(models: Sequence[xr.Dataset], lookup: Lookup, table: pd.DataFrame) -> np.ndarray:
@@ -89,9 +113,11 @@ def _neighbours(
         covered = model.indexes["word"].get_indexer(presented["word"])
     if (covered < 0).all():
         return np.zeros((len(assigned), 1), np.float32)
+    most = neighbour_features(len(assigned))
+    if model.attrs.get("ordered"):
+        model = model.isel(feature=slice(most))
     known = features_of([model], lookup._replace(place=0), presented[covered >= 0])
     known -= known.mean(0)
-    most = max(1, len(assigned) // TRIALS_PER_FEATURE)
     if known.shape[1] > most:
         known = known @ np.linalg.eigh(known.T @ known)[1][:, -most:]
     # The last row stays 0, and stands for no word.

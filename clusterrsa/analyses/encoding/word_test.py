@@ -7,6 +7,7 @@ that they share. Each point counts with the larger of the two, in the null as in
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from math import prod
 
 import numpy as np
 import pandas as pd
@@ -75,7 +76,7 @@ def score_surrogates(
     The span runs over the subjects, who add to source 0, and then their mean, which is source 1.
     """
     subjects, count = list(rows), signal.folds.count
-    words = items[0]["word"].values
+    words, size = items[0]["word"].values, prod(signal.shape)
 
     def read(subject: str) -> Iterator[tuple[np.ndarray, np.ndarray, Grid]]:
         """The subject's EEG (trial, target), and each trial's key to its item and time fold."""
@@ -91,11 +92,11 @@ def score_surrogates(
         keys = numbers * count + table["time_fold"].to_numpy()
         yield standardise(patterns.reshape(len(table), -1)), keys, grid
 
-    shape = len(items), 2, surrogates[0].sizes["draw"], signal.view.size
+    shape = len(items), 2, surrogates[0].sizes["draw"], size
     statistic = np.zeros(shape, np.float32)
-    scores = [np.zeros((own.sizes["column"], signal.view.size), np.float32) for own in surrogates]
+    scores = [np.zeros((own.sizes["column"], size), np.float32) for own in surrogates]
     averaged = len(subjects) in span
-    totals = [_Totals(len(words) * count, signal.view.size) for _ in items]
+    totals = [_Totals(len(words) * count, size) for _ in items]
     for place, subject in enumerate(subjects):
         for targets, keys, grid in read(subject) if averaged or place in span else ():
             # Each basis holds the one before, so the targets can be changed in place.
@@ -105,7 +106,7 @@ def score_surrogates(
                 if averaged:
                     totals[test].add(keys, targets)
                 if place in span:
-                    alone = _Totals(len(words) * count, signal.view.size)
+                    alone = _Totals(len(words) * count, size)
                     alone.add(keys, targets)
                     scores[test] += alone.score(surrogates[test], words, count) / len(keys)
     for test, own in enumerate(surrogates):
@@ -115,10 +116,11 @@ def score_surrogates(
     return xr.Dataset({"statistic": (("test", "source", "draw", "target"), statistic)})
 
 
-def tally(scored: xr.Dataset, number: int, shape: tuple[int, int], test: MapTest) -> xr.Dataset:
-    """The tally of one of the tests in `score_surrogates`."""
+def tally(scored: xr.Dataset, number: int, signal: Signal, test: MapTest) -> xr.Dataset:
+    """The tally of one of the tests in `score_surrogates`. A sample counts as its bin does."""
     statistic = scored["statistic"].values[number]
-    return tally_of(statistic.reshape(*statistic.shape[:2], *shape), test)
+    statistic = statistic.reshape(*statistic.shape[:2], *signal.shape)
+    return tally_of(statistic.take(signal.bins, axis=-1), test)
 
 
 class _Totals:
