@@ -23,29 +23,37 @@ _UNLIKE = (
 )
 
 
-def continuous_stage(materials: Materials) -> tuple[Stage, int]:
-    """The stage that gives each subject's continuous signal, and the most samples that one has."""
-    lengths = [_length(materials, subject) for subject in materials.subjects]
+class Length(NamedTuple):
+    """The samples of a continuous signal: the most that it can have, and the likely number."""
+
+    most: int = 0
+    likely: int = 0
+
+
+def continuous_stage(materials: Materials) -> tuple[Stage, Length]:
+    """The stage that gives each subject's continuous signal, and the length of the longest."""
+    lengths, likely = zip(*(_length(materials, name) for name in materials.subjects), strict=True)
     if materials.continuous:
         stored = materials.continuous.disk / 4 / len(materials.channels) / len(lengths)
-        return materials.continuous, max(*lengths, int(stored))
+        return materials.continuous, Length(max(*lengths, int(stored)), max(likely))
     stage = Stage(
         "joined epochs",
         join_epochs,
         {"trials": materials.trials, "survey": materials.surveys},
         subjects=each(materials.subjects),
-        **costs.of_joined(materials, lengths),
+        **costs.of_joined(materials, list(lengths)),
     )
-    return stage, max(lengths)
+    return stage, Length(max(lengths), max(likely))
 
 
-def _length(materials: Materials, subject: str) -> int:
-    """About how many samples the subject's runs span."""
+def _length(materials: Materials, subject: str) -> Length:
+    """About how many samples the subject's runs span. Epochs may turn out to stand apart."""
     table, width = materials.trial_table(subject), len(materials.times)
     onsets = table["onset"].groupby(table["run"])
     spans = (onsets.max() - onsets.min()) * materials.rate
     apart = 0 if materials.continuous else len(table) * (width + 1)
-    return int(max(spans.sum(), apart) + 3 * width * (len(spans) + 1))
+    margins = 3 * width * (len(spans) + 1)
+    return Length(int(max(spans.sum(), apart) + margins), int((spans.sum() or apart) + margins))
 
 
 def words_overlap(materials: Materials) -> bool:

@@ -228,4 +228,6 @@ def test_a_long_session_is_fitted_with_the_leading_components_only_where_they_su
     assert (quick["n_features"], exact["n_features"]) == (fitted, 40)
     np.testing.assert_allclose(quick["score"][10:14], exact["score"][10:14], rtol=0.03)
     # The test over words has bins of four samples, which start at the onset.
-    assert np.flatnonzero(quick["p_words"] < 0.05).tolist() == [10, 11, 12, 13]
+    by_bin = quick["p_words"].values[2:22].reshape(5, 4)
+    assert not np.ptp(by_bin, axis=1).any()
+    assert by_bin[2, 0] < 0.05 < by_bin[[1, 3, 4], 0].min()

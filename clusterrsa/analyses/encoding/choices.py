@@ -28,6 +28,8 @@ _SMALL_STUDY = 200_000_000
 # A session of so many trials × channels × samples is long, and takes two short cuts: see
 # `wide.suffice`, and `Signal.step`, whose bins come at no less than this rate in Hz.
 _LONG_SESSION, _WORD_TEST_RATE = 20_000_000, 60
+# A narrower model would save too little.
+_WORTH_TRYING = 1.5
 
 
 class Choices:
@@ -51,7 +53,8 @@ class Choices:
         self.leading = {
             own.label: LEADING
             for own in scored
-            if tries_leading and LEADING < own.model.features < self.items[own.label]
+            if tries_leading
+            and _WORTH_TRYING * LEADING < own.model.features < self.items[own.label]
         }
         self.scored = [self._narrow(predictor) for predictor in scored]
         self.covariates = [self._narrow(predictor) for predictor in covariates]

@@ -121,12 +121,9 @@ class Costs:
         return (min(items * folds, self.trials) + _PRODUCTS_IN_A_PASS * folds**2) * self._targets
 
     def word_test(
-        self, items: int, features: int, columns: int, draws: int, tests: int, averaged: bool
+        self, items: int, keys: int, features: int, columns: int, draws: int, tests: int
     ) -> Cost:
-        """`seconds` are for one subject."""
-        keys = min(
-            items * self.signal.folds.count, self.trials * (self.subjects if averaged else 1)
-        )
+        """`keys` counts the sums by item and time fold. `seconds` are for one subject."""
         totals = _FLOAT32 * keys * (tests * self._targets + 2 * columns) + self._eeg
         statistic = 2 * _FLOAT32 * tests * (1 + draws) * self._targets
         scores = (tests + 2) * _FLOAT32 * columns * self._targets

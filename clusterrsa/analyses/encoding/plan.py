@@ -1,6 +1,7 @@
 """Which stages an `encoding` analysis needs."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from clusterrsa.analyses.encoding.result import gather_scores
 from clusterrsa.analyses.encoding.settings import VARIABLES
 from clusterrsa.analyses.inference import Size, map_coordinates, result_stage, summary_memory
 from clusterrsa.analyses.single_trials import Lookup, Predictor, lookups
+from clusterrsa.labelled.lexicon import token_keys
 from clusterrsa.stage import Span, Stage
 
 _ITEMS_PER_TRIAL = 3
@@ -158,7 +160,8 @@ class Plan(Choices):
         width = trial_tests.most_surrogates(draws, pool, features)
         # The subjects' mean is of use only if they have items in common.
         averaged = len(self.tables) > 1 and count <= _ITEMS_PER_TRIAL * self.costs.trials
-        cost = binned.word_test(count, features, width, draws, len(items), averaged)
+        keys = min(count * self.signal.folds.count, self._keys if averaged else self.costs.trials)
+        cost = binned.word_test(count, keys, features, width, draws, len(items))
         sources = len(self.tables) + averaged
         # The mean reads every subject, so a second shard would only read them again.
         step = sources if averaged else 1
@@ -185,6 +188,15 @@ class Plan(Choices):
             )
             for number, own in enumerate(items)
         ]
+
+    @cached_property
+    def _keys(self) -> int:
+        """The most pairs of an item and a time fold that all subjects' trials can have."""
+        predictors, count = self.scored + self.covariates, self.signal.folds.count
+        names = {"word", *(key for own in predictors if own.per_token for key in own.model.keys)}
+        folds = [np.arange(len(own)) * count // max(1, len(own)) for own in self.tables.values()]
+        items, _ = pd.factorize(token_keys(self.all_trials, sorted(names)))
+        return len(np.unique(items * count + np.concatenate(folds)))
 
     def _ceiling_stage(self) -> Stage:
         """Contextual models can predict what differs between a word's tokens."""

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from clusterrsa.analyses import word_groups
 from clusterrsa.analyses.base import Value
-from clusterrsa.analyses.continuous import continuous_stage, words_overlap
+from clusterrsa.analyses.continuous import Length, continuous_stage, words_overlap
 from clusterrsa.analyses.inference import (
     Size,
     map_coordinates,
@@ -143,7 +143,7 @@ class Regression(SingleTrials):
             groups=0,
             channels=len(self.view(materials).channels),
             lags=len(materials.times),
-            samples=0,
+            samples=Length(),
         )
         stage = Stage(
             f"{name}: design",

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from clusterrsa.analyses.continuous import Length
 from clusterrsa.analyses.regression.slow import BLOCKS
 from clusterrsa.labelled.trials import READING_MEMORY
 
@@ -22,7 +23,7 @@ _SECONDS_PER_CHOLESKY_STEP = 1e-11
 
 
 class Shape(NamedTuple):
-    """The largest sizes of one subject's fit. `samples` is 0 without deconvolution."""
+    """The largest sizes of one subject's fit. `samples` are 0 without deconvolution."""
 
     subjects: int
     trials: int
@@ -30,7 +31,7 @@ class Shape(NamedTuple):
     groups: int
     channels: int
     lags: int
-    samples: int
+    samples: Length
 
     @property
     def points(self) -> int:
@@ -49,17 +50,17 @@ def of_design(shape: Shape, models: float) -> dict[str, Any]:
 
 def of_fit(shape: Shape) -> dict[str, Any]:
     """The tests over words, if there are `groups`, fit an overlapping signal twice."""
-    tested, overlapping = shape.groups > 0, shape.samples > 0
+    tested, overlapping = shape.groups > 0, shape.samples.most > 0
     columns = shape.columns + 2 + _TIMING_COLUMNS * (tested and overlapping)
     shares = (shape.groups + BLOCKS * tested + 2) * columns * shape.points
     epochs, weights = shape.trials * shape.points, columns * shape.lags * overlapping
     if overlapping:
         per_sample = (_SIGNAL_COPIES + tested) * shape.channels + _TRAIN_COPIES * columns
-        fitting = 8 * (shape.samples * per_sample + _GRAM_COPIES * weights**2)
+        fitting = 8 * (shape.samples.most * per_sample + _GRAM_COPIES * weights**2)
     else:
         fitting = READING_MEMORY + 4 * epochs
     damping = _DAMPING_BYTES * epochs * tested
-    deconvolving = _SECONDS_PER_SIGNAL_VALUE * shape.samples * shape.channels
+    deconvolving = _SECONDS_PER_SIGNAL_VALUE * shape.samples.likely * shape.channels
     deconvolving += _SECONDS_PER_CHOLESKY_STEP * weights**3
     passes = 1 + _TESTING_PASSES * tested
     return {

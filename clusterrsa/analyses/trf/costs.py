@@ -3,6 +3,7 @@
 from math import comb
 from typing import Any, NamedTuple
 
+from clusterrsa.analyses.continuous import Length
 from clusterrsa.analyses.trf.words import BINS
 
 _SPARE_BYTES = 1.2e8
@@ -11,10 +12,12 @@ _SIGNAL_BYTES = 4 + 3 * 8  # The stored signal, that in double precision, and tw
 _PREDICTOR_BYTES = 3 * 8
 _FURTHER_GRAMS = 7  # Besides one for each fold.
 _ESTIMATE_COPIES = 4
-_SECONDS_PER_SIGNAL_VALUE = 5e-9  # For each predictor.
+_SECONDS_PER_SIGNAL_VALUE = 5e-9  # For each pass. Each predictor takes one.
+_PASSES, _TESTING_PASSES = 4, 14
 _SECONDS_PER_CHOLESKY_STEP = 7e-12
 _SECONDS_PER_EIGEN_STEP = 2e-10
-_CEILING_SIGNAL_BYTES, _CEILING_MOMENT_BYTES = 56, 16
+# Bytes for each value of the signal and of the moments, while adding up and while correlating.
+_CEILING_BYTES = (16, 16), (44, 8)
 _SECONDS_PER_MATCHED_VALUE = 1e-7
 _USUAL_PENALTIES = 10
 
@@ -24,7 +27,7 @@ class Shape(NamedTuple):
 
     subjects: int
     trials: int
-    samples: int
+    samples: Length
     channels: int
     lags: int
     folds: int
@@ -50,13 +53,15 @@ def of_features(shape: Shape, model_bytes: float, width: int, items: int) -> dic
 def of_fit(shape: Shape, held: float) -> dict[str, Any]:
     """`held` is the size of the bands' datasets."""
     weights = shape.predictors * shape.lags
-    signals = shape.samples * (_SIGNAL_BYTES * shape.channels + _PREDICTOR_BYTES * shape.predictors)
+    per_sample = _SIGNAL_BYTES * shape.channels + _PREDICTOR_BYTES * shape.predictors
+    signals = shape.samples.most * per_sample
+    passes = shape.predictors + _PASSES + _TESTING_PASSES * (shape.groups > 0)
     grams = 8 * (shape.folds + _FURTHER_GRAMS) * weights**2
     estimates = 4 * _ESTIMATE_COPIES * shape.groups * shape.features * BINS * shape.channels
     fits = comb(shape.folds, 2) * _USUAL_PENALTIES
     return {
         "memory": _SPARE_BYTES + held + signals + grams + estimates + 6 * _agreement_bytes(shape),
-        "seconds": _SECONDS_PER_SIGNAL_VALUE * shape.samples * shape.channels * shape.predictors
+        "seconds": _SECONDS_PER_SIGNAL_VALUE * shape.samples.likely * shape.channels * passes
         + _SECONDS_PER_CHOLESKY_STEP * fits * weights**3,
         "disk": shape.subjects * (_kernel_bytes(shape) + _agreement_bytes(shape)),
     }
@@ -64,12 +69,15 @@ def of_fit(shape: Shape, held: float) -> dict[str, Any]:
 
 def of_ceiling(shape: Shape, items: int, width: int) -> dict[str, Any]:
     """Of matching the subjects' signals, for this many items and samples in an epoch."""
-    signals = _CEILING_SIGNAL_BYTES * shape.samples * shape.channels
-    moments = _CEILING_MOMENT_BYTES * (shape.channels + 2) * items * width
+    values, moments = shape.samples.most * shape.channels, (shape.channels + 2) * items * width
+    peak = max(
+        per_value * values + per_moment * moments for per_value, per_moment in _CEILING_BYTES
+    )
+    matched = shape.subjects * shape.samples.likely * shape.channels
     tables = (_BYTES_PER_TABLE_ROW * shape.subjects + 32 * width) * shape.trials
     return {
-        "memory": _SPARE_BYTES + signals + moments + tables,
-        "seconds": _SECONDS_PER_MATCHED_VALUE * shape.subjects * shape.samples * shape.channels,
+        "memory": _SPARE_BYTES + peak + tables,
+        "seconds": _SECONDS_PER_MATCHED_VALUE * matched,
     }
 
 

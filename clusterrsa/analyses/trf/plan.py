@@ -53,7 +53,7 @@ class Plan:
         self._rows = word_groups.analysed_rows(tables)
         self._continuous, samples = continuous_stage(materials)
         channels, lags = fit.view.shape
-        if samples < fit.folds * FEWEST_KERNELS * lags:
+        if samples.most < fit.folds * FEWEST_KERNELS * lags:
             raise InputError(f"the recordings are too short for {fit.folds} folds. Lower folds.")
         self._components = components or max(_FEWEST_COMPONENTS, _USUAL_WEIGHTS // lags)
         self._shape = costs.Shape(
