@@ -957,7 +957,8 @@ def encoding(
         Fewest seconds between a training trial and a test trial. Default: 10, or less in a session
         of under 150 s, but at least an epoch.
     components
-        A wider model keeps this many principal components.
+        A wider model keeps this many principal components. Unless you set this, a long session's
+        fit uses the leading 256 where the others would add under 2% to r.
     borrow
         Train on other subjects' responses to the training words too, as far as subjects agree.
         Default: in small studies of 4 or more subjects whose epochs do not overlap, unless there is

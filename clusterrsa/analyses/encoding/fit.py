@@ -20,6 +20,8 @@ from clusterrsa.schema import columns
 WORD_GROUPS = 20
 # The influence is that of a word as a test. As a training word it has at most as much again.
 _ROLES = 2
+# The leading components are not even tried if they would not suffice at this penalty.
+_HEAVY_PENALTY = 1e6
 _MAP = ("channel", "time")
 
 
@@ -70,9 +72,11 @@ def fit_subject(
         return encoder, base, encoder.tuned([own], base)
 
     features = features_of(models, model, table)
-    width = features[:, :leading].shape[1]
+    variances, width = features.var(0), features[:, :leading].shape[1]
+    if not suffice(variances, width, _HEAVY_PENALTY):
+        width = features.shape[1]
     encoder, base, full = tune(features[:, :width])
-    if width < features.shape[1] and not suffice(features.var(0), width, np.median(full[:, own])):
+    if not suffice(variances, width, np.median(full[:, own])):
         width = features.shape[1]
         del encoder
         encoder, base, full = tune(features)

@@ -9,6 +9,11 @@ from clusterrsa.analyses.presentation import SCORE_FIGURES, Presentation, Used, 
 from clusterrsa.labelled.encoding import FEW_FEATURES
 from clusterrsa.wording import joined, names
 
+_OVERLAP = (
+    "Epochs overlap, so a model can also predict an epoch through the neighbouring words, earlier "
+    "or later than the word's own response. A regression or a TRF places the response in time."
+)
+
 
 def present(result: xr.Dataset) -> Presentation:
     """The presentation of an `encoding` result."""
@@ -25,6 +30,7 @@ def present(result: xr.Dataset) -> Presentation:
         symbol=symbol,
         quantity=tested,
         testable=signs_can_pass(result),
+        limits=[_OVERLAP] if used(result).get("overlap") else [],
     )
 
 
@@ -53,11 +59,18 @@ def _methods(result: xr.Dataset, own: Used) -> Iterator[str]:
         )
     yield from sentences.group_tests(result, own)
     yield from sentences.surrogate_test(result, own)
+    if "p_words" in result and own.get("word_test_samples", 1) > 1:
+        yield f"For the test over words, every {own['word_test_samples']} samples were added up."
 
 
 def _fitting(own: Used) -> Iterator[str]:
     if own.get("reduced"):
         yield f"Of {names(own['reduced'])}, {own['components']:,} principal components were kept."
+    if own.get("leading"):
+        yield (
+            f"A subject's fit used the leading {own['leading']} principal components where, at the "
+            "chosen penalty, the others were expected to add under 2% to the score."
+        )
     if own.get("remove_neighbours"):
         yield (
             "Before word onset, what the three preceding words' features predict was first removed "

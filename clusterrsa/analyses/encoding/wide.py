@@ -38,5 +38,7 @@ def suffice(variances: np.ndarray, count: int, penalty: float) -> bool:
     `penalty` is the one that they chose, over their total variance. Ridge regression shrinks a
     component of variance v by v / (v + λ), and so expects it to explain v² / (v + λ).
     """
+    if count >= len(variances):
+        return True
     explained = variances**2 / (variances + penalty * variances[:count].sum())
     return bool(explained[count:].sum() <= _NEGLIGIBLE * explained.sum())
