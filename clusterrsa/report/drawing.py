@@ -6,6 +6,7 @@ import re
 import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -68,10 +69,26 @@ def opened(out: Path, place: str) -> dict[str, xr.Dataset]:
 def draw(order: Order, stored: Mapping[str, xr.Dataset], colours: dict[str, str]) -> Drawn:
     """One figure. A failure is described and not raised, so that it costs nothing else."""
     try:
-        with _DRAWING:
+        with _DRAWING, _freed_afterwards():
             return _rendered(order.function, _arguments(order, stored, colours))
     except Exception as error:
         return Drawn(error=f"{type(error).__name__}: {error}")
+
+
+@contextmanager
+def _freed_afterwards() -> Iterator[None]:
+    """A finished figure is a reference cycle that holds megabytes of pixels.
+
+    With the collector off it stays among the youngest objects, so only those need searching.
+    """
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.collect(0)
+        if enabled:
+            gc.enable()
 
 
 def _arguments(order: Order, stored: Mapping[str, xr.Dataset], colours: dict[str, str]) -> list:
@@ -89,7 +106,6 @@ def _rendered(function: str, arguments: list) -> Drawn:
     from clusterrsa.report import figures
     from clusterrsa.report.figures import probes, style
 
-    gc.collect()  # Finished figures are reference cycles, and each holds megabytes of pixels.
     svg, png = BytesIO(), BytesIO()
     with mpl.rc_context(style.parameters()), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
