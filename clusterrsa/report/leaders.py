@@ -21,9 +21,13 @@ def one_of_each_sweep(ranked: pd.Index) -> pd.Index:
 def strongest(result: xr.Dataset, most: int) -> pd.Index:
     """All models from the best or, if they are too many, the best of each sweep and the others.
 
-    Significant models come first. Like layers would otherwise crowd out the controls.
+    Significant models come first, and those without a value are left out.
+    Like layers would otherwise crowd out the controls.
     """
-    ranked = reading.peaks(result).sort_values("found", ascending=False, kind="stable").index
+    ranking = reading.peaks(result)
+    if ranking["value"].notna().any():
+        ranking = ranking.dropna(subset="value")
+    ranked = ranking.sort_values("found", ascending=False, kind="stable").index
     if len(ranked) <= most:
         return ranked
     return one_of_each_sweep(ranked)[:most]

@@ -48,7 +48,10 @@ def _scores(result: xr.Dataset) -> Plate | None:
     if not reading.is_single_score(result) or reading.presentation(result).subjects not in result:
         return None
     source = f"{reading.presentation(result).subjects} {estimate_source(result)}"
-    return plate(f"{_what(result)}.", source, "Each dot is a subject.", left_out(result, MOST_ROWS))
+    caption = "Each dot is a subject."
+    if "controlled_score" in result and result["controlled_score"].isnull().all("subject").any():
+        caption += " A row is empty where nothing of a model is left beyond the controls."
+    return plate(f"{_what(result)}.", source, caption, left_out(result, MOST_ROWS))
 
 
 def _sweep(result: xr.Dataset, step: Literal["layer", "context"], title: str) -> Plate | None:
