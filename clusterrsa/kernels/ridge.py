@@ -15,7 +15,7 @@ import numpy as np
 from clusterrsa.kernels.jit import jit_sums
 from clusterrsa.kernels.regression import COLLINEAR, whitener
 
-TARGETS_AT_ONCE = 512
+TARGETS_AT_ONCE = 256
 
 
 class Grid:
@@ -51,15 +51,16 @@ class BandedRidge:
         self._grid = grid
         self._band_of_column = np.repeat(np.arange(len(bands)), [band.shape[1] for band in bands])
         self._cells = [np.hstack([band[trials] for band in bands]) for trials in grid.trials]
-        columns = len(self._band_of_column)
-        self._grams = np.empty((len(self._cells), columns, columns))
+        # X'X is symmetric, so each cell keeps only one triangle of it.
+        self._triangle = np.tri(len(self._band_of_column), dtype=bool)
+        self._grams = np.empty((len(self._cells), self._triangle.sum()))
         for gram, cell in zip(self._grams, self._cells, strict=True):
             precise = cell.astype(float)
-            np.matmul(precise.T, precise, out=gram)
+            gram[:] = (precise.T @ precise)[self._triangle]
 
     def is_explained(self, band: int, others: Sequence[int]) -> bool:
         """Whether the other bands leave nothing of this one. A constant band counts too."""
-        gram = self._grams.sum(0)
+        gram = self._gram(np.ones(len(self._cells), bool))
         own = self._band_of_column == band
         held = np.isin(self._band_of_column, others)
         shared = whitener(gram[np.ix_(held, held)]).T @ gram[np.ix_(held, own)]
@@ -136,6 +137,12 @@ class BandedRidge:
             influence[:, some] = shares / np.maximum(counts[0, some], 1)
         return totals / np.where(counts > 0, counts, np.nan), influence
 
+    def _gram(self, cells: np.ndarray) -> np.ndarray:
+        """X'X of the cells that are marked in `cells` (cell)."""
+        gram = np.empty(self._triangle.shape)
+        gram[self._triangle] = gram.T[self._triangle] = _total(self._grams, cells)
+        return gram
+
     def _products(self, targets: np.ndarray) -> np.ndarray:
         """X'y of each cell: (cell, predictor, target)."""
         sums = np.empty((len(self._cells), len(self._band_of_column), targets.shape[1]), np.float32)
@@ -148,7 +155,7 @@ class BandedRidge:
     ) -> "_RidgePath":
         return _RidgePath(
             [self._cells[cell] for cell in np.flatnonzero(training)],
-            _total(self._grams, training),
+            self._gram(training),
             _total(sums, training),
             self._band_of_column == band,
             others[self._band_of_column],
@@ -158,7 +165,7 @@ class BandedRidge:
         self, fits: Sequence[Fit], fold: int
     ) -> list[tuple["_Readout", "_Readout | None"]]:
         """For each fit, what gives its (added) prediction and that of the fit it goes beyond."""
-        gram = _total(self._grams, self._grid.apart[fold])
+        gram = self._gram(self._grid.apart[fold])
 
         def solve(penalties: np.ndarray) -> np.ndarray:
             """X_test (X'X + diag(penalties))⁻¹, with zeros in the columns that are left out."""

@@ -30,6 +30,8 @@ _STORED_SCORE = 64
 _PRODUCT, _PASS, _EIGEN = 2e-11, 2e-9, 6e-10
 _PRODUCTS_IN_A_PASS, _PRODUCTS_IN_A_SCORE = 20, 60
 _READING_PASSES = 3
+# The share of the most surrogates that a model usually gets.
+_LIKELY_COLUMNS = 0.6
 # Seconds of looking up a trial, and of the calls for a cell of the grid of folds.
 _SECONDS_PER_TRIAL, _SECONDS_PER_CELL = 1e-5, 1e-3
 
@@ -82,7 +84,7 @@ class Costs:
         cells = self.signal.folds.count**2
         batch = max(TUNING_TIMES * self.signal.view.shape[0], min(TARGETS_AT_ONCE, self._targets))
         for_trials = self.trials * (_FLOAT64 * batch + (_BANDS + _READOUT * fits) * features)
-        grams = _FLOAT64 * (cells + _SPARE_GRAMS) * features**2
+        grams = _FLOAT64 * (cells / 2 + _SPARE_GRAMS) * features**2
         sums = 2 * _FLOAT32 * (cells + 2) * features * batch
         used = leading or features
         products = fits * _PRODUCT * self.trials * (used + _PRODUCTS_IN_A_SCORE) * self._targets
@@ -127,10 +129,10 @@ class Costs:
         totals = _FLOAT32 * keys * (tests * self._targets + 2 * columns) + self._eeg
         statistic = 2 * _FLOAT32 * tests * (1 + draws) * self._targets
         scores = (tests + 2) * _FLOAT32 * columns * self._targets
+        scoring = tests * _LIKELY_COLUMNS * columns * _PRODUCT * self.products(items)
         return {
             "memory": self._read(features) + totals + 2 * statistic + scores,
-            "seconds": self._reading_seconds(features)
-            + tests * columns * _PRODUCT * self.products(items),
+            "seconds": self._reading_seconds(features) + scoring,
             "disk": statistic,
         }
 

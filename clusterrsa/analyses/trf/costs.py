@@ -18,7 +18,7 @@ _SECONDS_PER_CHOLESKY_STEP = 7e-12
 _SECONDS_PER_EIGEN_STEP = 2e-10
 # Bytes for each value of the signal and of the moments, while adding up and while correlating.
 _CEILING_BYTES = (16, 16), (44, 8)
-_SECONDS_PER_MATCHED_VALUE = 1e-7
+_SECONDS_PER_MATCHED_VALUE = 6e-8
 _USUAL_PENALTIES = 10
 
 
