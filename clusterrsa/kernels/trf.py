@@ -167,9 +167,11 @@ class NestedRidge:
                 for penalties in candidates:
                     if penalties not in fits:
                         fits[penalties] = self._solve_roughly(gram, rough, products, penalties)
-                    score = _explained(self._folds[inner], fits[penalties])
-                    so_far = tried[outer].get(penalties[-1], 0)
-                    tried[outer][penalties[-1]] = so_far + share * score.mean()
+                if not candidates:
+                    continue
+                scores = _explained(self._folds[inner], [fits[own] for own in candidates])
+                for penalty, score in zip(wanted[outer], scores, strict=True):
+                    tried[outer][penalty] = tried[outer].get(penalty, 0) + share * score
 
     def _without(self, left_out: Sequence[Fold], bands: int) -> tuple[np.ndarray, np.ndarray]:
         """New sums of the leading bands over all other folds."""
@@ -193,7 +195,9 @@ class NestedRidge:
     def _scaled(self, gram: np.ndarray) -> np.ndarray:
         """X'X in single precision, with every band on one scale."""
         lengths = self._lengths(len(gram))
-        return (gram / lengths / lengths[:, None]).astype(np.float32)
+        scaled = np.multiply(gram, 1 / lengths, out=np.empty(gram.shape, np.float32))
+        scaled *= (1 / lengths[:, None]).astype(np.float32)
+        return scaled
 
     def _solve_roughly(
         self, gram: np.ndarray, scaled: np.ndarray, products: np.ndarray, penalties: Penalties
@@ -216,21 +220,22 @@ def ridge_solution(gram: np.ndarray, products: np.ndarray, ridge: np.ndarray) ->
     return cho_solve(factor, products, check_finite=False)
 
 
-def _moments(fold: Fold, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """p'y and p'p for each channel, where p is the prediction of the leading columns' weights."""
-    size = len(weights)
-    return dots(weights, fold.products[:size]), dots(weights, fold.gram[:size, :size] @ weights)
-
-
-def _explained(fold: Fold, weights: np.ndarray) -> np.ndarray:
-    """1 - |y - p|² / |y|² for each channel, and 0 where the signal is constant."""
-    covariances, variances = _moments(fold, weights)
-    return ratio(2 * covariances - variances, fold.squares)
+def _explained(fold: Fold, fits: Sequence[np.ndarray]) -> list[float]:
+    """For each fit of the leading columns, the channels' mean 1 - |y - Xw|² / |y|²."""
+    size = len(fits[0])
+    # One product for all fits reads X'X once.
+    predicted = np.hsplit(fold.gram[:size, :size] @ np.hstack(fits), len(fits))
+    return [
+        ratio(dots(weights, 2 * fold.products[:size] - own), fold.squares).mean()
+        for weights, own in zip(fits, predicted, strict=True)
+    ]
 
 
 def _correlations(fold: Fold, weights: np.ndarray) -> np.ndarray:
     """For each channel: 0 if the prediction is constant, and NaN if the signal is."""
-    covariances, variances = _moments(fold, weights)
+    size = len(weights)
+    covariances = dots(weights, fold.products[:size])
+    variances = dots(weights, fold.gram[:size, :size] @ weights)
     scores = ratio(covariances, np.sqrt(np.maximum(variances, 0) * fold.squares))
     return np.where(fold.squares > 0, scores, np.nan)
 

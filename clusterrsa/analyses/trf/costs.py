@@ -14,7 +14,7 @@ _FURTHER_GRAMS = 7  # Besides one for each fold.
 _ESTIMATE_COPIES = 4
 _SECONDS_PER_SIGNAL_VALUE = 5e-9  # For each pass. Each predictor takes one.
 _PASSES, _TESTING_PASSES = 4, 14
-_SECONDS_PER_CHOLESKY_STEP = 7e-12
+_SECONDS_PER_CHOLESKY_STEP = 5e-12
 _SECONDS_PER_EIGEN_STEP = 2e-10
 # Bytes for each value of the signal and of the moments, while adding up and while correlating.
 _CEILING_BYTES = (16, 16), (44, 8)
