@@ -154,7 +154,8 @@ def _differences(layout: Layout, usual: Layout, other: str) -> Iterable[str]:
     if len(layout.times) != len(usual.times) or np.abs(layout.times - usual.times).max() > 1e-6:
         yield (
             f"has {_sampling(layout.times)}, but {other} has {_sampling(usual.times)}. Subjects "
-            "need the same sampling: set `resample` and `epoch` under [preprocess]."
+            "need the same sampling: set `resample` and `epoch` under [preprocess], or resample "
+            "and crop them in MNE."
         )
     if not _has_same_units(layout, usual):
         yield (
