@@ -21,6 +21,9 @@ Statistic = Literal["wilcoxon", "sign", "t"]
 # flips are tried, and the statistic is t, which unlike ranks keeps growing with the effect.
 FEW_SUBJECTS = range(5, 8)
 _HIGHEST_T = 1000
+# With fewer subjects, some point of a null map often has the largest signed-rank sum that there is,
+# and no effect could then beat the map's maximum.
+_ENOUGH_FOR_LARGEST_RANK = 20
 
 
 def flip_count(subjects: int, permutations: int) -> int:
@@ -28,6 +31,14 @@ def flip_count(subjects: int, permutations: int) -> int:
     if subjects == 1 or subjects in FEW_SUBJECTS:
         return min(2**subjects - 1, permutations)
     return permutations
+
+
+def flip_statistic(statistic: Statistic, subjects: int, method: str) -> Statistic:
+    """The statistic that is flipped: t wherever signed ranks would run out of room."""
+    saturates = method == "max" and subjects < _ENOUGH_FOR_LARGEST_RANK
+    if statistic == "wilcoxon" and (subjects in FEW_SUBJECTS or method == "none" or saturates):
+        return "t"
+    return statistic
 
 
 def pointwise_p(values: np.ndarray, statistic: Statistic, tails: int) -> np.ndarray:
@@ -58,8 +69,7 @@ def _tally(values: np.ndarray, statistic: Statistic, test: MapTest, span: range)
     freedom = max(1, int(present.max()) - 1)
     # A family of single scores needs t for the same reason as few subjects do.
     as_t = len(values) in FEW_SUBJECTS or test.method == "none"
-    if as_t and statistic == "wilcoxon":
-        statistic = "t"
+    statistic = flip_statistic(statistic, len(values), test.method)
     shares = _shares(values, statistic)
     shares[:, present < 2] = 0
     observed = np.where(present < 2, np.nan, shares.sum(0))

@@ -14,6 +14,7 @@ from clusterrsa.labelled.flips import (
     FEW_SUBJECTS,
     Statistic,
     flip_count,
+    flip_statistic,
     flip_subjects,
     pointwise_p,
     smallest_p,
@@ -104,9 +105,10 @@ class GroupTests(MapTest):
         ran |= {"bootstrap": self.bootstrap}
         if self.bootstrap:
             ran["interval_method"] = _INTERVAL_METHOD
-        if self.needs_null and subjects in FEW_SUBJECTS:
+        flipped = flip_statistic(self.test, subjects, self.method)
+        if self.needs_null and (subjects in FEW_SUBJECTS or flipped != self.test):
             ran["flips"] = flip_count(subjects, self.permutations)
-            ran["flip_statistic"] = "sign" if self.test == "sign" else "t"
+            ran["flip_statistic"] = flipped
         return {"correction": self.method, "used": json.dumps(ran | used)}
 
     def summary(

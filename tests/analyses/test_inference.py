@@ -65,3 +65,12 @@ def test_a_map_of_one_point_has_the_p_of_that_point():
         clusterrsa.erp(data, by="side", permutations=99),
     ):
         assert result["p_group"].item() == result["p_group_uncorrected"].item() < 1
+
+
+def test_the_maximum_statistic_finds_a_large_effect_in_eight_subjects():
+    values = np.random.default_rng(0).normal(size=(8, 100))
+    values[:, 50] += 6
+    score = xr.DataArray(values, {"subject": range(8), "time": np.arange(100) / 100})
+    result = clusterrsa.group_test(score, correction="max", permutations=999, bootstrap=0)
+    assert np.flatnonzero(result["p_group"].squeeze() < 0.05).tolist() == [50]
+    assert '"flip_statistic": "t"' in result.attrs["used"]

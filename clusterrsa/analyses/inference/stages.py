@@ -118,6 +118,7 @@ def flip_stages(
         memory=nulls + costs.scores_memory(size) + costs.loaded(source),
         seconds=costs.scores_seconds(size),
         disk=costs.tally_disk(size),
+        version=2,
     )
     return [stage]
 
