@@ -100,7 +100,8 @@ def _in_all_runs(
     features: dict[str, str], sources: Sequence[Source], eeg: EegSettings
 ) -> tuple[dict[str, str], list[str]]:
     """Those of the first run's features that every run has, and the names of all the others."""
-    shared, partial = dict(features), {}
+    shared = dict(features)
+    partial: dict[str, str] = {}
     for source in sources[1:]:
         own = {fold(name): name for name in _sorted(source, eeg)[0]}
         partial |= own
