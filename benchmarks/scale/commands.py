@@ -20,7 +20,7 @@ STUDY = """
 eeg.files = "eeg/sub-{subject}-epo.fif"
 analyses.main = { kind = "rsa", permutations = 1000 }
 analyses.time = { kind = "rsa", permutations = 1000, features = "time" }
-analyses.trials = { kind = "trial_rsa" }
+analyses.single = { kind = "trial_rsa" }
 analyses.prediction = { kind = "encoding", permutations = 1000 }
 """
 

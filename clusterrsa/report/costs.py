@@ -8,7 +8,7 @@ MOST_PRELOADED = 4e6  # Bytes of a variable that is read whole, since many figur
 _CANVAS_MEMORY = 2.5e8  # Matplotlib, and the pixels of the largest figure.
 _COPIES = 3  # Of the variables that a figure draws.
 _OPENING_SECONDS, _FIGURE_SECONDS = 0.1, 0.35
-_USUAL_FIGURES = 4  # For each analysis, and again for the quality of the data.
+_PAGE_SECONDS, _ANALYSIS_SECONDS = 1.5, 1.0
 # Figures take only a part of the variables along these.
 _SLICED = {"other_model", "other_word"}
 
@@ -31,4 +31,4 @@ def drawing_seconds(figures: int) -> float:
 
 def report_seconds(analyses: int) -> float:
     """The time of a whole report, before its figures are known."""
-    return drawing_seconds(_USUAL_FIGURES * (1 + analyses))
+    return _PAGE_SECONDS + _ANALYSIS_SECONDS * analyses
