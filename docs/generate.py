@@ -11,9 +11,7 @@ from pydantic.fields import FieldInfo
 
 from clusterrsa.analyses import KINDS, analysis_class, comparisons
 from clusterrsa.analyses.transforms import montages
-from clusterrsa.eeg.alignments import AlignSettings
 from clusterrsa.embeddings import SOURCES
-from clusterrsa.embeddings.training import METHODS, Training
 from clusterrsa.engine.site import Site
 from clusterrsa.labelled import bands, differences, timing
 from clusterrsa.labelled.intervals import table_variables
@@ -39,7 +37,7 @@ def settings_page() -> Iterator[str]:
     yield from ["# Settings", "", GENERATED, ""]
     yield "A study file holds the science, and a site file the resources. Both are TOML. Times are"
     yield "seconds, a window includes both ends, and paths are relative to the file. A key that is"
-    yield "unknown, or that would have no effect, is an error."
+    yield "unknown, or that would have no effect, is an error. `--help` lists a command's options."
     heads = ("Key", "Default", "Meaning")
     top = [row for row in _fields(Outline) if row[0].strip("`") not in {*TABLES, *_NAMED_TABLES}]
     yield from _section("## Top level", heads, top)
@@ -53,9 +51,6 @@ def settings_page() -> Iterator[str]:
     yield from _shared_then_own({kind: _fields(analysis_class(kind)) for kind in KINDS}, heads)
 
     yield from _section("## The site file", heads, _fields(Site))
-    for command, own in {"align": AlignSettings, "train": Training}.items():
-        options = map(_as_option, _fields(own))
-        yield from _section(f"## `clusterrsa {command}`", ("Option", *heads[1:]), options)
 
 
 def variables_page() -> Iterator[str]:
@@ -171,17 +166,6 @@ def _fields(settings: type[Settings], prefix: str = "") -> Iterator[Row]:
         for part in inner:
             described[part] = key
             yield from _fields(part, f"{key}.")
-
-
-def _as_option(row: Row) -> Row:
-    key, default, meaning = row
-    name = key.strip("`")
-    if name == "alignments":
-        return key.upper(), default, meaning
-    for method, own in METHODS.items():
-        default += f", or `{own.defaults[name]}` for {method}" if name in own.defaults else ""
-    takers = ", ".join(method for method, own in METHODS.items() if name in own.takes)
-    return f"`--{name.replace('_', '-')}`", default, f"{takers}: {meaning}" if takers else meaning
 
 
 def _parts(annotation: Any) -> Iterator[Any]:
