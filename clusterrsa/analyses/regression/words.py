@@ -7,8 +7,8 @@ import xarray as xr
 
 from clusterrsa.analyses.regression.shares import influence
 from clusterrsa.analyses.word_groups import MOST_LEVERAGE
-from clusterrsa.kernels import draws
-from clusterrsa.labelled.nulls import MapTest, Tally, batches, critical_correlation, joined
+from clusterrsa.labelled.nulls import MapTest, joined
+from clusterrsa.labelled.word_flips import flip_shares
 
 TERMS = ["share", "part", "leverage", "block_influence"]
 
@@ -43,21 +43,14 @@ def flip_words(pooled: xr.Dataset, test: MapTest, span: range) -> xr.Dataset:
     Fitting the other predictors shrinks the shares, so the null flips shares that are divided by
     1 - leverage. The observed z counts only as far as the blocks of the session bear it out.
     """
-    groups, tallies = pooled.sizes["word_group"], []
+    tallies = []
     for model in range(pooled.sizes["model"]):
         shares = pooled["share"].values[:, model].astype(float)
         leverages = np.minimum(pooled["leverage"].values[:, model], MOST_LEVERAGE)
         restored = shares / (1 - leverages)[:, None, None]
-        spread = np.linalg.norm(restored, axis=0)
-        spread[spread == 0] = np.nan
         total = shares.sum(0)
         most = _z_over_blocks(total, pooled["block_influence"].values[:, model])
-        tally = Tally((total / spread).clip(-most, most), test, critical_correlation(groups - 1))
-        maps = np.nan_to_num(restored / spread).reshape(groups, -1).astype(np.float32)
-        for numbers in batches(span, spread.size):
-            signs = draws.signs(test.seed, "word signs", numbers, groups)
-            tally.add_mixes(signs.astype(np.float32), maps)
-        tallies.append(tally.dataset())
+        tallies.append(flip_shares(total, restored, test, span, most))
     return joined(tallies)
 
 
