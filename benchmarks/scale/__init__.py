@@ -7,7 +7,7 @@ PARTS = ("analyses", "readers", "commands")
 
 
 def run(names):
-    """Print the tables, and return the costs that outgrow their job or their estimate.
+    """Print the tables, and yield the costs that outgrow their job or their estimate.
 
     Names are parts, or pieces of the names of analyses, readers, sized commands and their shapes.
     """
@@ -19,7 +19,7 @@ def run(names):
         used.update(piece for _, piece in fits)
         return {key: row for key, row in table.items() if key in dict(fits)}
 
-    faults = [fault for part in parts for fault in import_module(f"{__name__}.{part}").run(chosen)]
+    for part in parts:
+        yield from import_module(f"{__name__}.{part}").run(chosen)
     if unknown := set(pieces) - used:
         sys.exit(f"No row is named {', '.join(unknown)}.")
-    return faults
