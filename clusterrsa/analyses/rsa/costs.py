@@ -31,6 +31,8 @@ _TRIAL_COVARIANCES, _FREQUENCY_COVARIANCES = 800, 48
 # Sites share their channels' products, so each costs about this share of all channels.
 _SITE_SHARE = 1 / 4
 _FUNCTION_CALL = 1e-4
+# Seconds for each cubed channel of a covariance, of which a waveform has one for each band.
+_DECOMPOSE, _WHITENED_BANDS = 8e-10, 13
 # Bytes for each cell of a control's matrix, with its temporary copies.
 _CONTROL_CELL = 24
 # The basis of the controls: bytes for each trial, for each row in use, and seconds for each trial.
@@ -59,11 +61,11 @@ def geometry(
     each_time = (RANK + PRODUCT * products) * recipe.per_time
     if recipe.metric.function:
         each_time += _FUNCTION_CALL * recipe.per_time / recipe.pairs
-    passes = 1 + recipe.repeats / 5 + recipe.remove_shared + recipe.whiten
+    passes = 1 + recipe.repeats / 12 + recipe.remove_shared + recipe.whiten
     return {
         "span": Span("time", recipe.grid[0], stored, each_time),
         "memory": _geometry_memory(materials, pace, recipe),
-        "seconds": passes * _reading(materials),
+        "seconds": passes * _reading(materials) + _whitening(recipe),
         "disk": stored * recipe.grid[0] * len(materials.subjects),
     }
 
@@ -93,6 +95,14 @@ def basis(materials: Materials, words: int) -> dict[str, Any]:
 
 def control(words: int) -> dict[str, Any]:
     return {"memory": _CONTROL_CELL * words**2, "seconds": RANK * words**2, "disk": 4 * words**2}
+
+
+def _whitening(recipe: Recipe) -> float:
+    """Seconds to decompose the channels' covariances."""
+    if not recipe.whiten:
+        return 0
+    bands = _WHITENED_BANDS if recipe.whitens_samples else 1
+    return _DECOMPOSE * bands * len(recipe.view.channels) ** 3
 
 
 def _reading(materials: Materials) -> float:
