@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Rate
-from clusterrsa.planning.findings import findings
+from clusterrsa.planning.findings import analysed, findings
+from clusterrsa.report.reading import significant
 from clusterrsa.simulate.noise import MONTAGE
 from clusterrsa.simulate.scenarios import NULLS, Listening
 from clusterrsa.simulate.story import StoryDesign, tell_story
@@ -58,6 +59,9 @@ def story(rate=RATE):
 
 
 def found(trials, vectors, **settings):
+    """Without the steps, or with a distance, the report leaves open what passes. That counts."""
+    if not settings.get("remove_shared", True) or settings.get("metric") == "euclidean":
+        return bool(significant(analysed(trials, vectors, **settings)).any())
     (passed,), _ = findings(trials, vectors, [len(trials)], settings)
     return passed
 

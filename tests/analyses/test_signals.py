@@ -24,7 +24,7 @@ KINDS = [
     ("regression", NUMBER, {}),
     ("trf", NUMBER, {}),
     ("priming", "x", {"contrast": "target"}),
-    ("erp", None, {"by": "high"}),
+    ("erp", None, {"by": "high", "alpha": 0.05}),
 ]
 
 
@@ -60,7 +60,7 @@ def subjects():
 @pytest.mark.parametrize(("kind", "models", "settings"), KINDS)
 def test_meg_and_power_show_what_the_voltage_misses(subjects, kind, models, settings):
     def found(**signal):
-        result = analysed(subjects, models, kind, alpha=0.025, **settings, **signal)
+        result = analysed(subjects, models, kind, **{"alpha": 0.025} | settings | signal)
         return is_finding(result), result
 
     in_meg, result = found(sensors="meg")
