@@ -27,7 +27,9 @@ def speed(given):
     show(*["---"] * 7)
     for row in results("speed", given.names, given.quick):
         ratio = row.peer_seconds / row.seconds
-        target = f"{row.target:.3g}{', missed' * (ratio < row.target)}" if row.target else ""
+        target = f"{row.target:.3g}" if row.target else ""
+        if row.target and ratio < row.target:
+            target += ", missed"
         note = row.note if row.agrees else f"THE ANSWERS DIFFER. {row.note}"
         show(
             row.work,
